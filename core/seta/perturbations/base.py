@@ -1,0 +1,38 @@
+"""What every perturbation is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from seta.geometry import Frame
+
+Modality = Literal["image", "text", "audio", "any"]
+SEVERITIES = (1, 2, 3, 4, 5)
+
+
+@dataclass(frozen=True)
+class Perturbed:
+    """A perturbed sample. `frame` says where its pixels went, if they moved."""
+
+    value: Any
+    frame: Frame | None = None
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    """`apply(sample, severity, rng)` returns the new sample, or a `Perturbed` if pixels moved."""
+
+    name: str
+    apply: Callable[[Any, int, np.random.Generator], Any]
+    family: str = "own"
+    modality: Modality = "any"
+    description: str = ""
+    # A stored run can make its samples again from the name alone, running none of the user's code.
+    built_in: bool = False
+    # Leaves its input and the global generators alone, so it may run beside a model call.
+    thread_safe: bool = False

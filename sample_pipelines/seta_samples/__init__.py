@@ -1,0 +1,1 @@
+"""Sample pipelines. They use only the public names of `seta`."""

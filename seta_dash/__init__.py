@@ -1,0 +1,1 @@
+"""The command line, the dashboard's charts and widgets, and reports."""

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """`real_data("coco")` is that folder of the public test data; the test skips without it."""
+    folder = Path(os.environ.get("SETA_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+    def find(name):
+        if not (folder / name).exists():
+            pytest.skip(f"needs the public data set '{name}': set SETA_TEST_DATA to its parent")
+        return folder / name
+
+    return find
