@@ -1,0 +1,1 @@
+"""Copying, identifying and storing whatever models take and return."""

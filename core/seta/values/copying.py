@@ -1,0 +1,57 @@
+"""Copies, so that code which alters its argument alters nobody else's."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from seta.detection import Detection
+from seta.values.kinds import ATOMS, is_tensor
+
+
+def isolated(value: Any) -> Any:
+    """A deep copy. What cannot be copied (an open file, a lock) is shared."""
+    try:
+        return _copy(value)
+    except RecursionError:
+        return _deep_copy(value)
+
+
+def _copy(value: Any) -> Any:
+    kind = type(value)
+    if kind in ATOMS or (kind is Detection and type(value.label) in ATOMS):
+        return value
+    if kind is np.ndarray and not value.dtype.hasobject:
+        return value.copy()
+    if kind is list:
+        return [_copy(item) for item in value]
+    if kind is tuple:
+        return tuple(_copy(item) for item in value)
+    if kind is dict:
+        return {key: _copy(item) for key, item in value.items()}
+    if is_tensor(value):
+        return value.detach().clone()
+    return _deep_copy(value)
+
+
+def _deep_copy(value: Any) -> Any:
+    try:
+        return copy.deepcopy(value)
+    except Exception:
+        return _copy_fields(value)
+
+
+def _copy_fields(value: Any) -> Any:
+    """One field that `deepcopy` refuses, such as a tensor with a gradient, spares no other."""
+    try:
+        twin = copy.copy(value)
+        if twin is value:
+            return value
+        if hasattr(value, "__dict__"):
+            vars(twin).update({name: _copy(field) for name, field in vars(value).items()})
+        if isinstance(value, dict):
+            for key, item in value.items():
+                twin[key] = _copy(item)
+        return twin
+    except Exception:
+        return value

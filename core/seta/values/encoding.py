@@ -1,0 +1,217 @@
+"""Values as bytes, without pickle: tagged JSON, a zero byte, then the arrays' compressed data."""
+
+import dataclasses
+import enum
+import json
+import math
+import zlib
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from seta.detection import Detection
+from seta.errors import SetaError
+from seta.sample import Audio
+from seta.values.kinds import is_image, is_picture, is_tensor, tensor_to_array
+
+_TAG = "$"
+_DEEPEST = 50
+_LONGEST_DESCRIPTION = 300
+_LARGEST_ARRAY_BYTES = 2**31
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+@dataclasses.dataclass(frozen=True)
+class Unstored:
+    """Stands for a value that the run does not hold, and says why."""
+
+    description: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.description} ({self.reason})"
+
+
+class Fields(dict[str, Any]):
+    """The fields of a dataclass or named tuple, whose class the reader does not have."""
+
+    type_name = ""
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def encode(value: Any, limit: float = math.inf) -> bytes:
+    """Never fails: what is over `limit` bytes, or of an unknown kind, becomes an `Unstored`."""
+    encoder = _Encoder(limit)
+    try:
+        head = _to_json(encoder.tree(value, 0)).encode()
+    except _TooLarge:
+        return encode(Unstored(_outline(value), f"over the limit of {limit / 2**20:g} MiB"))
+    except Exception:
+        return encode(Unstored(type(value).__name__, "cannot be stored"))
+    return head + b"\0" + encoder.arrays if encoder.arrays else head
+
+
+def decode(data: bytes) -> Any:
+    head, _, arrays = data.partition(b"\0")
+    try:
+        return json.loads(head, object_hook=lambda node: _revive(node, arrays))
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError, zlib.error) as error:
+        raise SetaError(f"A stored value is damaged ({error}). Run the pipeline again.") from error
+
+
+class _Encoder:
+    def __init__(self, limit: float) -> None:
+        self.room = limit
+        self.arrays = bytearray()
+
+    def spend(self, size: int) -> None:
+        self.room -= size
+        if self.room < 0:
+            raise _TooLarge
+
+    def tree(self, value: Any, depth: int) -> Any:
+        kind = type(value)
+        if value is None or kind is bool or kind is int or kind is float:
+            self.spend(8)
+            return value
+        if kind is str:
+            self.spend(len(value) + 2)
+            return value
+        if depth > _DEEPEST:
+            return _tagged("unstored", [kind.__name__, "nested too deeply"])
+        self.spend(2)
+        return self.compound(value, depth + 1)
+
+    def compound(self, value: Any, depth: int) -> Any:
+        def each(items: Any) -> list[Any]:
+            return [self.tree(item, depth) for item in items]
+
+        if isinstance(value, list):
+            return each(value)
+        if isinstance(value, Detection):
+            return _tagged("detection", each([list(value.box), value.label, value.score]))
+        if isinstance(value, Audio):
+            return _tagged("audio", each([value.waveform, value.rate]))
+        if isinstance(value, Unstored):
+            return _tagged("unstored", [value.description, value.reason])
+        if isinstance(value, np.ndarray):
+            return self.array(value, depth)
+        if isinstance(value, np.bool_ | np.integer | np.floating | np.str_):
+            plain = float(value) if isinstance(value, np.floating) else value.item()
+            return self.tree(plain, depth)
+        if is_tensor(value):
+            self.spend(0 if value.numel() <= self.room else value.numel())
+            return self.array(tensor_to_array(value), depth)
+        if is_picture(value):
+            return self.array(np.asarray(value.convert("RGB")), depth)
+        if (fields := _fields_of(value)) is not None:
+            name = value.type_name if isinstance(value, Fields) else type(value).__name__
+            return _tagged("fields", [name, list(fields), each(fields.values())])
+        if isinstance(value, Mapping):
+            if _TAG not in value and all(type(key) is str for key in value):
+                return dict(zip(each(value), each(value.values()), strict=True))
+            return _tagged("dict", [each(value), each(value.values())])
+        if isinstance(value, tuple):
+            return _tagged("tuple", each(value))
+        if isinstance(value, set | frozenset):
+            return _tagged("set", sorted(each(value), key=_to_json))
+        if isinstance(value, bytes | bytearray):
+            return _tagged("bytes", self.array(np.frombuffer(value, np.uint8), depth))
+        if isinstance(value, enum.Enum):
+            return self.tree(str(value.name), depth)
+        if isinstance(value, str | PurePath):
+            return self.tree("".join(str(value)), depth)
+        return _tagged("unstored", [_outline(value), "cannot be stored"])
+
+    def array(self, array: Any, depth: int) -> Any:
+        self.spend(array.nbytes)
+        if array.dtype.kind not in "biufc":
+            return self.tree(array.tolist(), depth)
+        raw = np.array(array, order="C")
+        differenced = is_image(raw)
+        if differenced:
+            # Rows resemble the row above, and run-length coding is several times quicker than PNG.
+            raw[1:] -= array[:-1]
+        packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+        start = len(self.arrays)
+        self.arrays += packer.compress(raw.tobytes()) + packer.flush()
+        return _tagged("array", [raw.dtype.str, raw.shape, start, len(self.arrays), differenced])
+
+
+def _tagged(tag: str, body: Any) -> dict[str, Any]:
+    return {_TAG: tag, "v": body}
+
+
+def _fields_of(value: Any) -> Mapping[str, Any] | None:
+    if isinstance(value, Fields):
+        return value
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    return None
+
+
+def _outline(value: Any) -> str:
+    name = type(value).__name__
+    if isinstance(value, np.ndarray) or is_tensor(value):
+        return f"{name} of shape {tuple(value.shape)}, {value.dtype}"
+    if isinstance(value, str | bytes | list | tuple | dict | set):
+        return f"{name} of length {len(value):,}"
+    try:
+        return repr(value)[:_LONGEST_DESCRIPTION]
+    except Exception:
+        return name
+
+
+def _revive(node: dict[str, Any], arrays: bytes) -> Any:
+    if _TAG not in node:
+        return node
+    body = node["v"]
+    match node[_TAG]:
+        case "detection":
+            return Detection(tuple(body[0]), body[1], body[2])
+        case "audio":
+            return Audio(*body)
+        case "unstored":
+            return Unstored(*body)
+        case "array":
+            return _revive_array(arrays, *body)
+        case "fields":
+            fields = Fields(zip(body[1], body[2], strict=True))
+            fields.type_name = body[0]
+            return fields
+        case "dict":
+            return {_hashable(key): item for key, item in zip(body[0], body[1], strict=True)}
+        case "tuple":
+            return tuple(body)
+        case "set":
+            return frozenset(_hashable(item) for item in body)
+        case "bytes":
+            return np.asarray(body).tobytes()
+    raise ValueError(f"unknown tag {node[_TAG]!r}")
+
+
+def _hashable(value: Any) -> Any:
+    """A frozen dataclass comes back as a dict, which no set can hold."""
+    if isinstance(value, dict):
+        return tuple(_hashable(item) for item in value.values())
+    if isinstance(value, list | tuple):
+        return tuple(_hashable(item) for item in value)
+    return repr(value) if isinstance(value, np.ndarray) else value
+
+
+def _revive_array(
+    arrays: bytes, dtype: str, shape: list[int], start: int, end: int, differenced: bool
+) -> Any:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if not 0 <= size <= _LARGEST_ARRAY_BYTES:
+        raise ValueError(f"an array of shape {shape}")
+    raw = zlib.decompressobj().decompress(arrays[start:end], size + 1)
+    array = np.frombuffer(raw, dtype).reshape(shape)
+    return np.cumsum(array, axis=0, dtype=np.uint8) if differenced else array.copy()
