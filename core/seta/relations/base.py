@@ -1,8 +1,16 @@
 """What every relation is: measures of (clean, perturbed), each held against a threshold."""
 
+import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Literal
+
+import numpy as np
+
+from seta.detection import untensored
+from seta.errors import SetaError
 
 Geometry = Literal["boxes", "masks"]
 
@@ -52,3 +60,102 @@ class Relation:
     def __call__(self, clean: Any, perturbed: Any, **inputs: Any) -> bool:
         values = self.measure(clean, perturbed, inputs)
         return all(c.holds(v) for c, v in zip(self.criteria, values, strict=True))
+
+
+def checked(what: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """A threshold as a float. `what` reads like "box_iou(at_least=)"."""
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    if number and math.isfinite(value) and low <= value <= high:
+        return float(value)
+    if high < math.inf:
+        needed = f"a number from {low:g} to {high:g}"
+    else:
+        needed = f"a number, {low:g} or more" if low > -math.inf else "a finite number"
+    raise SetaError(f"relations.{what} must be {needed}, not {value!r:.60}.")
+
+
+def function_name(function: Any) -> str | None:
+    """None for a lambda. A partial has the name of what it wraps."""
+    function = getattr(function, "func", function)
+    name = getattr(function, "__name__", type(function).__name__)
+    return None if name == "<lambda>" else name
+
+
+def _inputs_read(function: Any) -> tuple[str, ...]:
+    if not callable(function):
+        raise SetaError(
+            f"A relation is a function of (clean, perturbed), not {function!r:.60}. "
+            "seta.relations has ready-made ones, such as relations.equal()."
+        )
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):  # Some compiled functions have none.
+        return ()
+    try:
+        given = signature.bind_partial(None, None).arguments
+    except TypeError:
+        raise SetaError(
+            f"The relation {function_name(function) or 'lambda'}{signature} must take "
+            "(clean, perturbed) as its first two parameters."
+        ) from None
+    return tuple(
+        name
+        for name, parameter in signature.parameters.items()
+        if name not in given
+        and parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    )
+
+
+def _users_relation(function: Callable[..., Any], criterion: Criterion) -> Relation:
+    reads = _inputs_read(function)
+
+    def measure(clean: Any, perturbed: Any, inputs: Mapping[str, Any]) -> tuple[float]:
+        if absent := [name for name in reads if name not in inputs]:
+            raise SetaError(f"The relation '{criterion.name}' needs the input '{absent[0]}'.")
+        result = untensored(function(clean, perturbed, **{name: inputs[name] for name in reads}))
+        if isinstance(result, np.ndarray | np.generic) and result.size == 1:
+            result = result.item()
+        if criterion.measured and isinstance(result, Real):
+            return (float(result),)
+        if isinstance(result, int) and result in (0, 1):
+            return (float(result),)
+        needed = "one number"
+        if not criterion.measured:
+            needed = "True or False; relations.custom() holds a number against a threshold"
+        raise SetaError(
+            f"The relation '{criterion.name}' returned {result!r:.60}. It must return {needed}."
+        )
+
+    return Relation((criterion,), measure, reads, users_code=True)
+
+
+def custom(
+    measure: Callable[..., Any],
+    *,
+    at_least: float | None = None,
+    at_most: float | None = None,
+    name: str | None = None,
+) -> Relation:
+    """Holds `measure(clean, perturbed)` against a threshold.
+
+    Further parameters without defaults name inputs of the call, and get the perturbed call's.
+    """
+    if (at_least is None) == (at_most is None):
+        raise SetaError("relations.custom() needs exactly one of at_least= and at_most=.")
+    if at_most is None:
+        threshold = checked("custom(at_least=)", at_least)
+    else:
+        threshold = checked("custom(at_most=)", at_most)
+    name = name or function_name(measure) or "custom"
+    return _users_relation(measure, Criterion(name, threshold, at_most is None, measured=True))
+
+
+def as_relation(thing: Any) -> Relation:
+    """A Relation as it is, or a function `(clean, perturbed) -> bool` as one."""
+    if isinstance(thing, Relation):
+        return thing
+    if inspect.isfunction(thing) and (thing.__module__ or "").startswith("seta.relations."):
+        name = thing.__name__
+        raise SetaError(f"relations.{name} makes a relation when called: write relations.{name}().")
+    return _users_relation(thing, Criterion(function_name(thing) or "custom"))

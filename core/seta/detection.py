@@ -1,0 +1,254 @@
+"""Boxes in the forms that detectors return, and which box of one list is which of another."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seta.errors import SetaError
+
+Box = tuple[float, float, float, float]
+
+# What `seta.geometry.comparable` leaves of a box that the perturbed image does not show.
+OUT_OF_VIEW: Box = (-1.0, -1.0, -1.0, -1.0)
+
+BOX_FIELDS = ("box", "bbox")
+_CORNER_NAMES = (
+    ("xmin", "ymin", "xmax", "ymax"),
+    ("x0", "y0", "x1", "y1"),
+    ("x1", "y1", "x2", "y2"),
+    ("left", "top", "right", "bottom"),
+)
+_NEVER_BOXES = frozenset({str, int, float, bool, list, tuple, bytes, type(None), np.ndarray})
+# Up to this many pairs of boxes, plain Python is quicker than NumPy.
+_FEW_PAIRS = 100
+
+
+@dataclass(frozen=True, init=False)
+class Detection:
+    """An object in an image. `box` is (x0, y0, x1, y1), in the sample's pixels."""
+
+    box: Box
+    label: Any = None
+    score: float | None = None
+
+    def __init__(self, box: Any, label: Any = None, score: Any = None) -> None:
+        corners = as_box(box)
+        if corners is None:
+            raise SetaError(f"A box is four numbers (x0, y0, x1, y1), not {box!r:.80}.")
+        try:
+            score = None if score is None else float(_plain(score))
+        except (TypeError, ValueError):
+            raise SetaError(f"A detection's score is one number, not {score!r:.80}.") from None
+        object.__setattr__(self, "box", corners)
+        object.__setattr__(self, "label", _plain(label))
+        object.__setattr__(self, "score", score)
+
+
+def is_tensor(value: Any) -> bool:
+    # No tensor can exist before torch is imported, and importing it takes seconds.
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def untensored(value: Any) -> Any:
+    """A tensor as a NumPy array, which may share its memory; anything else as it is."""
+    if not is_tensor(value):
+        return value
+    tensor = value.detach().cpu().to_dense()
+    if tensor.is_floating_point() and tensor.element_size() < 4:
+        tensor = tensor.float()
+    return tensor.numpy(force=True)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic) or is_tensor(value):
+        array = untensored(value)
+        return array.item() if array.size == 1 else tuple(array.ravel().tolist())
+    return value
+
+
+def corner_names(box: Mapping[Any, Any]) -> tuple[str, ...] | None:
+    """The keys under which a dict holds x0, y0, x1 and y1."""
+    return next((names for names in _CORNER_NAMES if all(name in box for name in names)), None)
+
+
+def as_box(value: Any) -> Box | None:
+    """Four numbers as a tuple of floats, or None for anything else."""
+    if not isinstance(value, tuple | list):
+        value = untensored(value)
+        if isinstance(value, np.ndarray) and value.shape in ((4,), (1, 4)):
+            value = value.ravel().tolist()
+        elif isinstance(value, Mapping) and (names := corner_names(value)):
+            value = [value[name] for name in names]
+        else:
+            return None
+    if len(value) != 4:
+        return None
+    x0, y0, x1, y1 = value
+    if type(x0) is type(y0) is type(x1) is type(y1) is float:
+        return x0, y0, x1, y1
+    x0, y0, x1, y1 = corners = [_plain(number) for number in value]
+    if all(type(number) in (int, float) for number in corners):
+        return float(x0), float(y0), float(x1), float(y1)
+    return None
+
+
+def _field(item: Any, names: Sequence[str]) -> Any:
+    keyed = isinstance(item, Mapping)
+    for name in names:
+        value = item.get(name) if keyed else getattr(item, name, None)
+        if value is not None:
+            return value
+    return None
+
+
+def as_detection(item: Any) -> Detection | None:
+    """A Detection, or a dict or object with a `box` or `bbox`, as a Detection; else None."""
+    if isinstance(item, Detection):
+        return item
+    if type(item) in _NEVER_BOXES or (box := as_box(_field(item, BOX_FIELDS))) is None:
+        return None
+    label = _field(item, ("label", "class", "cls", "class_id", "category", "category_id"))
+    score = _plain(_field(item, ("score", "confidence", "conf")))
+    return Detection(box, label, score if isinstance(score, int | float) else None)
+
+
+def _rows(column: Any) -> list[Any] | None:
+    column = untensored(column)
+    if isinstance(column, np.ndarray) and column.ndim:
+        return list(column.tolist())
+    return list(column) if isinstance(column, list | tuple) else None
+
+
+def _from_columns(value: Any) -> list[Detection] | None:
+    """The rows of a dict of parallel `boxes`, `labels` and `scores`."""
+    if not isinstance(value, Mapping) or (rows := _rows(value.get("boxes"))) is None:
+        return None
+    boxes = [as_box(row) for row in rows]
+    if None in boxes:
+        return None
+    columns = []
+    for name in ("labels", "scores"):
+        column = [None] * len(boxes) if value.get(name) is None else _rows(value[name])
+        if column is None or len(column) != len(boxes):
+            raise SetaError(f"'{name}' must hold one entry for each of the {len(boxes)} 'boxes'.")
+        columns.append(column)
+    return [Detection(*row) for row in zip(boxes, *columns, strict=True)]
+
+
+def items_of(value: Any) -> list[Any]:
+    """The items that `for_each` sees in a component's result."""
+    if value is None:
+        return []
+    if isinstance(value, list):
+        return list(value)
+    detections = _from_columns(value)
+    return [value] if detections is None else detections
+
+
+def _one_detection(item: Any) -> Detection | None:
+    if found := as_detection(item):
+        return found
+    box = as_box(item)
+    return None if box is None else Detection(box)
+
+
+def as_detections(value: Any) -> list[Detection] | None:
+    """A detector's whole output as a list of Detections, or None if it is something else."""
+    if value is None:
+        return []
+    # A flat list of four numbers is four items, not one box.
+    if not isinstance(value, list) and (single := _one_detection(value)):
+        return [single]
+    rows = _rows(value)
+    if rows is None:
+        return _from_columns(value)
+    if len(rows) == 1 and (batch_of_one := _from_columns(rows[0])) is not None:
+        return batch_of_one
+    detections = []
+    for row in rows:
+        if (detection := _one_detection(row)) is None:
+            return None
+        detections.append(detection)
+    return detections
+
+
+def _same_box(a: Box, b: Box) -> bool:
+    return a == b or all(p == q or (p != p and q != q) for p, q in zip(a, b, strict=True))
+
+
+def same_labels(a: Detection, b: Detection) -> bool:
+    return bool(a.label == b.label or (a.label != a.label and b.label != b.label))
+
+
+def _iou(a: Box, b: Box) -> float:
+    ax0, ay0, ax1, ay1 = a
+    bx0, by0, bx1, by1 = b
+    if ax1 < bx0 or bx1 < ax0 or ay1 < by0 or by1 < ay0:
+        return float(_same_box(a, b)) if ax1 < ax0 or ay1 < ay0 else 0.0
+    width, height = min(ax1, bx1) - max(ax0, bx0), min(ay1, by1) - max(ay0, by0)
+    shared = width * height if width > 0 and height > 0 else 0.0
+    union = (ax1 - ax0) * (ay1 - ay0) + (bx1 - bx0) * (by1 - by0) - shared
+    if shared and 0 < union < math.inf and a != b:
+        return shared / union
+    return float(_same_box(a, b))
+
+
+def iou(a: Any, b: Any) -> float:
+    """Intersection over union of two Detections or boxes. Identical boxes always give 1."""
+    first, second = _one_detection(a) or Detection(a), _one_detection(b) or Detection(b)
+    return _iou(first.box, second.box)
+
+
+def _nearby(clean: Sequence[Detection], perturbed: Sequence[Detection]) -> list[list[int]]:
+    """For each clean box, the perturbed boxes whose IoU with it may be above 0."""
+    a = np.array([detection.box for detection in clean])[:, None]
+    b = np.array([detection.box for detection in perturbed])[None]
+    apart = ((a[..., 2:] < b[..., :2]) | (b[..., 2:] < a[..., :2])).any(axis=2)
+    inside_out = (a[..., 2:] < a[..., :2]).any(axis=2)
+    return [np.flatnonzero(row).tolist() for row in ~apart | inside_out]
+
+
+def match(
+    clean: Sequence[Detection], perturbed: Sequence[Detection], min_iou: float
+) -> list[tuple[int, int]]:
+    """The (clean index, perturbed index) of each object that persists, in clean order.
+
+    Among pairs with an IoU of at least `min_iou`: the most matches, then the most equal labels,
+    then the greatest total IoU.
+    """
+    if len(clean) == len(perturbed) and all(
+        _same_box(a.box, b.box) and same_labels(a, b) for a, b in zip(clean, perturbed, strict=True)
+    ):
+        return [(index, index) for index in range(len(clean))]
+    many = len(clean) * len(perturbed) > _FEW_PAIRS and min_iou > 0
+    nearby = _nearby(clean, perturbed) if many else [range(len(perturbed))] * len(clean)
+    # One more match outweighs all labels, and one more equal label outweighs all IoU.
+    label_weight = min(len(clean), len(perturbed)) + 1
+    weights: dict[int, dict[int, float]] = {}
+    for i, a in enumerate(clean):
+        for j in nearby[i]:
+            if (overlap := _iou(a.box, perturbed[j].box)) >= min_iou:
+                weight = label_weight * (label_weight + same_labels(a, perturbed[j])) + overlap
+                weights.setdefault(i, {})[j] = weight
+    favourites = {i: max(row, key=row.__getitem__) for i, row in weights.items()}
+    if len(set(favourites.values())) == len(favourites):
+        return list(favourites.items())
+    return _best_assignment(weights, (len(clean), len(perturbed)))
+
+
+def _best_assignment(
+    weights: Mapping[int, Mapping[int, float]], shape: tuple[int, int]
+) -> list[tuple[int, int]]:
+    from scipy.optimize import linear_sum_assignment
+
+    table = np.zeros(shape)
+    for i, row in weights.items():
+        table[i, list(row)] = list(row.values())
+    rows, columns = linear_sum_assignment(table, maximize=True)
+    return [(i, j) for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if table[i, j]]

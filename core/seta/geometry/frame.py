@@ -1,0 +1,158 @@
+"""Where a geometric perturbation put an image's pixels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from seta.detection import Box
+from seta.errors import SetaError
+
+Point = tuple[float, float]
+Polygon = tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The map (x, y) → (ax + by + c, dx + ey + f) between two images of one size.
+
+    Coordinates are continuous: the top left pixel covers (0, 0) to (1, 1).
+    """
+
+    matrix: tuple[float, float, float, float, float, float]
+    width: int
+    height: int
+    # Turning a box either way widens it, so a frame must know when it is undoing a turn.
+    undoes: bool = False
+    # What is left of the first image after a chain, each step of which may cut some off.
+    kept: Polygon | None = None
+
+    @classmethod
+    def flip(cls, width: int, height: int) -> Frame:
+        return cls((-1, 0, width, 0, 1, 0), width, height)
+
+    @classmethod
+    def shift(cls, width: int, height: int, right: float, down: float) -> Frame:
+        return cls((1, 0, right, 0, 1, down), width, height)
+
+    @classmethod
+    def rotation(cls, width: int, height: int, degrees: float) -> Frame:
+        """Clockwise, about the centre."""
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        x, y = width / 2, height / 2
+        matrix = (cos, -sin, x - cos * x + sin * y, sin, cos, y - sin * x - cos * y)
+        return cls(matrix, width, height)
+
+    @property
+    def turns(self) -> bool:
+        return abs(self.matrix[1]) + abs(self.matrix[3]) > 1e-12
+
+    def point(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Maps one point, or arrays of them."""
+        a, b, c, d, e, f = self.matrix
+        return a * x + b * y + c, d * x + e * y + f
+
+    def box(self, box: Box) -> Box:
+        """Exact without a turn; with one, the box of the ellipse that `box` encloses."""
+        x0, y0, x1, y1 = box
+        a, b, c, d, e, f = self.matrix
+        if not self.turns:
+            left, right = (x0, x1) if a > 0 else (x1, x0)
+            top, bottom = (y0, y1) if e > 0 else (y1, y0)
+            return a * left + c, e * top + f, a * right + c, e * bottom + f
+        across, down = (x1 - x0) * (x1 - x0) / 4, (y1 - y0) * (y1 - y0) / 4
+        # Squared half-sides map linearly, which is why this can be undone (except near 45°).
+        scale = (a * e - b * d) ** 2
+        determinant = ((a * e) ** 2 - (b * d) ** 2) / scale
+        sign, divisor = (-1, determinant) if self.undoes and abs(determinant) > 0.1 else (1, 1)
+        half_width = math.sqrt(max((a * a * across + sign * b * b * down) / divisor, 0))
+        half_height = math.sqrt(max((sign * d * d * across + e * e * down) / divisor, 0))
+        x, y = self.point((x0 + x1) / 2, (y0 + y1) / 2)
+        return x - half_width, y - half_height, x + half_width, y + half_height
+
+    @cached_property
+    def shown(self) -> Polygon:
+        """The part of the first image that the second one shows."""
+        if self.kept is not None:
+            return self.kept
+        whole = corners((0, 0, self.width, self.height))
+        return intersection(whole, self.inverse()._polygon(whole))
+
+    def _polygon(self, polygon: Polygon) -> Polygon:
+        return tuple(self.point(x, y) for x, y in polygon)
+
+    def inverse(self) -> Frame:
+        a, b, c, d, e, f = self.matrix
+        det = a * e - b * d
+        a, b, d, e = e / det, -b / det, -d / det, a / det
+        matrix = (a, b, -a * c - b * f, d, e, -d * c - e * f)
+        kept = None if self.kept is None else self._polygon(self.kept)
+        return Frame(matrix, self.width, self.height, not self.undoes, kept)
+
+    def then(self, other: Frame) -> Frame:
+        """This map followed by `other`."""
+        if (self.width, self.height) != (other.width, other.height):
+            raise SetaError("An image changed its size between two geometric perturbations.")
+        a, b, c, d, e, f = self.matrix
+        p, q, _, s, t, _ = other.matrix
+        x, y = other.point(c, f)
+        matrix = (p * a + q * d, p * b + q * e, x, s * a + t * d, s * b + t * e, y)
+        kept = intersection(self.shown, self.inverse()._polygon(other.shown))
+        return Frame(matrix, self.width, self.height, self.undoes and other.undoes, kept)
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data for `json.dumps`."""
+        return {
+            "matrix": list(self.matrix),
+            "width": self.width,
+            "height": self.height,
+            "undoes": self.undoes,
+            "kept": None if self.kept is None else [list(point) for point in self.kept],
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Frame:
+        kept = None if data["kept"] is None else tuple((x, y) for x, y in data["kept"])
+        return cls(tuple(data["matrix"]), data["width"], data["height"], data["undoes"], kept)
+
+
+def corners(box: Box) -> Polygon:
+    x0, y0, x1, y1 = box
+    return (x0, y0), (x1, y0), (x1, y1), (x0, y1)
+
+
+def sides(polygon: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
+    return zip(polygon, [*polygon[1:], *polygon[:1]], strict=True)
+
+
+def half_planes(convex: Polygon) -> list[tuple[float, float, float]]:
+    """Each side as (a, b, c), where ax + by + c is the distance from it, positive inside."""
+    area = sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in sides(convex))
+    if abs(area) < 1e-9:
+        return [(0, 0, -1)]
+    planes = []
+    for (x0, y0), (x1, y1) in sides(convex):
+        length = math.copysign(math.hypot(x1 - x0, y1 - y0), area)
+        if abs(length) > 1e-9:
+            a, b = (y0 - y1) / length, (x1 - x0) / length
+            planes.append((a, b, -a * x0 - b * y0))
+    return planes
+
+
+def intersection(polygon: Polygon, convex: Polygon) -> Polygon:
+    """Sutherland–Hodgman clipping."""
+    for a, b, c in half_planes(convex):
+        inside = []
+        for (x0, y0), (x1, y1) in sides(polygon):
+            start, end = a * x0 + b * y0 + c, a * x1 + b * y1 + c
+            if start >= 0:
+                inside.append((x0, y0))
+            if start * end < 0:
+                part = start / (start - end)
+                # Rounded, so that a cut along a row or column of pixels is exact.
+                inside.append((round(x0 + part * (x1 - x0), 9), round(y0 + part * (y1 - y0), 9)))
+        polygon = tuple(inside)
+    return polygon

@@ -1,0 +1,151 @@
+"""Moves outputs between frames, and makes a clean and a perturbed one comparable."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seta.detection import OUT_OF_VIEW, Box, Detection, match
+from seta.geometry.frame import Frame, corners, half_planes, intersection, sides
+from seta.geometry.rewriting import Rewriter
+
+if TYPE_CHECKING:
+    from seta.relations.base import Geometry
+
+# A turned image is resampled, which moves an edge by up to this many pixels.
+_RESAMPLING = 1.0
+# Boxes that overlap less than this after a turn is undone are not taken for one object.
+_SAME_OBJECT_IOU = 0.2
+
+
+def move(value: Any, frame: Frame, kind: Geometry | None, *, clip: bool = False) -> Any:
+    """`value` with its boxes and masks mapped; the very same object if it holds none.
+
+    Detections and fields called `box`, `bbox` or `boxes` are always mapped, bare boxes only if
+    `kind` is "boxes", and arrays only if it is "masks". `clip` keeps boxes inside the image.
+    """
+
+    def clipped(box: Box) -> Box:
+        x0, y0, x1, y1 = np.clip(frame.box(box), 0, (frame.width, frame.height) * 2).tolist()
+        return x0, y0, x1, y1
+
+    rewriter = Rewriter(clipped if clip else frame.box, partial(_moved_mask, frame))
+    return rewriter.rewrite(value, kind)
+
+
+def comparable(clean: Any, perturbed: Any, frame: Frame, kind: Geometry | None) -> tuple[Any, Any]:
+    """Both outputs in the clean frame, limited to the region that both images show.
+
+    Lists keep their length and order: a clean box outside that region becomes `OUT_OF_VIEW`.
+    Masks are 0 outside it.
+    """
+    back = frame.inverse()
+    before = [_visible(box, frame) or OUT_OF_VIEW for box in _boxes(clean, kind)]
+    # A box that lies wholly in the blank border stays, since it is a false detection.
+    after = [_visible(box, back) or box for box in _boxes(perturbed, kind)]
+    returned = [back.box(box) for box in after]
+    if frame.turns:
+        detections = ([Detection(box) for box in boxes] for boxes in (before, returned))
+        for i, j in match(next(detections), next(detections), _SAME_OBJECT_IOU):
+            returned[j] = _allowing_for_shape(before[i], after[j], frame)
+    return (
+        _with(clean, before, partial(_visible_mask, frame), kind),
+        _with(perturbed, returned, lambda m: _visible_mask(frame, _moved_mask(back, m)), kind),
+    )
+
+
+def _boxes(value: Any, kind: Geometry | None) -> list[Box]:
+    found: list[Box] = []
+
+    def note(box: Box) -> Box:
+        found.append(box)
+        return box
+
+    Rewriter(note, lambda mask: mask).rewrite(value, kind)
+    return found
+
+
+def _with(value: Any, boxes: Sequence[Box], mask: Any, kind: Geometry | None) -> Any:
+    remaining = iter(boxes)
+    return Rewriter(lambda _: next(remaining), mask).rewrite(value, kind)
+
+
+def _visible(box: Box, frame: Frame) -> Box | None:
+    """The bounds of the part of `box` that the frame keeps in the picture."""
+    x0, y0, x1, y1 = box
+    if not (math.isfinite(sum(box)) and x0 <= x1 and y0 <= y1):
+        return box
+    part = intersection(corners(box), frame.shown)
+    if not part:
+        return None
+    xs, ys = zip(*part, strict=True)
+    cut_to_a_line = (min(xs) == max(xs) and x0 < x1) or (min(ys) == max(ys) and y0 < y1)
+    return None if cut_to_a_line else (min(xs), min(ys), max(xs), max(ys))
+
+
+def _allowing_for_shape(clean: Box, seen: Box, frame: Frame) -> Box:
+    """`seen` in the clean frame, without the difference that the object's shape could explain.
+
+    A turned rectangle has a larger box than a turned ellipse or diamond. All that is known of the
+    object is that it touches the four sides of `clean`, which bounds each side of its new box.
+    """
+    turned = [frame.point(x, y) for x, y in corners(clean)]
+    expected, unexplained = frame.box(clean), []
+    for side, (axis, outward) in enumerate([(0, -1), (1, -1), (0, 1), (1, 1)]):
+        reach = [(outward * p[axis], outward * q[axis]) for p, q in sides(turned)]
+        edge = (frame.width, frame.height)[axis] if outward > 0 else 0
+        least = min(max(map(min, reach)), edge) - _RESAMPLING
+        most = max(map(max, reach)) + _RESAMPLING
+        actual = outward * seen[side]
+        unexplained.append(outward * (actual - min(max(actual, least), most)))
+    if not any(unexplained):
+        return clean
+    x0, y0, x1, y1 = (a + b for a, b in zip(expected, unexplained, strict=True))
+    return frame.inverse().box((x0, y0, x1, y1))
+
+
+def _channels_last(mask: NDArray[Any], frame: Frame) -> bool:
+    if mask.ndim != 3 or mask.shape[1:] == (frame.height, frame.width):
+        return False
+    return mask.shape[:2] == (frame.height, frame.width) or mask.shape[2] <= 4 < mask.shape[0]
+
+
+def _centres(mask: NDArray[Any], frame: Frame) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The image coordinates of a mask's pixels. It covers the image, at any resolution."""
+    rows, columns = mask.shape[:2] if _channels_last(mask, frame) else mask.shape[-2:]
+    x = (np.arange(columns) + 0.5) * (frame.width / columns)
+    y = (np.arange(rows) + 0.5) * (frame.height / rows)
+    return x[None, :], y[:, None]
+
+
+def _blanked(mask: NDArray[Any], keep: NDArray[Any], frame: Frame) -> NDArray[Any]:
+    keep = keep[..., None] if _channels_last(mask, frame) else keep
+    return np.where(keep, mask, np.zeros((), mask.dtype))
+
+
+def _moved_mask(frame: Frame, mask: NDArray[Any]) -> NDArray[Any]:
+    x, y = _centres(mask, frame)
+    rows, columns = y.size, x.size
+    x, y = frame.inverse().point(x, y)
+    column = np.floor(x * (columns / frame.width)).astype(np.intp)
+    row = np.floor(y * (rows / frame.height)).astype(np.intp)
+    inside = (column >= 0) & (column < columns) & (row >= 0) & (row < rows)
+    row, column = row.clip(0, rows - 1), column.clip(0, columns - 1)
+    moved = mask[row, column] if _channels_last(mask, frame) else mask[..., row, column]
+    return _blanked(moved, inside, frame)
+
+
+def _visible_mask(frame: Frame, mask: NDArray[Any]) -> NDArray[Any]:
+    x, y = _centres(mask, frame)
+    # A mask's pixel counts only if all of it is shown.
+    half_width, half_height = frame.width / x.size / 2, frame.height / y.size / 2
+    margin = (_RESAMPLING if frame.turns else 0) - 1e-6
+    keep = np.ones((y.size, x.size), bool)
+    for a, b, c in half_planes(frame.shown):
+        keep &= a * x + c - abs(a) * half_width - abs(b) * half_height - margin >= -b * y
+    return _blanked(mask, keep, frame)

@@ -1,0 +1,181 @@
+"""Finds the boxes and masks in any output, and builds a copy of it around new ones."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import sys
+from collections.abc import Callable, Mapping, MutableMapping
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seta.detection import (
+    BOX_FIELDS,
+    Box,
+    Detection,
+    as_box,
+    as_detection,
+    corner_names,
+    is_tensor,
+    untensored,
+)
+from seta.errors import SetaError
+
+if TYPE_CHECKING:
+    from seta.relations.base import Geometry
+
+_TELLING_NAMES = {"boxes": ("box", "rect"), "masks": ("mask", "seg")}
+
+
+def is_picture(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def fields_of(value: Any) -> Mapping[Any, Any] | None:
+    """The named parts of a dict, dataclass, named tuple or namespace."""
+    if isinstance(value, Mapping):
+        return value
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    if isinstance(value, SimpleNamespace) or hasattr(type(value), "model_fields"):
+        return vars(value)
+    return None
+
+
+@dataclasses.dataclass(frozen=True)
+class Rewriter:
+    """Whatever it does not change stays the very same object."""
+
+    box: Callable[[Box], Box]
+    mask: Callable[[NDArray[Any]], NDArray[Any]]
+
+    def rewrite(self, value: Any, kind: Geometry | None) -> Any:
+        if value is None or isinstance(value, str | bytes | int | float):
+            return value
+        if type(value) is Detection:
+            box = self.box(value.box)
+            return value if box == value.box else Detection(box, value.label, value.score)
+        if kind == "boxes" and (bare := as_box(value)) is not None:
+            box = self.box(bare)
+            return value if box == bare else _box_like(value, box)
+        if isinstance(value, np.ndarray) or is_tensor(value):
+            return self._array(value, kind)
+        if kind == "masks" and (is_picture(value) or _is_table(value)):
+            return self._mask_like(value)
+        fields = fields_of(value)
+        if fields is None and as_detection(value):
+            names = (*BOX_FIELDS, "mask")
+            fields = {name: getattr(value, name) for name in names if hasattr(value, name)}
+        if fields is not None:
+            return self._record(value, fields, kind)
+        if isinstance(value, list | tuple | set | frozenset):
+            items = [self.rewrite(item, kind) for item in value]
+            if any(new is not old for new, old in zip(items, value, strict=True)):
+                return type(value)(items)
+        return value
+
+    def _array(self, value: Any, kind: Geometry | None) -> Any:
+        if kind is None or value.ndim < 2 or 0 in value.shape:
+            return value
+        array = untensored(value)
+        if array.dtype.kind not in "biuf":
+            return value
+        if kind == "masks":
+            return _array_like(value, self.mask(array))
+        if array.shape[-1] != 4:
+            return value
+        boxes = [self.box(tuple(row)) for row in array.reshape(-1, 4).astype(float).tolist()]
+        return _array_like(value, np.reshape(boxes, array.shape))
+
+    def _mask_like(self, value: Any) -> Any:
+        moved = self.mask(np.asarray(value))
+        if is_picture(value):
+            return sys.modules["PIL.Image"].fromarray(moved)
+        return moved.tolist()
+
+    def _record(self, value: Any, fields: Mapping[Any, Any], kind: Geometry | None) -> Any:
+        # Beside a field called "mask", an array of scores is not one.
+        words = _TELLING_NAMES[kind] if kind else ()
+        named = [name for name in fields if any(word in str(name).lower() for word in words)]
+        changes = {}
+        for name, old in fields.items():
+            if name in (*BOX_FIELDS, "boxes"):
+                new = self.rewrite(old, "boxes")
+            elif (named and name not in named) or (kind == "boxes" and _are_fractions(old)):
+                new = self.rewrite(old, None)
+            else:
+                new = self.rewrite(old, kind)
+            if new is not old:
+                changes[name] = new
+        return _replaced(value, changes) if changes else value
+
+
+def _are_fractions(value: Any) -> bool:
+    """Four scores, say: a box is in pixels."""
+    numbers = as_box(value)
+    return numbers is not None and all(0 <= number <= 1 for number in numbers)
+
+
+def _is_table(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(row, list) and len(row) == len(value[0]) > 0 for row in value)
+        and isinstance(value[0][0], int | float)
+    )
+
+
+def _replaced(record: Any, changes: Mapping[Any, Any]) -> Any:
+    if isinstance(record, tuple):
+        return record._replace(**changes)  # type: ignore[attr-defined]
+    if isinstance(record, Mapping):
+        mapping = copy.copy(record) if isinstance(record, MutableMapping) else dict(record)
+        for name, new in changes.items():
+            mapping[name] = new
+        return mapping
+    twin = copy.copy(record)
+    for name, new in changes.items():
+        try:
+            object.__setattr__(twin, name, new)
+        except AttributeError:
+            raise SetaError(
+                f"{type(record).__name__}.{name} cannot be set, so it cannot follow a flip, "
+                "shift or rotation. Return seta.Detection or a dataclass."
+            ) from None
+    return twin
+
+
+def _array_like(original: Any, array: NDArray[Any]) -> Any:
+    dtype = untensored(original).dtype
+    if dtype.kind in "iu" and array.dtype.kind == "f":
+        array = np.rint(array)
+        limits = np.iinfo(dtype)
+        if array.min() < limits.min or array.max() > limits.max:
+            dtype = np.dtype(np.int64)
+    array = np.array(array, dtype=dtype, order="C")
+    if not is_tensor(original):
+        return array
+    tensor = sys.modules["torch"].from_numpy(array).to(original.device)
+    return tensor.to(original.dtype) if original.is_floating_point() else tensor
+
+
+def _number_like(original: Any, number: float) -> Any:
+    # Whole numbers stay whole, because readers slice images with them.
+    if isinstance(original, int | np.integer):
+        return round(number) if np.isfinite(number) else number
+    return _array_like(original, np.array(number)) if is_tensor(original) else number
+
+
+def _box_like(original: Any, box: Box) -> Any:
+    if isinstance(original, Mapping):
+        pairs = zip(corner_names(original) or (), box, strict=True)
+        return _replaced(original, {name: _number_like(original[name], n) for name, n in pairs})
+    if not isinstance(original, list | tuple):
+        return _array_like(original, np.reshape(box, tuple(original.shape)))
+    numbers = [_number_like(old, new) for old, new in zip(original, box, strict=True)]
+    return getattr(original, "_make", type(original))(numbers)

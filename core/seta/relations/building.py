@@ -1,0 +1,83 @@
+"""What the built-in relations share: `of=`, `name=`, and who is at fault for a bad output."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from seta.errors import SetaError, suggest
+from seta.relations.base import Criterion, Geometry, Relation, function_name
+
+T = TypeVar("T")
+Of = str | int | Callable[[Any], Any] | None
+
+
+class Unreadable(Exception):
+    """An output is not of the kind that a relation compares. The message says what would be."""
+
+
+def _pick(output: Any, of: Of) -> Any:
+    if of is None or output is None:
+        return output
+    if callable(of):
+        return of(output)
+    if isinstance(of, int):
+        return output[of]
+    if isinstance(output, Mapping):
+        if of in output:
+            return output[of]
+        raise Unreadable(f"It has no '{of}'. {suggest(of, map(str, output))}")
+    if hasattr(output, of):
+        return getattr(output, of)
+    if isinstance(output, list):
+        return [_pick(item, of) for item in output]
+    public = [name for name in dir(output) if not name.startswith("_")]
+    raise Unreadable(f"It has no '{of}'. {suggest(of, public):.200}")
+
+
+def build(
+    constructor: str,
+    criteria: Sequence[Criterion],
+    read: Callable[[Any], T | None],
+    compare: Callable[[T, T], Sequence[float]],
+    of: Of,
+    name: str | None,
+    geometry: Geometry | None = None,
+) -> Relation:
+    """A relation that reads both outputs and compares what it read.
+
+    An unreadable clean output is the user's mistake and raises. An unreadable perturbed one is the
+    component's failure and measures NaN.
+    """
+    if not (of is None or isinstance(of, str | int) or callable(of)):
+        raise SetaError(f"relations.{constructor}(of=) takes a field's name or a function.")
+    if not (name is None or (isinstance(name, str) and name.strip())):
+        raise SetaError(f"relations.{constructor}(name=) takes some text, not {name!r:.60}.")
+    unusable = (math.nan,) * len(criteria)
+
+    def measure(clean: Any, perturbed: Any, inputs: Mapping[str, Any]) -> Sequence[float]:
+        try:
+            before = read(_pick(clean, of))
+        except Exception as error:
+            explained = isinstance(error, Unreadable | SetaError)
+            reason = str(error) if explained else f"{type(error).__name__}: {error}"
+            raise SetaError(
+                f"relations.{constructor}() cannot read the clean output "
+                f"({type(clean).__name__}). {reason}"
+            ) from error
+        try:
+            after = read(_pick(perturbed, of))
+            if before is None and after is None:
+                return [float(criterion.at_least) for criterion in criteria]
+            return unusable if before is None or after is None else compare(before, after)
+        except MemoryError:
+            raise
+        except Exception:
+            return unusable
+
+    prefix = name or (function_name(of) if callable(of) else of)
+    if name and len(criteria) == 1:
+        criteria = [replace(criteria[0], name=name)]
+    elif prefix is not None:
+        criteria = [replace(c, name=f"{prefix}: {c.name}") for c in criteria]
+    return Relation(tuple(criteria), measure, geometry=geometry, users_code=callable(of))

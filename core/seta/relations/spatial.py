@@ -1,0 +1,148 @@
+"""Relations on boxes and masks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seta.detection import OUT_OF_VIEW, Detection, as_box, as_detections, match, same_labels
+from seta.detection import iou as overlap
+from seta.errors import SetaError
+from seta.relations.base import Criterion, Relation, checked
+from seta.relations.building import Of, Unreadable, build
+from seta.relations.reading import numeric_array
+
+# The class of a mask's pixels that are NaN.
+_NO_CLASS = np.iinfo(np.int64).min
+
+
+def _detections(value: Any) -> list[Detection]:
+    found = as_detections(value)
+    if found is None and (box := as_box(value)):
+        found = [Detection(box)]
+    if found is None:
+        raise Unreadable("Return seta.Detection(box, label, score) for each object, or use of=.")
+    return [detection for detection in found if detection.box != OUT_OF_VIEW]
+
+
+def _refuse_new_nan(clean: Sequence[Detection], perturbed: Sequence[Detection]) -> None:
+    before, after = (sum(math.isnan(sum(d.box)) for d in found) for found in (clean, perturbed))
+    if after > before:
+        raise Unreadable("A box holds NaN.")
+
+
+def _lowest_iou(clean: list[Detection], perturbed: list[Detection]) -> tuple[float]:
+    _refuse_new_nan(clean, perturbed)
+    if len(clean) != len(perturbed):
+        return (math.nan,)
+    return (min(map(overlap, clean, perturbed), default=1.0),)
+
+
+def box_iou(at_least: float = 0.9, *, of: Of = None, name: str | None = None) -> Relation:
+    """One box stays in place. Several are compared in order, and the worst one counts."""
+    criterion = Criterion("IoU", checked("box_iou(at_least=)", at_least, 0, 1), measured=True)
+    return build("box_iou", [criterion], _detections, _lowest_iou, of, name, "boxes")
+
+
+def detections(
+    iou: float = 0.9,
+    *,
+    allow_missing: bool = False,
+    match_iou: float = 0.5,
+    of: Of = None,
+    name: str | None = None,
+) -> Relation:
+    """No object is new or lost, and those that persist keep their place and label.
+
+    Boxes that overlap by `match_iou`, or by `iou` if that is less, can be the same object.
+    `allow_missing` leaves out the criterion on lost objects.
+    """
+    threshold = checked("detections(iou=)", iou, 0, 1)
+    min_iou = checked("detections(match_iou=)", match_iou, 0, 1)
+    if threshold > 0:
+        min_iou = min(min_iou, threshold)
+    if not isinstance(allow_missing, bool | np.bool_):
+        raise SetaError("relations.detections(allow_missing=) must be True or False.")
+    new = Criterion("new objects", 0, at_least=False, measured=True)
+    lost = [] if allow_missing else [replace(new, name="lost objects")]
+    criteria = [new, *lost, Criterion("IoU", threshold, measured=True), Criterion("same labels")]
+
+    def compare(clean: list[Detection], perturbed: list[Detection]) -> list[float]:
+        _refuse_new_nan(clean, perturbed)
+        pairs = [(clean[i], perturbed[j]) for i, j in match(clean, perturbed, min_iou)]
+        return [
+            float(len(perturbed) - len(pairs)),
+            *([] if allow_missing else [float(len(clean) - len(pairs))]),
+            min((overlap(a, b) for a, b in pairs), default=1.0),
+            float(all(same_labels(a, b) for a, b in pairs)),
+        ]
+
+    return build("detections", criteria, _detections, compare, of, name, "boxes")
+
+
+def _classes(value: Any) -> NDArray[Any] | None:
+    if value is None:
+        return None
+    mask = numeric_array(value)
+    if mask is None or mask.dtype.kind == "c" or (mask.ndim == 0):
+        raise Unreadable("A mask is an array with a class for each pixel; pick it with of=.")
+    if mask.dtype.kind != "f":
+        return mask
+    known = np.isfinite(mask)
+    mask = np.where(known, mask, 0)
+    if mask.min(initial=0) >= 0 and mask.max(initial=0) <= 1:
+        mask = mask > 0.5
+    elif (mask % 1).any():
+        raise Unreadable("It holds raw scores; make classes of them, as in of=lambda x: x > 0.")
+    return np.where(known, mask.astype(np.int64), _NO_CLASS)
+
+
+def _mean_iou(clean: NDArray[Any], perturbed: NDArray[Any]) -> float:
+    """Over the classes in either mask, except class 0, the background."""
+    counts: list[dict[int, int]] = []
+    for pixels in (clean, perturbed, clean[clean == perturbed]):
+        classes, sizes = np.unique(pixels[pixels != 0], return_counts=True)
+        counts.append(dict(zip(classes.tolist(), sizes.tolist(), strict=True)))
+    before, after, both = counts
+    ious = [
+        both.get(c, 0) / (before.get(c, 0) + after.get(c, 0) - both.get(c, 0))
+        for c in before.keys() | after.keys()
+    ]
+    return math.fsum(ious) / len(ious) if ious else 1.0
+
+
+def masks(
+    *,
+    iou: float | None = None,
+    agreement: float | None = None,
+    of: Of = None,
+    name: str | None = None,
+) -> Relation:
+    """Binary masks or class maps overlap by `iou`, and agree on `agreement` of their pixels.
+
+    Only the thresholds given are checked; with neither, `iou` is 0.9.
+    """
+    if iou is None and agreement is None:
+        iou = 0.9
+    criteria = []
+    if iou is not None:
+        criteria.append(Criterion("mask IoU", checked("masks(iou=)", iou, 0, 1), measured=True))
+    if agreement is not None:
+        threshold = checked("masks(agreement=)", agreement, 0, 1)
+        criteria.append(Criterion("pixel agreement", threshold, measured=True))
+
+    def compare(clean: NDArray[Any], perturbed: NDArray[Any]) -> list[float]:
+        if clean.shape != perturbed.shape:
+            raise Unreadable("The masks differ in shape.")
+        differing = clean != perturbed
+        if (perturbed[differing] == _NO_CLASS).any():
+            raise Unreadable("A mask holds NaN.")
+        values = [] if iou is None else [_mean_iou(clean, perturbed)]
+        if agreement is not None:
+            values.append((clean.size - int(differing.sum())) / clean.size if clean.size else 1.0)
+        return values
+
+    return build("masks", criteria, _classes, compare, of, name, "masks")
