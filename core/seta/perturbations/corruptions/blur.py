@@ -1,0 +1,132 @@
+"""Blurs."""
+
+from functools import cache
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from seta.perturbations.corruptions import filters
+from seta.perturbations.corruptions.arrays import Floats, Indices, Pixels, bands, random_words
+from seta.perturbations.corruptions.compiled import kernel, to_level
+from seta.perturbations.corruptions.resampling import zoom
+
+
+def gaussian_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    return filters.gaussian(image, (1, 2, 3, 4, 6)[severity - 1])
+
+
+def defocus_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    radius, softness = ((3, 0.1), (4, 0.5), (6, 0.5), (8, 0.5), (10, 0.5))[severity - 1]
+    return filters.plateau(image, _aperture(radius, softness))
+
+
+def motion_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    radius, sigma = ((10, 3), (15, 5), (15, 8), (15, 12), (20, 15))[severity - 1]
+    return filters.streak(image, radius, sigma, rng.uniform(-45, 45))
+
+
+def glass_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    sigma, reach, rounds = (
+        (0.7, 1, 2), (0.9, 2, 1), (1.0, 2, 3), (1.1, 3, 2), (1.5, 4, 2)
+    )[severity - 1]  # fmt: skip
+    height, width = image.shape[:2]
+    glass = filters.gaussian(image, sigma)
+    steps = np.arange(-reach, reach)
+    neighbours = 3 * (steps[:, None] * width + steps).ravel()
+    rows, columns = height - 2 * reach, width - 2 * reach
+    for _ in range(rounds if min(rows, columns) > 0 else 0):
+        for band in bands(rows, columns):
+            words = random_words(rng, (band.stop - band.start) * columns).reshape(-1, columns)
+            corner = (height - reach - band.start) * width + width - reach
+            _scatter(glass.ravel(), corner, width, neighbours, words)
+    return filters.gaussian(glass, sigma)
+
+
+def zoom_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    # How many factors each of these ranges holds hangs on rounding, so they are the library's.
+    stop, step = ((1.11, 0.01), (1.16, 0.01), (1.21, 0.02), (1.26, 0.02), (1.31, 0.03))[
+        severity - 1
+    ]
+    factors = np.arange(1, stop, step)[1:]
+    height, width = image.shape[:2]
+    result = np.empty((height, 3 * width), np.uint8)
+    _mean_of_zooms(
+        image.reshape(height, -1), *_zooms(height, factors), *_zooms(width, factors), result
+    )
+    return result.reshape(image.shape)
+
+
+@cache
+def _aperture(radius: int, softness: float) -> NDArray[np.float64]:
+    """A quadrant of a disc with a soft rim."""
+    # The library softens the disc within a fixed frame and mirrors at its sides, so the two
+    # largest discs, which touch the frame, gain about 1% of light.
+    frame, spill = (8, 1) if radius <= 8 else (radius, 2)
+    squares = np.arange(-frame, frame + 1) ** 2
+    disc = (squares[:, None] + squares <= radius**2).astype(np.float64)
+    weights = filters.bell(softness, spill + 1)[np.abs(np.arange(-spill, spill + 1))]
+    soft = np.pad(disc / disc.sum(), spill, "reflect")
+    for _ in range(2):
+        shifted = [weight * soft[k : k + len(disc)] for k, weight in enumerate(weights)]
+        soft = np.sum(shifted, axis=0).T / weights.sum()
+    used = slice(frame, frame + radius + spill + 1)
+    return soft[used, used]
+
+
+def _zooms(size: int, factors: NDArray[np.float64]) -> tuple[Indices, Floats]:
+    sources = np.empty((len(factors), size, 2), np.uint32)
+    weights = np.empty(sources.shape, np.float32)
+    for layer, factor in enumerate(factors):
+        kept, mix = zoom(size, float(factor))
+        sources[layer], weights[layer] = mix[0][:size] + kept.start, mix[1][:size]
+    return sources, weights
+
+
+@kernel
+def _scatter(
+    values: Pixels,
+    corner: int,
+    width: int,
+    neighbours: NDArray[np.int64],
+    words: NDArray[np.uint16],
+) -> None:
+    # Backwards from the corner, each pixel copies a neighbour. The library's code reads as a swap,
+    # but it swaps views, which copies; published results rest on that.
+    for y in range(words.shape[0]):
+        for x in range(words.shape[1]):
+            here = 3 * (corner - y * width - x)
+            there = here + neighbours[np.uint64(words[y, x] * len(neighbours) >> 16)]
+            for channel in range(3):
+                values[np.uint64(here + channel)] = values[np.uint64(there + channel)]
+
+
+@kernel
+def _mean_of_zooms(
+    image: Pixels,
+    rows: Indices,
+    row_weights: Floats,
+    columns: Indices,
+    column_weights: Floats,
+    out: Pixels,
+) -> None:
+    size = image.shape[1]
+    line, total = np.empty(size, np.float32), np.empty(size, np.float32)
+    share = np.float32(1 / (len(rows) + 2))
+    for y in range(len(image)):
+        for i in range(size):  # The picture itself counts twice: once more as the zoom by 1.
+            total[i] = np.float32(2) * np.float32(image[y, i])
+        for layer in range(len(rows)):
+            above, below = image[rows[layer, y, 0]], image[rows[layer, y, 1]]
+            first, second = row_weights[layer, y, 0], row_weights[layer, y, 1]
+            for i in range(size):
+                line[i] = first * np.float32(above[i]) + second * np.float32(below[i])
+            sources, weights = columns[layer], column_weights[layer]
+            for x in range(len(sources)):
+                left, right = 3 * sources[x, 0], 3 * sources[x, 1]
+                first, second = weights[x, 0], weights[x, 1]
+                for channel in range(3):
+                    mixed = first * line[left + channel] + second * line[right + channel]
+                    total[np.uint64(3 * x + channel)] += mixed
+        for i in range(size):
+            out[y, i] = to_level(total[i] * share)

@@ -1,0 +1,145 @@
+"""Weather and light."""
+
+import numpy as np
+from numpy.random import Generator
+
+from seta.perturbations.corruptions import filters
+from seta.perturbations.corruptions.arrays import Floats, Pixels
+from seta.perturbations.corruptions.compiled import kernel, read_pixel, write_pixel
+from seta.perturbations.corruptions.droplets import shade
+from seta.perturbations.corruptions.ice import freeze
+from seta.perturbations.corruptions.plasma import plasma
+from seta.perturbations.corruptions.resampling import enlarge, zoom
+
+_WATER, _MUD = np.array([175, 238, 238]), np.array([63, 42, 20])
+
+
+def snow(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    mean, flake_size, threshold, radius, sigma, scene = (
+        (0.1, 3, 0.5, 10, 4, 0.8),
+        (0.2, 2, 0.5, 12, 4, 0.7),
+        (0.55, 4, 0.9, 12, 8, 0.7),
+        (0.55, 4.5, 0.85, 12, 8, 0.65),
+        (0.55, 2.5, 0.85, 12, 12, 0.55),
+    )[severity - 1]
+    height, width = image.shape[:2]
+    (rows, down), (columns, across) = zoom(height, flake_size), zoom(width, flake_size)
+    grains = _normal(rng, (rows.stop - rows.start, columns.stop - columns.start), mean, 0.3)
+    flakes = enlarge(grains, down, across)
+    flakes *= flakes >= threshold
+    np.minimum(flakes, 1, out=flakes)
+    flakes = filters.streak(flakes, radius, sigma, rng.uniform(-135, -45))
+    flakes *= 255
+    np.rint(flakes, out=flakes)
+    flakes = flakes[:height, :width] + flakes[height - 1 :: -1, width - 1 :: -1]
+    result = np.empty_like(image)
+    _whiten(image.ravel(), flakes.ravel(), np.float32(scene), result.ravel())
+    return result
+
+
+def frost(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    scene, ice = ((1, 0.4), (0.8, 0.6), (0.7, 0.7), (0.65, 0.7), (0.6, 0.75))[severity - 1]
+    return freeze(image, scene, ice, rng)
+
+
+def fog(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    density, decay = ((1.5, 2), (2, 2), (2.5, 1.7), (2.5, 1.5), (3, 1.4))[severity - 1]
+    brightest = int(image.max()) / 255
+    scene = brightest / (brightest + density)
+    cloud = plasma(image.shape[0], image.shape[1], decay, rng)
+    return _overlay(image, cloud, np.full(3, 255 * density * scene), scene=scene)
+
+
+def brightness(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    result = np.empty_like(image)
+    _brighten(image.ravel(), np.float32(25.5 * severity), result.ravel())
+    return result
+
+
+def spatter(image: Pixels, severity: int, rng: Generator) -> Pixels:
+    mean, spread, sigma, threshold = (
+        (0.65, 0.3, 4, 0.69),
+        (0.65, 0.3, 3, 0.68),
+        (0.65, 0.3, 2, 0.68),
+        (0.65, 0.3, 1, 0.65),
+        (0.67, 0.4, 1, 0.65),
+    )[severity - 1]
+    liquid = filters.gaussian(_normal(rng, image.shape[:2], mean, spread), sigma)
+    if severity <= 3:
+        liquid *= liquid >= threshold
+        depth = (liquid * 255).clip(max=255).astype(np.uint8)
+        del liquid
+        return _overlay(image, shade(depth), _WATER * (0.6, 0.6, 0.5)[severity - 1])
+    liquid[:] = liquid > threshold
+    mud = filters.gaussian(liquid, 1.5)
+    mud *= mud >= 0.8
+    return _overlay(image, mud, _MUD, opacity=1)
+
+
+def _normal(rng: Generator, shape: tuple[int, ...], mean: float, spread: float) -> Floats:
+    layer = rng.standard_normal(shape, dtype=np.float32)
+    layer *= spread
+    layer += mean
+    return layer
+
+
+def _overlay(
+    image: Pixels, layer: Floats, colour: object, *, scene: float = 1, opacity: float = 0
+) -> Pixels:
+    """image × (scene − opacity × layer) + colour × layer."""
+    result = np.empty_like(image)
+    settings = np.asarray(colour, np.float32), np.float32(scene), np.float32(opacity)
+    _tint(image.ravel(), layer.ravel(), *settings, result.ravel())
+    return result
+
+
+@kernel
+def _tint(
+    image: Pixels,
+    layer: Floats,
+    colour: Floats,
+    scene: np.float32,
+    opacity: np.float32,
+    out: Pixels,
+) -> None:
+    red, green, blue = colour[0], colour[1], colour[2]
+    for i in range(len(layer)):
+        amount = layer[i]
+        gain = scene - opacity * amount
+        r, g, b = read_pixel(image, i)
+        r, g, b = gain * r + amount * red, gain * g + amount * green, gain * b + amount * blue
+        write_pixel(out, i, r, g, b)
+
+
+@kernel
+def _whiten(image: Pixels, flakes: Floats, scene: np.float32, out: Pixels) -> None:
+    for i in range(len(flakes)):
+        r, g, b = read_pixel(image, i)
+        grey = np.float32(0.299) * r + np.float32(0.587) * g + np.float32(0.114) * b
+        glare, rest, flake = (
+            np.float32(1.5) * grey + np.float32(127.5),
+            np.float32(1) - scene,
+            flakes[i],
+        )
+        r, g, b = (
+            scene * r + rest * max(r, glare) + flake,
+            scene * g + rest * max(g, glare) + flake,
+            scene * b + rest * max(b, glare) + flake,
+        )
+        write_pixel(out, i, r, g, b)
+
+
+@kernel
+def _brighten(image: Pixels, lift: np.float32, out: Pixels) -> None:
+    # Raising HSV's value at a fixed hue and saturation scales all three channels alike.
+    for i in range(len(image) // 3):
+        r, g, b = read_pixel(image, i)
+        value = max(r, max(g, b))
+        lifted = min(value + lift, np.float32(255))
+        gain = lifted / max(value, np.float32(1))
+        r, g, b = (
+            lifted - gain * (value - r),
+            lifted - gain * (value - g),
+            lifted - gain * (value - b),
+        )
+        write_pixel(out, i, r, g, b)
