@@ -1,0 +1,6 @@
+"""Reading samples from files and from Python objects."""
+
+from seta.data.loading import load_samples
+from seta.data.sample_set import SampleSet, UnreadableSample
+
+__all__ = ["SampleSet", "UnreadableSample", "load_samples"]

@@ -1,0 +1,53 @@
+"""Which files are samples by themselves, and the reader of each."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from seta.data.arrays import read_array
+from seta.data.audio import read_audio
+from seta.data.images import read_image
+from seta.data.pdf import pdf_entries
+from seta.data.sample_set import Broken, Entry, describe
+from seta.data.storage import File
+from seta.data.text import read_document
+from seta.errors import SetaError
+
+# Formats that cannot be decoded, such as HEIC and M4A, are here so that they are counted as
+# unreadable samples and not passed over as side files.
+PICTURES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".avif", ".heic", ".heif", ".pdf"),
+)
+SOUNDS = (
+    *(".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf"),
+    *(".m4a", ".aac", ".wma"),
+)
+MEDIA = PICTURES + SOUNDS
+SAMPLE_FILES = (*MEDIA, ".npy", ".txt")
+
+
+def file_entries(file: File, name: str) -> list[Entry]:
+    """The sample that a file is, or one for each page of a PDF."""
+    if file.suffix == ".pdf":
+        try:
+            return pdf_entries(file, name)
+        except Exception as error:  # PDFium and the archive around it have errors of their own.
+            return [Entry(name, Broken(describe(error)))]
+    if file.suffix in SOUNDS:
+        return [Entry(name, partial(read_audio, file))]
+    reader = {".npy": read_array, ".txt": read_document}.get(file.suffix, read_image)
+    return [Entry(name, partial(reader, file))]
+
+
+def unknown_format(file: File) -> SetaError:
+    if file.suffix in (".pkl", ".pickle", ".pt", ".pth", ".joblib"):
+        remedy = "Pickles can run code, so they are never loaded: save it as .npz."
+    elif file.suffix in (".xlsx", ".xls", ".ods", ".parquet"):
+        remedy = "Save it as CSV."
+    else:
+        remedy = (
+            "Give images, audio, PDF, a zip, .npy, .npz, CSV, TSV, JSON, JSON Lines or .txt, "
+            "or a load= function."
+        )
+    return SetaError(f"{file.name} is in no format that SETA reads. {remedy}")
