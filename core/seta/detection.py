@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import math
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from seta.errors import SetaError
+from seta.values.kinds import is_tensor
 
 Box = tuple[float, float, float, float]
 
@@ -48,11 +49,6 @@ class Detection:
         object.__setattr__(self, "box", corners)
         object.__setattr__(self, "label", _plain(label))
         object.__setattr__(self, "score", score)
-
-
-def is_tensor(value: Any) -> bool:
-    # No tensor can exist before torch is imported, and importing it takes seconds.
-    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def untensored(value: Any) -> Any:
@@ -149,6 +145,43 @@ def items_of(value: Any) -> list[Any]:
         return list(value)
     detections = _from_columns(value)
     return [value] if detections is None else detections
+
+
+def with_items(value: Any, clean: Any, pairs: Sequence[tuple[int, int]]) -> Any:
+    """A copy of `value` in which item j is item i of `clean`, for each (i, j) of `pairs`."""
+    if not pairs:
+        return value
+    if _from_columns(value) is None:
+        items, twins = items_of(value), items_of(clean)
+        for i, j in pairs:
+            items[j] = twins[i]
+        return items if isinstance(value, list) else items[0]
+    if _from_columns(clean) is None:
+        return value
+    merged = copy.copy(value) if isinstance(value, MutableMapping) else dict(value)
+    sizes = len(value["boxes"]), len(clean["boxes"])
+    for name, column in value.items():
+        twin = clean.get(name)
+        if (_length(column), _length(twin)) == sizes:
+            merged[name] = _with_rows(column, twin, pairs)
+    return merged
+
+
+def _length(column: Any) -> int | None:
+    return len(column) if isinstance(column, list | tuple) or getattr(column, "ndim", 0) else None
+
+
+def _with_rows(column: Any, twin: Any, pairs: Sequence[tuple[int, int]]) -> Any:
+    if isinstance(column, list | tuple):
+        return type(column)(with_items(list(column), list(twin), pairs))
+    if is_tensor(column):
+        rows = column.detach().clone()
+    else:
+        # Widened, or a longer label would be cut short.
+        rows = column.astype(np.result_type(column, np.asarray(twin)))
+    for i, j in pairs:
+        rows[j] = twin[i]
+    return rows
 
 
 def _one_detection(item: Any) -> Detection | None:

@@ -19,19 +19,15 @@ from seta.detection import (
     as_box,
     as_detection,
     corner_names,
-    is_tensor,
     untensored,
 )
 from seta.errors import SetaError
+from seta.values.kinds import is_picture, is_tensor
 
 if TYPE_CHECKING:
     from seta.relations.base import Geometry
 
 _TELLING_NAMES = {"boxes": ("box", "rect"), "masks": ("mask", "seg")}
-
-
-def is_picture(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
 def fields_of(value: Any) -> Mapping[Any, Any] | None:

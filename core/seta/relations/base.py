@@ -56,6 +56,8 @@ class Relation:
     geometry: Geometry | None = None
     # Users' code gets copies, since it may alter its arguments.
     users_code: bool = False
+    # The IoU from which it takes two boxes for one object, so that calls can align alike.
+    match_iou: float | None = None
 
     def __call__(self, clean: Any, perturbed: Any, **inputs: Any) -> bool:
         values = self.measure(clean, perturbed, inputs)

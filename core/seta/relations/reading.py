@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seta.detection import untensored
-from seta.geometry.rewriting import fields_of, is_picture
+from seta.geometry.rewriting import fields_of
 from seta.relations.building import Unreadable
+from seta.values.kinds import is_picture
 
 _ATOMS = frozenset({str, bytes, int, bool, type(None)})
 _SEQUENCES = (list, tuple, np.ndarray)

@@ -80,7 +80,8 @@ def detections(
             float(all(same_labels(a, b) for a, b in pairs)),
         ]
 
-    return build("detections", criteria, _detections, compare, of, name, "boxes")
+    relation = build("detections", criteria, _detections, compare, of, name, "boxes")
+    return replace(relation, match_iou=min_iou)
 
 
 def _classes(value: Any) -> NDArray[Any] | None:

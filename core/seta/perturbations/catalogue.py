@@ -1,0 +1,82 @@
+"""The built-in perturbations, and the presets that name several at once."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from seta.errors import SetaError, suggest
+from seta.perturbations import audio, documents, geometric, text
+from seta.perturbations.base import Modality, Perturbation
+from seta.perturbations.corruptions import BACKENDS, CORRUPTIONS, corrupt
+
+_OTHERS: dict[tuple[str, Modality], dict[Callable[..., Any], str]] = {
+    ("geometric", "image"): {
+        geometric.flip: "A mirror image, left to right; the same at every severity.",
+        geometric.rotate: "A turn of 1° to 5°, either way.",
+        geometric.shift: "A move by 1% to 5% of the width and height.",
+    },
+    ("documents", "image"): {
+        documents.fax: "Coarse black and white, with specks and dropped lines.",
+    },
+    ("text", "text"): {
+        text.keyboard_typos: "Letters replaced by a neighbouring key.",
+        text.drop_characters: "Letters left out.",
+        text.swap_characters: "Neighbouring letters exchanged.",
+        text.ocr_confusions: "Characters replaced by look-alikes, such as rn for m and 0 for O.",
+        text.change_case: "Words in the wrong case.",
+        text.synonyms: "English words replaced by others of like meaning.",
+    },
+    ("audio", "audio"): {
+        audio.audio_noise: "White noise at a signal-to-noise ratio of 30 dB down to 0 dB.",
+        audio.speed: "Played faster or slower, which also moves the pitch.",
+        audio.gain: "Amplified until the peaks clip.",
+        audio.telephone: "Only the frequencies that a telephone line carries.",
+    },
+}
+
+
+def _family(family: str) -> tuple[str, ...]:
+    return tuple(name for name, info in CORRUPTIONS.items() if info.family == family)
+
+
+PRESETS: dict[str, tuple[str, ...]] = {
+    "quick": ("gaussian_noise", "motion_blur", "fog", "jpeg_compression"),
+    "standard": tuple(name for name, info in CORRUPTIONS.items() if info.standard),
+    "all_corruptions": tuple(CORRUPTIONS),
+    **{family: _family(family) for family in ("noise", "blur", "weather", "digital")},
+    "text": tuple(function.__name__ for function in _OTHERS["text", "text"]),
+    "audio": tuple(function.__name__ for function in _OTHERS["audio", "audio"]),
+    "documents": ("fax", "gaussian_noise", "defocus_blur", "contrast", "jpeg_compression"),
+}
+
+
+def _corruption(name: str, backend: str, image: Any, severity: int, rng: Any) -> Any:
+    return corrupt(image, name, severity, rng, backend=backend)
+
+
+@cache
+def _table(backend: str) -> tuple[Perturbation, ...]:
+    corruptions = (
+        Perturbation(
+            name,
+            partial(_corruption, name, backend),
+            info.family,
+            "image",
+            info.description,
+            built_in=True,
+            thread_safe=backend == "fast",
+        )
+        for name, info in CORRUPTIONS.items()
+    )
+    others = (
+        Perturbation(f.__name__, f, family, modality, description, built_in=True, thread_safe=True)
+        for (family, modality), functions in _OTHERS.items()
+        for f, description in functions.items()
+    )
+    return (*corruptions, *others)
+
+
+def built_in(backend: str = "fast") -> dict[str, Perturbation]:
+    if backend not in BACKENDS:
+        raise SetaError(f"There is no backend '{backend}'. {suggest(str(backend), BACKENDS)}")
+    return {perturbation.name: perturbation for perturbation in _table(backend)}

@@ -1,0 +1,49 @@
+"""Perturbations that move an image's pixels, and say where to."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seta.geometry import Frame
+from seta.perturbations.base import Perturbed
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+    from numpy.typing import NDArray
+
+
+def flip(image: NDArray[np.uint8], severity: int, rng: Generator) -> Perturbed:
+    height, width = image.shape[:2]
+    return Perturbed(image[:, ::-1].copy(), Frame.flip(width, height))
+
+
+def rotate(image: NDArray[np.uint8], severity: int, rng: Generator) -> Perturbed:
+    height, width = image.shape[:2]
+    return _warped(image, Frame.rotation(width, height, severity * _sign(rng)))
+
+
+def shift(image: NDArray[np.uint8], severity: int, rng: Generator) -> Perturbed:
+    height, width = image.shape[:2]
+    right, down = (max(1, round(side * severity / 100)) * _sign(rng) for side in (width, height))
+    return _warped(image, Frame.shift(width, height, right, down))
+
+
+def _sign(rng: Generator) -> int:
+    return 1 if rng.random() < 0.5 else -1
+
+
+def _warped(image: NDArray[np.uint8], frame: Frame) -> Perturbed:
+    from PIL import Image
+
+    # A flat border: a mirrored or wrapped one would hold copies of objects.
+    fill = tuple(round(float(image[..., channel].mean())) for channel in range(3))
+    warped = Image.fromarray(image).transform(
+        (frame.width, frame.height),
+        Image.Transform.AFFINE,
+        frame.inverse().matrix,
+        Image.Resampling.BILINEAR if frame.turns else Image.Resampling.NEAREST,
+        fillcolor=fill,
+    )
+    return Perturbed(np.array(warped), frame)

@@ -1,0 +1,50 @@
+"""Applies a perturbation so that the result depends on nothing but what was asked for."""
+
+from contextlib import nullcontext
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from seta.errors import SetaError
+from seta.perturbations.base import Perturbation, Perturbed
+from seta.perturbations.fit import applied
+from seta.perturbations.registry import Spec, parse_severities, resolve
+from seta.sample import Sample
+from seta.seeding import globals_restored, seed_globals
+from seta.values.copying import isolated
+from seta.values.digest import combine, digest
+from seta.values.kinds import is_picture
+
+
+def apply(
+    perturbation: Perturbation, value: Any, severity: int, seed: int, sample_digest: bytes
+) -> Perturbed:
+    """The same for the same (seed, sample, name, severity), in any process and in any order."""
+    key = combine(f"{seed:d} {severity:d}".encode(), perturbation.name.encode(), sample_digest)
+    if not perturbation.thread_safe:
+        seed_globals(int.from_bytes(combine(key, b"globals")[:8]))
+        value = isolated(value)
+    # PCG64 by name, since NumPy may change its default and stored runs regenerate samples.
+    rng = np.random.Generator(np.random.PCG64(int.from_bytes(key)))
+    return applied(perturbation, value, severity, rng)
+
+
+def perturb(sample: Any, name: Spec, *, severity: int, seed: int = 0) -> Any:
+    """The perturbed value, exactly as a run with this seed gives it to the pipeline.
+
+    `sample` is a value, a PIL image (which comes back as an array) or a `Sample`.
+    """
+    perturbations, severities = resolve(name), parse_severities(severity)
+    if len(perturbations) > 1 or len(severities) > 1:
+        raise SetaError(
+            "seta.perturb applies one perturbation at one severity. "
+            "To apply several in turn, write fog+jpeg."
+        )
+    if not isinstance(seed, Integral):
+        raise SetaError(f"The seed must be a whole number, not {seed!r:.40}.")
+    value = sample.value if isinstance(sample, Sample) else sample
+    if is_picture(value):
+        value = np.array(value.convert("RGB"))
+    with nullcontext() if perturbations[0].thread_safe else globals_restored():
+        return apply(perturbations[0], value, severities[0], seed, digest(value)).value
