@@ -12,7 +12,7 @@ from seta.data.arrays import is_stack, npy_entries, npz_entries
 from seta.data.manifests import TABLES, Manifest, read_manifest
 from seta.data.media import MEDIA, PICTURES, SOUNDS, file_entries, unknown_format
 from seta.data.sample_set import Broken, Entry, Note, bounded, describe, some
-from seta.data.storage import Archive, Disk, File, OutsideFolder, is_system_file, walk
+from seta.data.storage import Archive, Disk, File, OutsideFolder, is_system_file, shared_depth, walk
 from seta.errors import SetaError
 
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
@@ -156,7 +156,7 @@ def _best_manifests(
 def _classes(names: list[str]) -> dict[str, tuple[str | None, str | None]]:
     """Each file's class and split, from the folders in which the files differ."""
     folders = [name.split("/")[:-1] for name in names]
-    shared = len(os.path.commonprefix(folders))
+    shared = shared_depth(folders)
     below = [parts[shared:] for parts in folders]
     # "test" or "audio" may well be a class: they are not only where their siblings are alike.
     known = _SPLITS | _CONTAINERS

@@ -115,8 +115,9 @@ def _records(document: Any, name: str, note: Note) -> list[Any]:
     if len(lists) > 1:
         lists = [key for key in lists if _is_record(document[key][0])] or lists
     if len(lists) != 1:
+        keys = some(lists or list(document)) or "it is empty"
         raise SetaError(
-            f"{name}: cannot tell where the samples are ({some(lists or list(document)) or 'empty'}). "
+            f"{name}: cannot tell where the samples are ({keys}). "
             "Give one list of objects, each with a 'path' or a 'text'."
         )
     if others := [key for key in document if key != lists[0]]:

@@ -12,7 +12,7 @@ import re
 from pathlib import PurePath, PurePosixPath
 
 from seta.data.sample_set import Note, some
-from seta.data.storage import File, OutsideFolder, is_system_file, printable
+from seta.data.storage import File, OutsideFolder, is_system_file, printable, shared_depth
 from seta.errors import SetaError
 
 _PROBES = 200
@@ -68,7 +68,7 @@ def _other_reading(finder: _Finder, paths: list[tuple[str, ...]]) -> tuple[PureP
         bases += [folder.parent, *finder.subfolders(folder.parent)]
     bases += [sub for base in bases[1:] if base.name == "images" for sub in finder.subfolders(base)]
     probes = paths[:: -(-len(paths) // _PROBES)]
-    for drop in range(len(os.path.commonprefix([parts[:-1] for parts in paths])) + 1):
+    for drop in range(shared_depth([parts[:-1] for parts in paths]) + 1):
         hits = {
             base: sum(finder.find(base, parts[drop:]) is not None for parts in probes)
             for base in bases

@@ -14,9 +14,10 @@ import struct
 import tempfile
 import unicodedata
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import IO
 
@@ -145,6 +146,12 @@ def printable(name: str) -> str:
 
 def is_system_file(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_FILES
+
+
+def shared_depth(folders: Sequence[Sequence[str]]) -> int:
+    """How many leading parts all these paths have in common."""
+    levels = zip(*folders, strict=False)
+    return sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, levels))
 
 
 def walk(folder: File, skipped: dict[str, list[str]]) -> Iterator[File]:

@@ -169,9 +169,8 @@ def _invented_header(lines: list[_Line], name: str, note: Note) -> list[str]:
     cells = lines[0][1]
     header = ["label" if width == 2 else ""] * max(width, len(_trimmed(cells)))
     header[next(i for i, cell in enumerate(cells) if names_a_file(cell))] = "path"
-    note(
-        f"{name} has no header, so its columns were read as: {', '.join(c or 'meta' for c in header)}."
-    )
+    roles = ", ".join(column or "meta" for column in header)
+    note(f"{name} has no header, so its columns were read as: {roles}.")
     return header
 
 

@@ -1,0 +1,343 @@
+"""Settings from `seta.toml` and the environment."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import Any, Literal
+
+from seta.data.text import decode
+from seta.errors import SetaError, suggest
+
+FILE_NAME = "seta.toml"
+
+
+@dataclass(frozen=True)
+class Hosting:
+    """Who may do what. Addresses are in lower case; `*@domain` stands for a whole domain."""
+
+    mode: Literal["auto", "viewer", "editor"] = "auto"
+    login: bool = False
+    viewers: tuple[str, ...] = ()
+    editors: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The limits of `seta gate`, as fractions. `None` is not set."""
+
+    failure: Literal["any", "output"] = "any"
+    max_failure_rate: float | None = None
+    max_set_aside: float | None = None
+    baseline: str | None = None
+    conditions: Mapping[str, float] = field(default_factory=dict)
+    components: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Config:
+    """Every path is absolute. `file` is where the settings came from, if anywhere."""
+
+    workspace: Path
+    data_folders: tuple[Path, ...]
+    pipelines: tuple[str, ...] = ()
+    device: str | None = None
+    workers: int | None = None
+    hosting: Hosting = Hosting()
+    gate: Gate = Gate()
+    file: Path | None = None
+
+
+def load_config(folder: str | os.PathLike[str] | None = None) -> Config:
+    """The settings in the file that `SETA_CONFIG` names, or in `seta.toml` in the folder."""
+    folder = Path(folder or Path.cwd()).absolute()
+    file = _find_file(folder)
+    base = file.parent if file else folder
+    settings = _Reader(file).settings() if file else {}
+    defaults = Config(workspace=base / ".seta", data_folders=(base,), file=file)
+    return _with_environment(replace(defaults, **settings), folder)
+
+
+def _find_file(folder: Path) -> Path | None:
+    if named := os.environ.get("SETA_CONFIG"):
+        file = folder / Path(named).expanduser()
+        if not file.is_file():
+            raise SetaError(f"SETA_CONFIG names '{named}', which is not a file.")
+        return file
+    if os.path.lexists(folder / FILE_NAME):
+        return folder / FILE_NAME
+    # Passing over one of these would drop its limits and its login without a word.
+    for misnamed in ("Seta.toml", "SETA.toml", "SETA.TOML", "seta.toml.txt"):
+        if (folder / misnamed).exists():
+            raise SetaError(f"Rename {folder / misnamed} to {FILE_NAME}.")
+    return None
+
+
+def _with_environment(config: Config, folder: Path) -> Config:
+    def read(name: str, convert: Callable[[str], Any]) -> Any:
+        try:
+            return convert(os.environ[name]) if os.environ.get(name) else None
+        except ValueError as error:
+            raise SetaError(f"The environment variable {name} {error}") from error
+
+    added = read("SETA_PIPELINES", lambda text: _each(partial(_pipeline, folder), _json_list(text)))
+    viewer = read("SETA_VIEWER", _flag)
+    return replace(
+        config,
+        workspace=read("SETA_WORKSPACE", partial(_path, folder)) or config.workspace,
+        pipelines=tuple(dict.fromkeys(config.pipelines + (added or ()))),
+        hosting=replace(config.hosting, mode="viewer") if viewer else config.hosting,
+    )
+
+
+_Convert = Callable[[Any], Any]
+_HOMES = {
+    key.name: place
+    for kind, place in (
+        (Config, "at the top, above the first [table]"),
+        (Hosting, "under [hosting]"),
+        (Gate, "under [gate]"),
+    )
+    for key in fields(kind)
+    if key.name != "file"
+}
+# A comment, a literal string, or a basic string; only the last has escapes.
+_TOKEN = re.compile(r"""#.*|'''[\s\S]*?'''|'[^'\n]*'|\"{3}[\s\S]*?\"{3}|"(?:\\.|[^"\\\n])*\"""")
+
+
+class _Reader:
+    """Reads one file, and keeps its text to say on which line a setting is wrong."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        try:
+            self.text = decode(file.read_bytes(), str(file), lambda note: None)
+        except OSError as error:
+            raise SetaError(f"Cannot read {file}: {error.strerror}.") from error
+
+    def settings(self) -> dict[str, Any]:
+        base = self.file.parent
+        hosting: dict[str, _Convert] = {
+            "mode": partial(_choice, ("auto", "viewer", "editor")),
+            "login": _flag,
+            "viewers": partial(_each, _address),
+            "editors": partial(_each, _address),
+        }
+        gate: dict[str, _Convert] = {
+            "failure": partial(_choice, ("any", "output")),
+            "max_failure_rate": _rate,
+            "max_set_aside": _rate,
+            "baseline": partial(_baseline, base),
+            "conditions": partial(self._limits, "conditions", _condition),
+            "components": partial(self._limits, "components", str.strip),
+        }
+        top: dict[str, _Convert] = {
+            "pipelines": partial(_each, partial(_pipeline, base)),
+            "workspace": partial(_path, base),
+            "data_folders": partial(_each, partial(_path, base)),
+            "device": lambda value: _text(value).lower(),
+            "workers": _count,
+            "hosting": lambda table: _hosting(self._table("hosting", hosting, table)),
+            "gate": lambda table: Gate(**self._table("gate", gate, table)),
+        }
+        return self._table("", top, self._parse())
+
+    def _parse(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(_TOKEN.sub(self._keep_backslashes, self.text))
+        except RecursionError:
+            raise SetaError(f"{self.file} is nested too deeply to be settings.") from None
+        except tomllib.TOMLDecodeError as error:
+            cause, _, place = str(error).rpartition(" (at ")
+            lines = self.text.rstrip().split("\n")
+            found = re.match(r"line (\d+)", place)
+            number = min(int(found[1]), len(lines)) if found else len(lines)
+            raise self._error(number, f"{cause}. {_syntax_hint(lines[number - 1])}") from error
+
+    def _keep_backslashes(self, token: re.Match[str]) -> str:
+        r"""TOML would read "data\new" as "data", a line break and "ew"."""
+        text = token[0]
+        unpaired = re.sub(r'\\[\\"]|\\u00[a-fA-F][0-9a-fA-F]', "", text)
+        if not text.startswith('"') or "\\" not in unpaired:
+            return text
+        if escape := re.search(r"\\u[0-9a-fA-F]{4}", unpaired):
+            number = self.text.count("\n", 0, token.start()) + 1
+            cause = f"{escape[0]} could be a folder or a character. Use /, or type the character."
+            raise self._error(number, cause)
+        return text.replace("\\", "\\\\")
+
+    def _table(self, table: str, known: dict[str, _Convert], values: Any) -> dict[str, Any]:
+        def name_of(key: str) -> str:
+            name = re.sub(r"[-_ ]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key.strip())).lower()
+            name = "pipelines" if name == "pipeline" else name
+            if name in known:
+                return name
+            raise ValueError(
+                f"belongs {_HOMES[name]}."
+                if name in _HOMES
+                else f"is not a setting. {suggest(name, known)}"
+            )
+
+        return self._convert(table, values, name_of, known.__getitem__)
+
+    def _limits(self, table: str, name_of: Callable[[str], str], values: Any) -> dict[str, float]:
+        return self._convert(table, _flattened(values), name_of, lambda name: _rate)
+
+    def _convert(
+        self,
+        table: str,
+        values: Any,
+        name_of: Callable[[str], str],
+        converter: Callable[[str], _Convert],
+    ) -> dict[str, Any]:
+        if not isinstance(values, dict):
+            raise ValueError("must be a table, with its name in one pair of brackets.")
+        converted = {}
+        for key, value in values.items():
+            try:
+                name = name_of(key)
+                if name in converted:
+                    raise ValueError("is set twice, in two spellings. Keep one.")
+                converted[name] = converter(name)(value)
+            except ValueError as error:
+                raise self._error(self._line_of(table, key), f"'{key}' {error}") from error
+        return converted
+
+    def _line_of(self, table: str, key: str) -> int:
+        text = _TOKEN.sub(lambda token: "" if token[0].startswith("#") else token[0], self.text)
+        opening = re.search(rf"{table}[\"' ]*[].=]", text, re.IGNORECASE) if table else None
+        start = opening.start() if opening else 0
+        written = rf"(?<![\w-]){re.escape(key)}[\"' \t]*"
+        found = re.compile(f"{written}=").search(text, start)
+        found = found or re.compile(f"{written}[].]").search(text, start)
+        return text.count("\n", 0, found.start() if found else start) + 1
+
+    def _error(self, line: int, cause: str) -> SetaError:
+        return SetaError(f"{self.file}, line {line}: {cause}".strip())
+
+
+def _syntax_hint(line: str) -> str:
+    if re.search("[“”‘’\xa0]", line):
+        return "Retype its curly quotes and no-break spaces as plain ones."
+    if '\\"' in line:
+        return "Leave the last backslash off the path."
+    if re.search(r"=\s*(True|TRUE|False|FALSE)\b", line):
+        return "Write true and false in lower case."
+    if re.search(r"=\s*\d+,\d", line):
+        return "Write decimals with a point."
+    if re.match(r"\s*[\w-]+:\d+\s*=", line):
+        return 'Put a key with a colon in quotes, as in "fog:3" = 0.2.'
+    return 'A setting reads key = value, once, with text in quotes: "cuda", "20%".'
+
+
+def _hosting(values: dict[str, Any]) -> Hosting:
+    # A list of people means nothing without sign-in, so it must not leave the dashboard open.
+    listed = bool(values.get("viewers") or values.get("editors"))
+    return Hosting(**{"login": listed, **values})
+
+
+def _flattened(values: Any) -> Any:
+    """TOML nests a bare `layer1.0`, which here is one name."""
+    if not isinstance(values, dict):
+        return values
+    flat = {}
+    for key, value in values.items():
+        inner = _flattened(value) if isinstance(value, dict) else {"": value}
+        flat |= {f"{key}.{rest}" if rest else key: limit for rest, limit in inner.items()}
+    return flat
+
+
+def _each(convert: _Convert, value: Any) -> tuple[Any, ...]:
+    items = value if isinstance(value, list) else [value]
+    return tuple(dict.fromkeys(map(convert, items)))
+
+
+def _json_list(text: str) -> list[Any]:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        value = None
+    if not isinstance(value, list):
+        raise ValueError('must be a JSON list, such as ["pipeline.py"].')
+    return value
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"must be text in quotes, not {value!r}.")
+    return value.strip()
+
+
+def _choice(choices: tuple[str, ...], value: Any) -> str:
+    chosen = _text(value).lower()
+    if chosen not in choices:
+        raise ValueError(f"cannot be '{value}'. {suggest(chosen, choices)}")
+    return chosen
+
+
+def _flag(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError(f"must be true or false, not {value!r}.")
+    return word in ("true", "yes", "on", "1")
+
+
+def _count(value: Any) -> int:
+    if not re.fullmatch(r"0*[1-9][0-9]*(\.0)?", str(value).strip()):
+        raise ValueError(f"must be a whole number from 1 up, not {value!r}.")
+    return int(float(value))
+
+
+def _rate(value: Any) -> float:
+    text = str(value).strip().replace(",", ".")
+    try:
+        rate = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
+    except ValueError:
+        rate = -1
+    if not 0 <= rate <= 1:
+        raise ValueError(f'must be a rate from 0 to 1, such as 0.2 or "20%", not {value!r}.')
+    return rate
+
+
+def _address(value: Any) -> str:
+    address = _text(value).lower()
+    if not re.fullmatch(r"(\*|[^\s@*,;<>]+)@[^\s@*,;<>]+", address):
+        raise ValueError(f"holds {value!r}, which is not one e-mail address or *@domain.")
+    return address
+
+
+def _condition(key: str) -> str:
+    found = re.fullmatch(r"([^:]+?)\s*(?::\s*([1-5]))?", key.strip())
+    if not found:
+        raise ValueError('must be a perturbation, with any severity from 1 to 5: "fog" or "fog:3".')
+    return f"{found[1]}:{found[2]}" if found[2] else found[1]
+
+
+def _path(base: Path, value: Any) -> Path:
+    text = _text(value)
+    if os.name != "nt" and PureWindowsPath(text).drive and not text.startswith("/"):
+        raise ValueError(f"holds the Windows path {text}, which this system does not have.")
+    return Path(os.path.normpath(base / os.path.expanduser(text.replace("\\", "/"))))  # noqa: PTH111
+
+
+def _pipeline(base: Path, value: Any) -> str:
+    text = _text(value)
+    found = re.fullmatch(r"(.+\.py)\s*(?::\s*(.+))?", text, re.IGNORECASE)
+    if "," in text and (not found or re.search(r"\.py[^/\\]*,|^\w+,", text)):
+        raise ValueError(f'holds {text!r}. Write several as a list: ["a.py", "b.py"].')
+    if not found:
+        return text
+    return f"{_path(base, found[1])}:{found[2]}" if found[2] else str(_path(base, found[1]))
+
+
+def _baseline(base: Path, value: Any) -> str:
+    """A run's file, or else its id in the workspace."""
+    text = _text(value)
+    is_path = re.search(r"[/\\]|\.[A-Za-z]\w*$", text) or (base / text).is_file()
+    return str(_path(base, text)) if is_path else text
