@@ -1,0 +1,45 @@
+"""Fault trees: synthesised from an architecture, calibrated from a run, and solved exactly."""
+
+from seta.faulttree.architecture import Architecture, Component
+from seta.faulttree.architecture_file import read_architecture
+from seta.faulttree.dot import to_dot
+from seta.faulttree.events import BasicEvent
+from seta.faulttree.expression import FAILURE_CLASSES, Deviation
+from seta.faulttree.model import FailureModel
+from seta.faulttree.openpsa import read_openpsa, to_openpsa
+from seta.faulttree.pipeline_roles import architecture_from
+from seta.faulttree.solution import CutSet, Solution, solve
+from seta.faulttree.synthesis import synthesise
+from seta.faulttree.tables import (
+    cut_set_table,
+    event_table,
+    fmea_table,
+    local_table,
+    summary_table,
+)
+from seta.faulttree.tree import FaultTree, Gate
+
+__all__ = [
+    "FAILURE_CLASSES",
+    "Architecture",
+    "BasicEvent",
+    "Component",
+    "CutSet",
+    "Deviation",
+    "FailureModel",
+    "FaultTree",
+    "Gate",
+    "Solution",
+    "architecture_from",
+    "cut_set_table",
+    "event_table",
+    "fmea_table",
+    "local_table",
+    "read_architecture",
+    "read_openpsa",
+    "solve",
+    "summary_table",
+    "synthesise",
+    "to_dot",
+    "to_openpsa",
+]
