@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -50,8 +50,8 @@ def comparable(clean: Any, perturbed: Any, frame: Frame, kind: Geometry | None) 
     after = [_visible(box, back) or box for box in _boxes(perturbed, kind)]
     returned = [back.box(box) for box in after]
     if frame.turns:
-        detections = ([Detection(box) for box in boxes] for boxes in (before, returned))
-        for i, j in match(next(detections), next(detections), _SAME_OBJECT_IOU):
+        pairs = match([*map(Detection, before)], [*map(Detection, returned)], _SAME_OBJECT_IOU)
+        for i, j in pairs:
             returned[j] = _allowing_for_shape(before[i], after[j], frame)
     return (
         _with(clean, before, partial(_visible_mask, frame), kind),
@@ -70,8 +70,11 @@ def _boxes(value: Any, kind: Geometry | None) -> list[Box]:
     return found
 
 
-def _with(value: Any, boxes: Sequence[Box], mask: Any, kind: Geometry | None) -> Any:
-    remaining = iter(boxes)
+def _with(
+    value: Any, boxes: Sequence[Box], mask: Callable[[Any], NDArray[Any]], kind: Geometry | None
+) -> Any:
+    # Rounded, so that a box that went there and back equals one that stayed.
+    remaining = ((round(a, 8), round(b, 8), round(c, 8), round(d, 8)) for a, b, c, d in boxes)
     return Rewriter(lambda _: next(remaining), mask).rewrite(value, kind)
 
 

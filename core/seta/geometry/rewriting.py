@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import re
 import sys
 from collections.abc import Callable, Mapping, MutableMapping
 from types import SimpleNamespace
@@ -27,7 +28,12 @@ from seta.values.kinds import is_picture, is_tensor
 if TYPE_CHECKING:
     from seta.relations.base import Geometry
 
-_TELLING_NAMES = {"boxes": ("box", "rect"), "masks": ("mask", "seg")}
+# Beside a box, four logits are not one; nor is a table of embeddings a mask.
+_NAMED_AS = {"boxes": re.compile("box|rect"), "masks": re.compile("mask|seg|map")}
+_NAMED_OTHERWISE = {
+    "boxes": re.compile("score|prob|logit|conf|embed|feat|vector|colou?r|label|class|count|point"),
+    "masks": re.compile("score|conf|embed|feat|vector|colou?r|point"),
+}
 
 
 def fields_of(value: Any) -> Mapping[Any, Any] | None:
@@ -95,26 +101,29 @@ class Rewriter:
         return moved.tolist()
 
     def _record(self, value: Any, fields: Mapping[Any, Any], kind: Geometry | None) -> Any:
-        # Beside a field called "mask", an array of scores is not one.
-        words = _TELLING_NAMES[kind] if kind else ()
-        named = [name for name in fields if any(word in str(name).lower() for word in words)]
         changes = {}
         for name, old in fields.items():
             if name in (*BOX_FIELDS, "boxes"):
                 new = self.rewrite(old, "boxes")
-            elif (named and name not in named) or (kind == "boxes" and _are_fractions(old)):
-                new = self.rewrite(old, None)
             else:
-                new = self.rewrite(old, kind)
+                new = self.rewrite(old, kind if kind and _may_hold(kind, name, old) else None)
             if new is not old:
                 changes[name] = new
         return _replaced(value, changes) if changes else value
 
 
-def _are_fractions(value: Any) -> bool:
-    """Four scores, say: a box is in pixels."""
-    numbers = as_box(value)
-    return numbers is not None and all(0 <= number <= 1 for number in numbers)
+def _may_hold(kind: Geometry, name: Any, value: Any) -> bool:
+    name = str(name).lower()
+    if _NAMED_AS[kind].search(name):
+        return True
+    if _NAMED_OTHERWISE[kind].search(name):
+        return False
+    if kind == "masks":
+        shape = tuple(getattr(value, "shape", ()))
+        return not shape or sum(side > 1 for side in shape) >= 2
+    box = as_box(value)
+    # A box is in pixels, so four fractions are something else.
+    return box is None or (box[0] <= box[2] and box[1] <= box[3] and max(box) > 1)
 
 
 def _is_table(value: Any) -> bool:

@@ -45,6 +45,8 @@ def perturb(sample: Any, name: Spec, *, severity: int, seed: int = 0) -> Any:
         raise SetaError(f"The seed must be a whole number, not {seed!r:.40}.")
     value = sample.value if isinstance(sample, Sample) else sample
     if is_picture(value):
-        value = np.array(value.convert("RGB"))
+        from seta.data.images import from_pil
+
+        value = from_pil(value, lambda conversion: None)
     with nullcontext() if perturbations[0].thread_safe else globals_restored():
         return apply(perturbations[0], value, severities[0], seed, digest(value)).value
