@@ -10,7 +10,7 @@ Floats = NDArray[np.float32]
 Indices = NDArray[np.uint32]
 
 LIBRARY_MIN_SIDE = 32
-_VALUES_PER_BAND = 1 << 18
+_VALUES_PER_BAND = 1 << 16
 
 
 def bands(rows: int, row_size: int, *, min_rows: int = 1) -> Iterator[slice]:

@@ -45,9 +45,8 @@ def glass_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
 
 def zoom_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
     # How many factors each of these ranges holds hangs on rounding, so they are the library's.
-    stop, step = ((1.11, 0.01), (1.16, 0.01), (1.21, 0.02), (1.26, 0.02), (1.31, 0.03))[
-        severity - 1
-    ]
+    stop = (1.11, 1.16, 1.21, 1.26, 1.31)[severity - 1]
+    step = (0.01, 0.01, 0.02, 0.02, 0.03)[severity - 1]
     factors = np.arange(1, stop, step)[1:]
     height, width = image.shape[:2]
     result = np.empty((height, 3 * width), np.uint8)

@@ -33,7 +33,5 @@ CORRUPTIONS: dict[str, CorruptionInfo] = {
     "speckle_noise": CorruptionInfo("noise", "Grain that grows with brightness.", standard=False),
     "gaussian_blur": CorruptionInfo("blur", "An even softening of detail.", standard=False),
     "spatter": CorruptionInfo("weather", "Drops of water or mud on the lens.", standard=False),
-    "saturate": CorruptionInfo(
-        "digital", "Colours faded (1, 2) or vivid (3 to 5).", standard=False
-    ),
+    "saturate": CorruptionInfo("digital", "Colours faded, or from 3 up, garish.", standard=False),
 }

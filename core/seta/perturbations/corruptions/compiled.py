@@ -2,6 +2,8 @@
 
 Call each kernel with one set of argument types only. Numba numbers a kernel's cache files without
 a lock, so two processes that compile different types at once can later load each other's code.
+It also notices edits only in a kernel's own file: after changing a helper here, delete the
+`.nbi` files in `__pycache__`.
 """
 
 from collections.abc import Callable

@@ -4,11 +4,10 @@ import io
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from PIL import Image
 
 from seta.perturbations.corruptions import filters
-from seta.perturbations.corruptions.arrays import Floats, Pixels
+from seta.perturbations.corruptions.arrays import Floats, Indices, Pixels, bands
 from seta.perturbations.corruptions.compiled import kernel, read_pixel, to_level, write_pixel
 from seta.perturbations.corruptions.resampling import enlarge, linear
 
@@ -58,9 +57,15 @@ def jpeg_compression(image: Pixels, severity: int, rng: Generator) -> Pixels:
         if image.shape[axis] > _LONGEST_JPEG:
             parts = np.split(image, range(_LONGEST_JPEG, image.shape[axis], _LONGEST_JPEG), axis)
             return np.concatenate([jpeg_compression(part, severity, rng) for part in parts], axis)
-    encoded = io.BytesIO()
-    Image.fromarray(image).save(encoded, "JPEG", quality=(25, 18, 15, 10, 7)[severity - 1])
-    return np.array(Image.open(encoded))
+    height, width = image.shape[:2]
+    picture, encoded = Image.frombytes("RGB", (width, height), image.ravel().data), io.BytesIO()
+    picture.save(encoded, "JPEG", quality=(25, 18, 15, 10, 7)[severity - 1])
+    # Fresh memory costs more than the codec does, so decode in place and copy out in bands.
+    picture.frombytes(encoded.getvalue(), "jpeg", "RGB", "")
+    result = np.empty_like(image)
+    for band in bands(height, 3 * width):
+        result[band] = np.asarray(picture.crop((0, band.start, width, band.stop)))
+    return result
 
 
 def _smooth_field(height: int, width: int, largest: float, rng: Generator) -> Floats:
@@ -80,10 +85,10 @@ def _smooth_field(height: int, width: int, largest: float, rng: Generator) -> Fl
     return enlarge(field, rows, linear(np.linspace(0, shape[1] - 1, width), shape[1]))
 
 
-def _blocks(size: int, scale: float) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+def _blocks(size: int, scale: float) -> tuple[Indices, Indices]:
     """The (start, stop) that each block averages, and the block that each pixel shows.
 
-    Pillow settles ties by floating-point rounding, so it is asked rather than imitated.
+    Ties hang on rounding, so the first follows Pillow's arithmetic and the second asks Pillow.
     """
     count = max(int(size * scale), 1)
     numbers = np.arange(count, dtype=np.int32)[None]
@@ -113,12 +118,8 @@ def _saturate(image: Pixels, gain: np.float32, lift: np.float32, out: Pixels) ->
         chroma = value - min(r, min(g, b))
         stretch = min(gain * chroma + lift * value, value) / max(chroma, np.float32(1))
         grey = np.float32(chroma == 0)  # Its hue counts as red.
-        r, g, b = (
-            value - stretch * (value - r),
-            value - stretch * (value - g + grey),
-            value - stretch * (value - b + grey),
-        )
-        write_pixel(out, i, r, g, b)
+        r, g, b = value - r, value - g + grey, value - b + grey
+        write_pixel(out, i, value - stretch * r, value - stretch * g, value - stretch * b)
 
 
 @kernel
@@ -152,9 +153,9 @@ def _warp(image: Pixels, down: Floats, across: Floats, out: Pixels) -> None:
 @kernel
 def _block_means(
     image: Pixels,
-    rows: NDArray[np.uint32],
-    columns: NDArray[np.uint32],
-    shown: NDArray[np.uint32],
+    rows: Indices,
+    columns: Indices,
+    shown: Indices,
     out: Pixels,
 ) -> None:
     line = np.empty(image.shape[1], np.float32)
@@ -165,9 +166,12 @@ def _block_means(
         for row in range(rows[y, 0], rows[y, 1]):
             for i in range(len(line)):
                 line[i] += np.float32(image[row, i])
+        share = np.float32(1 / (rows[y, 1] - rows[y, 0]))
+        for i in range(len(line)):  # Pillow rounds after each direction, which adds a little light.
+            line[i] = to_level(line[i] * share + np.float32(0.5))
         for block in range(len(columns)):
             start, stop = columns[block, 0], columns[block, 1]
-            share = np.float32(1) / np.float32((stop - start) * (rows[y, 1] - rows[y, 0]))
+            share = np.float32(1) / np.float32(stop - start)
             r = g = b = np.float32(0)
             for x in range(start, stop):
                 r, g, b = r + line[3 * x], g + line[3 * x + 1], b + line[3 * x + 2]

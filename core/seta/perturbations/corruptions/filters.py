@@ -83,13 +83,16 @@ def _filter(
     rows = np.pad(np.arange(height), down, border)
     columns = np.pad(np.arange(width), across, border)
     result = np.empty((height, width * channels), values.dtype)
-    for band in bands(height, width * channels, min_rows=4 * down):
+    parts = list(bands(height, width * channels, min_rows=2 * down))
+    inputs = np.empty((parts[0].stop + 2 * down, len(columns), channels), np.float32)
+    outputs = np.empty((parts[0].stop, width * channels), np.float32)
+    for band in parts:
         part = source[rows[band.start : band.stop + 2 * down]]
-        padded = np.empty((len(part), len(columns), channels), np.float32)
+        padded, total = inputs[: len(part)], outputs[: band.stop - band.start]
         padded[:, :across] = part[:, columns[:across]]
         padded[:, across : across + width] = part
         padded[:, across + width :] = part[:, columns[across + width :]]
-        total = np.zeros(result[band].shape, np.float32)
+        total.fill(0)
         loop(padded.reshape(len(part), -1), channels, *weights, total)
         if values.dtype == np.uint8:
             _quantise(total.ravel(), result[band].view(np.uint8).ravel())

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from seta.perturbations.corruptions import filters
 from seta.perturbations.corruptions.arrays import Floats, Pixels
@@ -84,7 +85,7 @@ def _normal(rng: Generator, shape: tuple[int, ...], mean: float, spread: float) 
 
 
 def _overlay(
-    image: Pixels, layer: Floats, colour: object, *, scene: float = 1, opacity: float = 0
+    image: Pixels, layer: Floats, colour: ArrayLike, *, scene: float = 1, opacity: float = 0
 ) -> Pixels:
     """image × (scene − opacity × layer) + colour × layer."""
     result = np.empty_like(image)
@@ -116,17 +117,11 @@ def _whiten(image: Pixels, flakes: Floats, scene: np.float32, out: Pixels) -> No
     for i in range(len(flakes)):
         r, g, b = read_pixel(image, i)
         grey = np.float32(0.299) * r + np.float32(0.587) * g + np.float32(0.114) * b
-        glare, rest, flake = (
-            np.float32(1.5) * grey + np.float32(127.5),
-            np.float32(1) - scene,
-            flakes[i],
-        )
-        r, g, b = (
-            scene * r + rest * max(r, glare) + flake,
-            scene * g + rest * max(g, glare) + flake,
-            scene * b + rest * max(b, glare) + flake,
-        )
-        write_pixel(out, i, r, g, b)
+        glare, rest = np.float32(1.5) * grey + np.float32(127.5), np.float32(1) - scene
+        r = scene * r + rest * max(r, glare)
+        g = scene * g + rest * max(g, glare)
+        b = scene * b + rest * max(b, glare)
+        write_pixel(out, i, r + flakes[i], g + flakes[i], b + flakes[i])
 
 
 @kernel
@@ -137,9 +132,5 @@ def _brighten(image: Pixels, lift: np.float32, out: Pixels) -> None:
         value = max(r, max(g, b))
         lifted = min(value + lift, np.float32(255))
         gain = lifted / max(value, np.float32(1))
-        r, g, b = (
-            lifted - gain * (value - r),
-            lifted - gain * (value - g),
-            lifted - gain * (value - b),
-        )
-        write_pixel(out, i, r, g, b)
+        r, g, b = value - r, value - g, value - b
+        write_pixel(out, i, lifted - gain * r, lifted - gain * g, lifted - gain * b)
