@@ -168,7 +168,8 @@ def with_items(value: Any, clean: Any, pairs: Sequence[tuple[int, int]]) -> Any:
 
 
 def _length(column: Any) -> int | None:
-    return len(column) if isinstance(column, list | tuple) or getattr(column, "ndim", 0) else None
+    axes = getattr(column, "ndim", None)
+    return len(column) if axes or isinstance(column, list | tuple) else None
 
 
 def _with_rows(column: Any, twin: Any, pairs: Sequence[tuple[int, int]]) -> Any:
@@ -244,7 +245,7 @@ def _nearby(clean: Sequence[Detection], perturbed: Sequence[Detection]) -> list[
     b = np.array([detection.box for detection in perturbed])[None]
     apart = ((a[..., 2:] < b[..., :2]) | (b[..., 2:] < a[..., :2])).any(axis=2)
     inside_out = (a[..., 2:] < a[..., :2]).any(axis=2)
-    return [np.flatnonzero(row).tolist() for row in ~apart | inside_out]
+    return [np.flatnonzero(row).tolist() for row in np.atleast_2d(~apart | inside_out)]
 
 
 def match(

@@ -172,3 +172,12 @@ def test_a_turn_excuses_only_what_shape_could_explain():
     for error, holds in [(3, True), (12, False), (-12, False)]:
         perturbed = Detection((x0, y0, x1 + error, y1))
         assert relations.box_iou(0.9)(*comparable(clean, perturbed, TURN, "boxes")) == holds
+
+
+def test_a_cut_object_may_narrow_as_far_as_a_convex_one_could():
+    # A triangle whose base, at the top, loses 5 of its 20 rows.
+    clean = Detection((40, 0, 80, 20))
+    strict = relations.box_iou(1)
+    assert strict(*comparable(clean, Detection((55, 0, 85, 15)), SHIFT, "boxes"))
+    assert not strict(*comparable(clean, Detection((65, 0, 85, 15)), SHIFT, "boxes"))
+    assert not strict(*comparable(clean, Detection((55, 0, 85, 12)), SHIFT, "boxes"))

@@ -128,9 +128,13 @@ def sides(polygon: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
     return zip(polygon, [*polygon[1:], *polygon[:1]], strict=True)
 
 
+def signed_area(polygon: Polygon) -> float:
+    return sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in sides(polygon)) / 2
+
+
 def half_planes(convex: Polygon) -> list[tuple[float, float, float]]:
     """Each side as (a, b, c), where ax + by + c is the distance from it, positive inside."""
-    area = sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in sides(convex))
+    area = signed_area(convex)
     if abs(area) < 1e-9:
         return [(0, 0, -1)]
     planes = []

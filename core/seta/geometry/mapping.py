@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seta.detection import OUT_OF_VIEW, Box, Detection, match
-from seta.geometry.frame import Frame, corners, half_planes, intersection, sides
+from seta.geometry.frame import Frame, corners, half_planes, intersection, sides, signed_area
 from seta.geometry.rewriting import Rewriter
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # A turned image is resampled, which moves an edge by up to this many pixels.
 _RESAMPLING = 1.0
-# Boxes that overlap less than this after a turn is undone are not taken for one object.
+# Boxes that overlap less than this in the clean frame are not taken for one object.
 _SAME_OBJECT_IOU = 0.2
 
 
@@ -45,14 +45,15 @@ def comparable(clean: Any, perturbed: Any, frame: Frame, kind: Geometry | None) 
     Masks are 0 outside it.
     """
     back = frame.inverse()
-    before = [_visible(box, frame) or OUT_OF_VIEW for box in _boxes(clean, kind)]
+    whole = _boxes(clean, kind)
+    before = [_visible(box, frame) or OUT_OF_VIEW for box in whole]
     # A box that lies wholly in the blank border stays, since it is a false detection.
     after = [_visible(box, back) or box for box in _boxes(perturbed, kind)]
     returned = [back.box(box) for box in after]
-    if frame.turns:
+    if frame.turns or before != whole:
         pairs = match([*map(Detection, before)], [*map(Detection, returned)], _SAME_OBJECT_IOU)
         for i, j in pairs:
-            returned[j] = _allowing_for_shape(before[i], after[j], frame)
+            returned[j] = _allowing_for_shape(whole[i], before[i], after[j], frame)
     return (
         _with(clean, before, partial(_visible_mask, frame), kind),
         _with(perturbed, returned, lambda m: _visible_mask(frame, _moved_mask(back, m)), kind),
@@ -91,19 +92,36 @@ def _visible(box: Box, frame: Frame) -> Box | None:
     return None if cut_to_a_line else (min(xs), min(ys), max(xs), max(ys))
 
 
-def _allowing_for_shape(clean: Box, seen: Box, frame: Frame) -> Box:
+def _retreat(whole: Box, clean: Box, frame: Frame) -> tuple[float, float]:
+    """How far the sides of a convex object's box can move inwards, in x and y, once it is cut.
+
+    With a third of its width cut off, it can lose up to a third of its height at either end.
+    """
+    width, height = whole[2] - whole[0], whole[3] - whole[1]
+    if not 0 < width * height < math.inf:
+        return 0, 0
+    if frame.turns:
+        lost = 1 - abs(signed_area(intersection(corners(whole), frame.shown))) / (width * height)
+        return lost * width, lost * height
+    kept_width, kept_height = (clean[2] - clean[0]) / width, (clean[3] - clean[1]) / height
+    return (1 - kept_height) * width, (1 - kept_width) * height
+
+
+def _allowing_for_shape(whole: Box, clean: Box, seen: Box, frame: Frame) -> Box:
     """`seen` in the clean frame, without the difference that the object's shape could explain.
 
     A turned rectangle has a larger box than a turned ellipse or diamond. All that is known of the
-    object is that it touches the four sides of `clean`, which bounds each side of its new box.
+    object is that it touches the four sides of `whole`, of which `clean` is the visible part.
+    That bounds each side of its new box.
     """
+    blur, retreat = _RESAMPLING * frame.turns, _retreat(whole, clean, frame)
     turned = [frame.point(x, y) for x, y in corners(clean)]
     expected, unexplained = frame.box(clean), []
     for side, (axis, outward) in enumerate([(0, -1), (1, -1), (0, 1), (1, 1)]):
         reach = [(outward * p[axis], outward * q[axis]) for p, q in sides(turned)]
         edge = (frame.width, frame.height)[axis] if outward > 0 else 0
-        least = min(max(map(min, reach)), edge) - _RESAMPLING
-        most = max(map(max, reach)) + _RESAMPLING
+        least = min(max(map(min, reach)), edge) - blur - retreat[axis]
+        most = max(map(max, reach)) + blur
         actual = outward * seen[side]
         unexplained.append(outward * (actual - min(max(actual, least), most)))
     if not any(unexplained):

@@ -213,7 +213,7 @@ def chain(*specs: Spec, name: str | None = None) -> Perturbation:
 
 def parse_severities(severities: str | int | Iterable[int | str]) -> list[int]:
     """Reads "1-5", "1,3,5" or numbers, and gives them in rising order and without repeats."""
-    given = [severities]
+    given: list[Any] = [severities]
     if isinstance(severities, Iterable) and not isinstance(severities, str):
         given = list(severities)
     found: set[int] = set()

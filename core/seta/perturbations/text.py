@@ -51,7 +51,7 @@ def _altered(
     for index in sorted(picked.tolist()):
         found = candidates[index]
         options = known[found[0]]
-        pieces += [text[end : found.start()], options[rng.integers(len(options))]]
+        pieces += [text[end : found.start()], options[int(rng.integers(len(options)))]]
         end = found.end()
     return "".join([*pieces, text[end:]])
 

@@ -35,7 +35,7 @@ def _parts(value: Any) -> Mapping[Any, Any] | None:
         return None
     if dataclasses.is_dataclass(value):
         return {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.compare}
-    if type(value).__eq__ is not object.__eq__:
+    if any("__eq__" in vars(base) for base in type(value).__mro__[:-1]):
         return fields_of(value)
     state = object.__getstate__(value)
     attributes, slots = state if isinstance(state, tuple) else (state, None)
