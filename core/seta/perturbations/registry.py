@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from seta.errors import SetaError, suggest
@@ -218,7 +217,7 @@ def parse_severities(severities: str | int | Iterable[int | str]) -> list[int]:
         given = list(severities)
     found: set[int] = set()
     for item in given:
-        text = f"{float(item):g}" if isinstance(item, Real) and item is not True else str(item)
+        text = str(item).removesuffix(".0")
         for part in re.findall(r"[^\s,;]+", re.sub(r"\s*(?:-|–|\.\.)\s*", "-", text)):
             bounds = re.fullmatch(r"([1-5])(?:-([1-5]))?", part)
             if not bounds or bounds[1] > (bounds[2] or bounds[1]):
