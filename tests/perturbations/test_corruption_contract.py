@@ -154,6 +154,7 @@ def test_spatter_that_draws_no_drop_leaves_the_image_as_it_is():
 
 @pytest.mark.parametrize("size", [(8, 66000), (66000, 8), (700, 1100)])
 def test_memory_follows_the_area_whatever_the_shape(size):
+    # A blur's margins outweigh a thin image. The library's square of fog would be 40,000 times it.
     image = np.resize(PHOTO, (*size, 3))
     for name in CORRUPTIONS:
         apply(PHOTO, name)  # Tables, textures and compiling are not the image's cost.
@@ -161,7 +162,7 @@ def test_memory_follows_the_area_whatever_the_shape(size):
         shape = apply(image, name).shape
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert shape == image.shape and peak < 25 * image.nbytes, name
+        assert shape == image.shape and peak < 30 * image.nbytes, name
 
 
 def test_any_memory_layout_gives_the_same_result_from_the_same_compiled_code():

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from PIL import Image
 
 from seta.perturbations.corruptions import filters
-from seta.perturbations.corruptions.arrays import Floats, Indices, Pixels, bands
+from seta.perturbations.corruptions.arrays import Floats, Indices, Pixels
 from seta.perturbations.corruptions.compiled import kernel, read_pixel, to_level, write_pixel
 from seta.perturbations.corruptions.resampling import enlarge, linear
 
@@ -60,12 +60,9 @@ def jpeg_compression(image: Pixels, severity: int, rng: Generator) -> Pixels:
     height, width = image.shape[:2]
     picture, encoded = Image.frombytes("RGB", (width, height), image.ravel().data), io.BytesIO()
     picture.save(encoded, "JPEG", quality=(25, 18, 15, 10, 7)[severity - 1])
-    # Fresh memory costs more than the codec does, so decode in place and copy out in bands.
+    # The codec is the library's own; decoding in place spares a header parse and an allocation.
     picture.frombytes(encoded.getvalue(), "jpeg", "RGB", "")
-    result = np.empty_like(image)
-    for band in bands(height, 3 * width):
-        result[band] = np.asarray(picture.crop((0, band.start, width, band.stop)))
-    return result
+    return np.array(picture)
 
 
 def _smooth_field(height: int, width: int, largest: float, rng: Generator) -> Floats:

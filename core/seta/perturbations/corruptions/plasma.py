@@ -28,9 +28,9 @@ def plasma(height: int, width: int, decay: float, rng: Generator) -> Floats:
         spacing, bump = spacing // 2, bump / decay**2
     cloud = cloud[1 : height + 1, 1 : width + 1]
     low, high = min(square.min(), cloud.min()), max(square.max(), cloud.max())
-    cloud = cloud - low
-    cloud /= high - low
-    return cloud
+    scaled: Floats = cloud - low
+    scaled /= high - low
+    return scaled
 
 
 def _bumps(shape: tuple[int, ...], largest: float, rng: Generator) -> Floats:

@@ -33,7 +33,7 @@ def zoom(size: int, factor: float) -> tuple[slice, Mix]:
     """The middle part of an axis, and the mix that enlarges it to `size` or a little more."""
     kept = math.ceil(size / factor)
     enlarged = round(kept * factor)
-    positions = np.arange(enlarged) * ((kept - 1) / max(enlarged - 1, 1))
+    positions = np.arange(enlarged, dtype=np.float64) * ((kept - 1) / max(enlarged - 1, 1))
     sources, weights = linear(positions, kept)
     # Rounding can put the last position just outside, where the library's scipy.zoom reads black.
     weights[positions > kept - 1] = 0
