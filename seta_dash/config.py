@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
-from seta.data.text import decode
+from seta.data.text import decode, without_fence
 from seta.errors import SetaError, suggest
 
 FILE_NAME = "seta.toml"
@@ -107,8 +107,10 @@ _HOMES = {
     for key in fields(kind)
     if key.name != "file"
 }
-# A comment, a literal string, or a basic string; only the last has escapes.
-_TOKEN = re.compile(r"""#.*|'''[\s\S]*?'''|'[^'\n]*'|\"{3}[\s\S]*?\"{3}|"(?:\\.|[^"\\\n])*\"""")
+# A no-break space, a comment, a literal string, or a basic string; only the last has escapes.
+_TOKEN = re.compile(
+    r"""\xa0|#.*|'''[\s\S]*?'''|'[^'\n]*'|\"{3}[\s\S]*?\"{3}|"(?:\\.|[^"\\\n])*\""""
+)
 
 
 class _Reader:
@@ -117,7 +119,7 @@ class _Reader:
     def __init__(self, file: Path) -> None:
         self.file = file
         try:
-            self.text = decode(file.read_bytes(), str(file), lambda note: None)
+            self.text = without_fence(decode(file.read_bytes(), str(file), lambda note: None))
         except OSError as error:
             raise SetaError(f"Cannot read {file}: {error.strerror}.") from error
 
@@ -150,7 +152,7 @@ class _Reader:
 
     def _parse(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(_TOKEN.sub(self._keep_backslashes, self.text))
+            return tomllib.loads(_TOKEN.sub(self._as_meant, self.text))
         except RecursionError:
             raise SetaError(f"{self.file} is nested too deeply to be settings.") from None
         except tomllib.TOMLDecodeError as error:
@@ -160,9 +162,9 @@ class _Reader:
             number = min(int(found[1]), len(lines)) if found else len(lines)
             raise self._error(number, f"{cause}. {_syntax_hint(lines[number - 1])}") from error
 
-    def _keep_backslashes(self, token: re.Match[str]) -> str:
+    def _as_meant(self, token: re.Match[str]) -> str:
         r"""TOML would read "data\new" as "data", a line break and "ew"."""
-        text = token[0]
+        text = " " if token[0] == "\xa0" else token[0]
         unpaired = re.sub(r'\\[\\"]|\\u00[a-fA-F][0-9a-fA-F]', "", text)
         if not text.startswith('"') or "\\" not in unpaired:
             return text
@@ -184,7 +186,7 @@ class _Reader:
                 else f"is not a setting. {suggest(name, known)}"
             )
 
-        return self._convert(table, values, name_of, known.__getitem__)
+        return self._convert(table, _merged(values), name_of, known.__getitem__)
 
     def _limits(self, table: str, name_of: Callable[[str], str], values: Any) -> dict[str, float]:
         return self._convert(table, _flattened(values), name_of, lambda name: _rate)
@@ -223,8 +225,8 @@ class _Reader:
 
 
 def _syntax_hint(line: str) -> str:
-    if re.search("[“”‘’\xa0]", line):
-        return "Retype its curly quotes and no-break spaces as plain ones."
+    if re.search("[“”‘’]", line):
+        return "Retype its curly quotes as straight ones."
     if '\\"' in line:
         return "Leave the last backslash off the path."
     if re.search(r"=\s*(True|TRUE|False|FALSE)\b", line):
@@ -240,6 +242,21 @@ def _hosting(values: dict[str, Any]) -> Hosting:
     # A list of people means nothing without sign-in, so it must not leave the dashboard open.
     listed = bool(values.get("viewers") or values.get("editors"))
     return Hosting(**{"login": listed, **values})
+
+
+def _merged(values: Any) -> Any:
+    """[Gate] and [gate.conditions] are parts of one table."""
+    if not isinstance(values, dict):
+        return values
+    merged: dict[str, Any] = {}
+    for key, value in values.items():
+        twin = next((other for other in merged if other.lower() == key.lower()), key)
+        earlier = merged.get(twin)
+        if isinstance(value, dict) and isinstance(earlier, dict) and not earlier.keys() & value:
+            merged[twin] = earlier | value
+        else:
+            merged[key] = value
+    return merged
 
 
 def _flattened(values: Any) -> Any:

@@ -27,7 +27,10 @@ def coco_rows(document: dict[str, Any], name: str, note: Note) -> list[Row]:
     objects: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     captions: defaultdict[str, list[str]] = defaultdict(list)
     with _expecting("COCO", f"{name}, categories"):
-        categories = {str(c["id"]): c["name"] for c in document.get("categories") or ()}
+        categories = {
+            str(c["id"]): str(c["name"] or c["id"]).strip()
+            for c in document.get("categories") or ()
+        }
     for number, annotation in enumerate(document.get("annotations") or (), 1):
         with _expecting("COCO", f"{name}, annotation {number}"):
             image_id = str(annotation["image_id"])

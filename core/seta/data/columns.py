@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -23,6 +24,11 @@ LABEL_NAMES = (
 def fold(name: object) -> str:
     """A name without its case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+def is_missing(cell: object) -> bool:
+    """pandas writes NaN for an empty cell."""
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
 def matching(columns: Iterable[str], wanted: Iterable[str]) -> list[str]:

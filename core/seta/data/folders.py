@@ -18,9 +18,10 @@ from seta.errors import SetaError
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
 _CONTAINERS = {"images", "imgs", "img", "jpegimages", "audio", "wav", "wavs", "clips", "data"}
 _PAPERWORK = re.compile(
-    r"(readme|licen[cs]e|copying|notice|source|changelog|requirements|cc-?by|cc0)(?![a-z]).*\.txt",
+    r"((readme|licen[cs]e|cc-?by|cc0)([-. ].*)?|copying|notice|source|requirements)\.txt",
     re.IGNORECASE,
 )
+_STRAY_FILES = 3
 _MOST_MANIFESTS = 20  # More tables than this beside the samples are sidecars, one for each.
 
 
@@ -90,6 +91,8 @@ def _choose(
     arrays, tables = having(".npy"), having(*TABLES)
     loose_arrays = arrays if len(arrays) > 1 and not any(map(is_stack, arrays)) else []
     media = max(having(*PICTURES), having(*SOUNDS), key=len)
+    if 0 < len(media) <= _STRAY_FILES:
+        _refuse_rival(media, tables + having(".npz"))
     # Beside data files, a few .txt are paperwork; beside pictures, any number are annotations.
     many_texts = len(texts) > max(1, 2 * len(tables + having(".npy", ".npz", ".zip")))
     if singles := media or loose_arrays or (texts if many_texts else []):
@@ -101,22 +104,42 @@ def _choose(
     return _joined(collections, names, note), set(collections)
 
 
+def _refuse_rival(media: list[File], collections: list[File]) -> None:
+    """A picture or two beside a whole data set may be its logo or its paper."""
+    for file in collections[:_MOST_MANIFESTS]:
+        try:
+            if file.suffix == ".npz":
+                count = len(npz_entries(file, lambda sentence: None))
+            else:
+                manifest = read_manifest(file, lambda sentence: None)
+                count = 0 if manifest.files else len(manifest.entries)
+        except (SetaError, OSError):
+            continue
+        if count > _STRAY_FILES:
+            raise SetaError(
+                f"The samples could be the {count:,} in {file.name}, or "
+                f"{some([stray.name for stray in media])}. Give the path of what you mean."
+            )
+
+
 def _described(
     singles: list[File], tables: list[File], names: dict[File, str], root: File, note: Note
 ) -> tuple[list[Entry], set[File]]:
     """Files that are a sample each: as a manifest among them lists them, or else all."""
-    classes = _classes([names[file] for file in singles])
     manifests = _best_manifests(tables, set(singles), root.path, note)
-    if not manifests:
-        entries = [entry for file in singles for entry in file_entries(file, names[file])]
-        return [_with_class(entry, classes) for entry in entries], set(singles)
     entries = [entry for manifest in manifests.values() for entry in manifest.entries]
     listed = {file for manifest in manifests.values() for file in manifest.files}
+    unlisted = [file for file in singles if file not in listed]
     shown = some([names[table] for table in manifests])
-    note(f"The samples are those listed in {shown}.")
-    if unlisted := [names[file] for file in singles if file not in listed]:
-        note(f"Skipped files not listed in {shown}: {some(unlisted)}.")
-    if all(entry.label is None for entry in entries):
+    if any(manifest.detail for manifest in manifests.values()):
+        note(f"The samples and their labels are those listed in {shown}.")
+        if unlisted:
+            note(f"Skipped files not listed in {shown}: {some([names[f] for f in unlisted])}.")
+    else:
+        # A table with no labels, such as a list of credits, adds fields but hides no file.
+        entries += [entry for file in unlisted for entry in file_entries(file, names[file])]
+        entries.sort(key=lambda entry: re.sub(r"#\d+$", "", entry.id))
+        classes = _classes([names[file] for file in singles])
         entries = [_with_class(entry, classes) for entry in entries]
     return entries, {*singles, *listed, *manifests}
 

@@ -121,9 +121,11 @@ def _is_deep(image: Image.Image) -> bool:
     """Pillow reduces 16-bit colour as it decodes; only the undecoded file tells."""
     bits = getattr(image, "tag_v2", {}).get(_TIFF_BITS_PER_SAMPLE, 8)
     tiles = getattr(image, "tile", None) or []
-    return bool(np.max(bits) > 8) or any(
-        ";16B" in str(tile.args) or (tile.codec_name == "ppm" and tile.args[-1] > 255)
-        for tile in tiles
+    highest = [tile.args[-1] for tile in tiles if tile.codec_name == "ppm"]
+    return bool(
+        np.max(bits) > 8
+        or any(";16B" in str(tile.args) for tile in tiles)
+        or any(level > 255 for level in highest)
     )
 
 

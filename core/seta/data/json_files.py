@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 from seta.data.annotations import coco_rows, is_coco, is_squad, squad_rows
@@ -13,9 +14,14 @@ from seta.data.text import numbered_lines
 from seta.errors import SetaError
 
 _KNOWN = frozenset((*PATH_NAMES, *TEXT_NAMES, *LABEL_NAMES, "id"))
+_STRING = r'("(?:[^"\\]++|\\.)*+"?)'
+_COMMENT = re.compile(rf"{_STRING}|(?://|#).*")
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[]}}])")
+_HALF_CHARACTER = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")
 
 
 def json_rows(text: str, name: str, note: Note) -> list[Row]:
+    text = _HALF_CHARACTER.sub(lambda escape: _whole_character(escape, name, note), text)
     try:
         document = _parse(text)
     except ValueError as error:
@@ -31,11 +37,29 @@ def json_rows(text: str, name: str, note: Note) -> list[Row]:
     return _one_spelling(rows)
 
 
+def _whole_character(escape: re.Match[str], name: str, note: Note) -> str:
+    """Half of an emoji, as cutting a string leaves, is text that nothing can store."""
+    if not escape[1]:
+        return escape[0]
+    note(f"{name} holds halves of characters, which were replaced by U+FFFD.")
+    return "\ufffd"
+
+
 def _parse(text: str) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats, strict=False)
+        try:
+            return _DECODER.decode(text)
+        except json.JSONDecodeError as error:
+            if error.msg == "Extra data" and text.startswith("{", error.pos):
+                raise  # JSON Lines: spare it a second pass.
+            return _DECODER.decode(_tidied(text))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+
+
+def _tidied(text: str) -> str:
+    """Without the comments and last commas that people type and JSON forbids."""
+    return _LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -47,13 +71,16 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+
+
 def _line_rows(text: str, name: str, whole_error: ValueError) -> list[Row]:
     """JSON Lines, whatever the file's extension; or else the error of the file as a whole."""
-    lines = numbered_lines(text, name)
+    lines = [line for line in numbered_lines(text, name) if not line[1].startswith(("//", "#"))]
     if len(lines) > 1 and (records := _concatenated(text)):
         return [_row(record, f"{name}, line {number}") for number, record in records]
     rows = []
-    if lines[0][1] not in ("[", "{") and not lines[0][1].startswith("[{"):
+    if lines and lines[0][1] not in ("[", "{") and not lines[0][1].startswith("[{"):
         for number, line in lines:
             where = f"{name}, line {number}"
             try:
@@ -68,14 +95,13 @@ def _line_rows(text: str, name: str, whole_error: ValueError) -> list[Row]:
 
 def _concatenated(text: str) -> list[tuple[int, Any]]:
     """Objects one after another, each perhaps over several lines, as `jq` prints them."""
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
     records, end, line = [], 0, 1
     while (start := text.find("{", end)) >= 0:
         if text[end:start].strip():
             return []
         line += text.count("\n", end, start)
         try:
-            record, end = decoder.raw_decode(text, start)
+            record, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError):
             return []
         records.append((line, record))
@@ -86,12 +112,7 @@ def _concatenated(text: str) -> list[tuple[int, Any]]:
 def _cause(error: ValueError) -> str:
     if not isinstance(error, json.JSONDecodeError):
         return str(error)
-    rest = error.doc[error.pos :]
-    if rest.startswith(("]", "}")) and error.doc[: error.pos].rstrip().endswith(","):
-        return f"remove the comma before '{rest[0]}'"
-    if rest.startswith(("//", "/*", "#")):
-        return "remove the comment"
-    if rest.startswith(("'", "“", "”")):
+    if error.doc.startswith(("'", "“", "”"), error.pos):
         return 'use straight double quotes (")'
     if "escape" in error.msg:
         return "write a backslash as \\\\, or use / in paths"

@@ -8,14 +8,21 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from seta.data.columns import LABEL_NAMES, PATH_NAMES, TEXT_NAMES, first_matching, matching
+from seta.data.columns import (
+    LABEL_NAMES,
+    PATH_NAMES,
+    TEXT_NAMES,
+    first_matching,
+    is_missing,
+    matching,
+)
 from seta.data.json_files import json_rows
 from seta.data.media import MEDIA, SAMPLE_FILES, file_entries
 from seta.data.references import locate
 from seta.data.sample_set import Broken, Entry, Note, Ready, some
 from seta.data.storage import File
 from seta.data.tables import Row, names_a_file, table_rows
-from seta.data.text import line_entries, numbered_lines, read_text
+from seta.data.text import line_entries, numbered_lines, read_text, without_fence
 from seta.errors import SetaError, suggest
 
 TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
@@ -35,7 +42,7 @@ class Manifest:
 
 def read_manifest(file: File, note: Note, *, root: PurePath | None = None) -> Manifest:
     """Ids of files are relative to `root`, by default the manifest's own folder."""
-    text = read_text(file, note)
+    text = without_fence(read_text(file, note))
     if not text.strip():
         raise SetaError(f"{file.name} is empty.")
     if file.suffix == ".txt":
@@ -133,7 +140,7 @@ def _file_manifest(
                     entry = replace(entry, read=partial(_read_sized, entry.read, row.size))
                 entries.append(_with_fields(entry, row, label, (value,)))
         else:
-            cause = f"there is no such file ({row.where})."
+            cause = f"there is no such file, or more than one ({row.where})."
             entries.append(Entry(row.cells[value].replace("\\", "/"), Broken(cause)))
     return Manifest(entries, frozenset(files.values()))
 
@@ -157,8 +164,9 @@ def _fault(row: Row, value: str) -> str | None:
 def _with_fields(entry: Entry, row: Row, label: str | None, used: tuple[str | None, ...]) -> Entry:
     meta = {name: cell for name, cell in row.cells.items() if name != label and name not in used}
     cell = row.cells.get(label or "")
+    cell = cell.strip() if isinstance(cell, str) else cell
     return replace(entry, label=cell if _is_filled(cell) else None, meta={**meta, **entry.meta})
 
 
 def _is_filled(cell: Any) -> bool:
-    return bool(cell.strip()) if isinstance(cell, str) else cell is not None
+    return bool(cell.strip()) if isinstance(cell, str) else not is_missing(cell)

@@ -1,8 +1,8 @@
 """Finding the files that a manifest names.
 
 Manifests are written on other machines and for other working folders. One reading of the paths,
-a base folder and a leading part to drop, is chosen for the whole manifest, so a missing file is
-never replaced by a namesake from somewhere else.
+the folders that they count from and a leading part to drop, is chosen for the whole manifest, so
+one missing file is not replaced by a namesake from somewhere else.
 """
 
 from __future__ import annotations
@@ -11,11 +11,16 @@ import os
 import re
 from pathlib import PurePath, PurePosixPath
 
+from seta.data.media import MEDIA
 from seta.data.sample_set import Note, some
 from seta.data.storage import File, OutsideFolder, is_system_file, printable, shared_depth
 from seta.errors import SetaError
 
 _PROBES = 200
+# JSON reads the "\n" of "img\new.png" as a line break, which no path means.
+_AS_TYPED = str.maketrans(
+    {"\\": "/", "\n": "/n", "\t": "/t", "\r": "/r", "\b": "/b", "\f": "/f", "\0": ""}
+)
 _ANNOTATION_FOLDERS = {"annotations", "labels", "meta", "metadata", "manifests", "splits"}
 
 
@@ -26,10 +31,10 @@ def locate(references: dict[str, str], manifest: File, note: Note) -> dict[str, 
     finder = _Finder(manifest)
     folder = manifest.path.parent
     parts = {reference: _split(reference) for reference in references}
-    found = finder.find_all(folder, parts, 0)
+    found = finder.find_all([folder], parts, 0)
     if not found and (reading := _other_reading(finder, list(parts.values()))):
-        base, drop = reading
-        found = finder.find_all(base, parts, drop)
+        bases, drop = reading
+        found = finder.find_all(bases, parts, drop)
         if drop:
             dropped = PurePosixPath(*next(iter(parts.values()))[:drop])
             note(f"The paths in {manifest.name} were found without their leading '{dropped}'.")
@@ -51,42 +56,52 @@ def locate(references: dict[str, str], manifest: File, note: Note) -> dict[str, 
 
 
 def _split(reference: str) -> tuple[str, ...]:
-    return PurePosixPath(reference.strip().replace("\\", "/").replace("\0", "")).parts
+    return PurePosixPath(reference.strip().translate(_AS_TYPED)).parts
 
 
 def _join(base: PurePath, parts: tuple[str, ...]) -> PurePath:
     return PurePath(os.path.normpath(base.joinpath(*parts)))
 
 
-def _other_reading(finder: _Finder, paths: list[tuple[str, ...]]) -> tuple[PurePath, int] | None:
+def _other_reading(
+    finder: _Finder, paths: list[tuple[str, ...]]
+) -> tuple[list[PurePath], int] | None:
+    """The folders that the paths count from, and how many of their leading parts to drop."""
     if any(".." in parts for parts in paths):
         return None
-    manifest = finder.manifest
-    folder = manifest.path.parent
-    bases = [folder, *finder.subfolders(folder)]
-    if folder.name.lower() in _ANNOTATION_FOLDERS:
-        bases += [folder.parent, *finder.subfolders(folder.parent)]
-    bases += [sub for base in bases[1:] if base.name == "images" for sub in finder.subfolders(base)]
+    folder = finder.manifest.path.parent
+    roots = [folder, folder.parent] if folder.name.lower() in _ANNOTATION_FOLDERS else [folder]
+    below = [sub for root in roots for sub in finder.subfolders(root)]
+    below += [sub for base in below if base.name == "images" for sub in finder.subfolders(base)]
     probes = paths[:: -(-len(paths) // _PROBES)]
-    for drop in range(shared_depth([parts[:-1] for parts in paths]) + 1):
-        hits = {
-            base: sum(finder.find(base, parts[drop:]) is not None for parts in probes)
-            for base in bases
-        }
-        most = max(hits.values())
-        if not most:
-            continue
-        best = [base for base, count in hits.items() if count == most]
-        # instances_val.json goes with val/, and images/ is likelier than masks/.
-        words = [*re.split(r"[\W_]+", manifest.path.stem.lower()), "images", "audio"]
-        named = (base for word in words for base in best if base.name.lower() == word)
-        if base := best[0] if len(best) == 1 or best[0] == folder else next(named, None):
-            return base, drop
-        raise SetaError(
-            f"The files in {manifest.name} are in several folders "
-            f"({some([base.name for base in best])}). Put the folder's name in each path."
-        )
+    if bases := _holding(finder, roots + below, probes):
+        return bases, 0
+    for drop in range(1, shared_depth([parts[:-1] for parts in paths]) + 1):
+        if bases := _holding(finder, roots, [parts[drop:] for parts in probes]):
+            return bases, drop
     return None
+
+
+def _holding(
+    finder: _Finder, bases: list[PurePath], probes: list[tuple[str, ...]]
+) -> list[PurePath]:
+    hits = {base: {parts for parts in probes if finder.find(base, parts)} for base in bases}
+    found = set().union(*hits.values())
+    if sum(map(len, hits.values())) == len(found):  # No name is in two folders.
+        return bases if found else []
+    best = [base for base in bases if hits[base] == found]
+    # instances_val.json goes with val/, and images/ is likelier than masks/.
+    for word in (*re.split(r"[\W_]+", finder.manifest.path.stem.lower()), "images", "audio"):
+        if named := [base for base in best if base.name.lower() == word]:
+            best = named
+            break
+    if len(best) == 1:
+        return best
+    folders = some([base.name for base in bases if hits[base]])
+    raise SetaError(
+        f"The files in {finder.manifest.name} are in several folders ({folders}). "
+        "Put the folder's name in each path."
+    )
 
 
 class _Finder:
@@ -98,11 +113,15 @@ class _Finder:
         self._listings: dict[PurePath, tuple[dict[str, bool], dict[str, list[str]]]] = {}
 
     def find_all(
-        self, base: PurePath, paths: dict[str, tuple[str, ...]], drop: int
+        self, bases: list[PurePath], paths: dict[str, tuple[str, ...]], drop: int
     ) -> dict[str, File]:
         self.respelt = False
-        found = {reference: self.find(base, parts[drop:]) for reference, parts in paths.items()}
-        return {reference: self.manifest.at(path) for reference, path in found.items() if path}
+        found = {}
+        for reference, parts in paths.items():
+            matches = [path for base in bases if (path := self.find(base, parts[drop:]))]
+            if len(matches) == 1:
+                found[reference] = self.manifest.at(matches[0])
+        return found
 
     def find(self, base: PurePath, parts: tuple[str, ...]) -> PurePath | None:
         if not parts:
@@ -138,8 +157,8 @@ class _Finder:
             loose: dict[str, list[str]] = {}
             for name, is_folder in exact.items():
                 loose.setdefault(_loose(name), []).append(name)
-                if not is_folder and (stem := name.rpartition(".")[0]):
-                    loose.setdefault(_loose(stem), []).append(name)
+                if not is_folder and name.lower().endswith(MEDIA):
+                    loose.setdefault(_loose(name.rpartition(".")[0]), []).append(name)
             self._listings[folder] = exact, loose
         return self._listings[folder]
 

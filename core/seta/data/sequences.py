@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from seta.data.audio import from_waveform
-from seta.data.columns import LABEL_NAMES, PATH_NAMES, TEXT_NAMES, first_matching
+from seta.data.columns import LABEL_NAMES, PATH_NAMES, TEXT_NAMES, first_matching, is_missing
 from seta.data.images import CHANNELS, from_pil, from_pixels
 from seta.data.media import MEDIA, file_entries
 from seta.data.sample_set import Entry, Note, Ready, bounded, check_count, some
@@ -163,13 +163,14 @@ class _Rows:
             for name, cell in row.items()
             if name != self.value
         }
-        if value is None or (isinstance(value, float) and np.isnan(value)):
+        if is_missing(value):
             raise SetaError(f"its '{self.value}' is empty.")
         if self.is_sound and not isinstance(value, Audio):
             value = from_waveform(np.asarray(value["array"]).T, int(value["sampling_rate"]), note)
         elif isinstance(value, str) and first_matching([self.value], PATH_NAMES):
             value = Path(value)
         label = meta.pop(self.label) if self.label else None
+        label = None if is_missing(label) else label
         return Sample(_picture_or_same(value, note), label=label, meta=meta)
 
 

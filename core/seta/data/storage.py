@@ -56,14 +56,15 @@ class Disk:
             return {item.name: self._is_folder(item) for item in found}
 
     def open(self, path: PurePath) -> IO[bytes]:
-        self.check(path, path.name)
-        if not stat.S_ISREG(Path(path).stat().st_mode):
-            raise SetaError("it is not a regular file.")  # Opening a pipe would wait for ever.
+        self.size(path)  # For its checks.
         return Path(path).open("rb")
 
     def size(self, path: PurePath) -> int:
         self.check(path, path.name)
-        return Path(path).stat().st_size
+        status = Path(path).stat()
+        if not stat.S_ISREG(status.st_mode):  # Opening a pipe would wait for ever.
+            raise SetaError(f"{printable(path.name)} is not a regular file.")
+        return status.st_size
 
     def _is_folder(self, item: os.DirEntry[str]) -> bool:
         try:
@@ -141,7 +142,8 @@ class File:
 
 def printable(name: str) -> str:
     """A file name as valid text, with accents in one form whichever system wrote them."""
-    return unicodedata.normalize("NFC", os.fsencode(name).decode("utf-8", "backslashreplace"))
+    written = name.encode("utf-8", "surrogateescape")
+    return unicodedata.normalize("NFC", written.decode("utf-8", "backslashreplace"))
 
 
 def is_system_file(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
 import re
@@ -15,10 +16,12 @@ from seta import limits
 from seta.data.columns import LABEL_NAMES, PATH_NAMES, TEXT_NAMES, fold, matching
 from seta.data.media import MEDIA, SAMPLE_FILES
 from seta.data.sample_set import Note, bounded, some
+from seta.data.text import check_line_count
 from seta.errors import SetaError
 
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 50
+_HEAD_CHARACTERS = 1_000_000
 _Line = tuple[int, list[str]]
 
 
@@ -41,7 +44,9 @@ def table_rows(text: str, name: str, note: Note) -> list[Row]:
     if declared := re.match(r'"?sep=(.)"?[^\S\n]*\n', text, re.IGNORECASE):  # Excel's hint
         separators, text = declared[1], text[declared.end() - 1 :]
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_FILE_BYTES))
-    heads = {sep: list(islice(_lines(text, sep), _HEAD_ROWS)) for sep in separators}
+    check_line_count(text, name)
+    head = text[:_HEAD_CHARACTERS]
+    heads = {sep: list(islice(_lines(head, sep), _HEAD_ROWS)) for sep in separators}
     separator = max(separators, key=lambda sep: _fit(heads[sep]))
     lines = _all_lines(text, separator, name, note)
     start, header = _header(lines, name, note)
@@ -50,6 +55,9 @@ def table_rows(text: str, name: str, note: Note) -> list[Row]:
         twice = [column for column in named if fold(column) in repeated]
         if len(set(twice)) < len(twice) or matching(twice, PATH_NAMES + TEXT_NAMES + LABEL_NAMES):
             raise SetaError(f"{name} has columns of the same name ({some(twice)}). Rename one.")
+    # A last column with no name and few cells is where unquoted separators pushed the label.
+    while not header[-1] and 2 * _filled(lines[start:], len(header) - 1) <= len(lines) - start:
+        header = header[:-1]
     rows = []
     for number, cells in lines[start:]:
         where = f"{name}, line {number}"
@@ -68,6 +76,10 @@ def table_rows(text: str, name: str, note: Note) -> list[Row]:
                 )
             rows.append(Row(where, _record(header, cells)))
     return rows
+
+
+def _filled(lines: list[_Line], column: int) -> int:
+    return sum(any(cells[column : column + 1]) for _, cells in lines)
 
 
 def _record(header: list[str], cells: list[str]) -> dict[str, str]:
@@ -94,24 +106,36 @@ def _lines(text: str, separator: str, **dialect: Any) -> Iterator[_Line]:
 
 
 def _all_lines(text: str, separator: str, name: str, note: Note) -> list[_Line]:
-    try:
+    quoted = _quoted_lines(text, separator, name)
+    if separator == "\t" and '"' in text:
+        # Most TSV has no quoting, so two stray quotes must not swallow the rows between them.
+        plain = bounded(_lines(text, separator, quoting=csv.QUOTE_NONE), name)
+        even = len({len(cells) for _, cells in plain}) == 1 and len(plain[0][1]) > 1
+        if isinstance(quoted, int) or (even and len(plain) > len(quoted)):
+            note(f"The quotes in {name} do not enclose cells, so they were kept as text.")
+            return plain
+    if isinstance(quoted, int):
+        raise SetaError(
+            f"{name}, line {quoted}: a quote is not closed where its cell ends. "
+            'Put the whole cell in quotes, and write a quote inside it as "".'
+        )
+    if long := [str(number) for number, cells in quoted if any("\n" in cell for cell in cells)]:
+        note(f"In {name}, quoted cells run over several lines from line {some(long)}.")
+    return quoted
+
+
+def _quoted_lines(text: str, separator: str, name: str) -> list[_Line] | int:
+    """The rows, or else the number of the line whose quotes are wrong."""
+    with contextlib.suppress(csv.Error):
         return bounded(_lines(text, separator, strict=True), name)
-    except csv.Error as error:
-        number = error.args[0]
     # The lenient reading drops stray quotes and lets an open one swallow the rows after it, so it
     # is taken only where spaces after closing quotes were all that was wrong.
+    tight = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
     try:
-        tight = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
         bounded(_lines(tight, separator, strict=True), name)
-        return bounded(_lines(text, separator), name)
     except csv.Error as error:
-        if separator != "\t":
-            raise SetaError(
-                f"{name}, line {number}: a quote is not closed where its cell ends. "
-                'Put the whole cell in quotes, and write a quote inside it as "".'
-            ) from error
-    note(f"The quotes in {name} do not enclose cells, so they were kept as text.")
-    return bounded(_lines(text, separator, quoting=csv.QUOTE_NONE), name)
+        return int(error.args[0])
+    return bounded(_lines(text, separator), name)
 
 
 def _fit(head: list[_Line]) -> tuple[int, ...]:
@@ -131,9 +155,9 @@ def _named_header(lines: list[_Line]) -> int | None:
     """The first row that names a column of samples, unless it is a title over a wider header."""
     head = [cells for _, cells in lines[:_HEAD_ROWS]]
     for position, cells in enumerate(head):
-        if any(names_a_file(cell, MEDIA) for cell in cells) and any(cells[1:]):
-            return None  # The data has begun: "image" or "text" here is somebody's label.
-        if matching(cells, PATH_NAMES + TEXT_NAMES):
+        # Beside a file's name, "image" or "text" is somebody's label.
+        is_data = any(names_a_file(cell, MEDIA) for cell in cells)
+        if not is_data and matching(cells, PATH_NAMES + TEXT_NAMES):
             wider = [
                 below
                 for below, other in enumerate(head[position + 1 : position + 6], position + 1)

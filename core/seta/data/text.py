@@ -33,9 +33,20 @@ def decode(data: bytes, name: str, note: Note) -> str:
         note(f"{name} is not UTF-8, so it was read as Windows-1252.")
     text = text.rstrip("\x00\x1a")
     if "\x00" in text:
-        raise SetaError(f"{name} is not a text file. Save it as UTF-8 text.")
+        if re.search(r"[\x01-\x08\x0e-\x19]", text):
+            raise SetaError(f"{name} is not a text file. Save it as UTF-8 text.")
+        note(f"The NUL characters in {name} were taken for padding and dropped.")
+        text = text.replace("\x00", "")
     # Files joined with `cat` have a byte-order mark at the start of each part.
-    return re.sub(r"\r+\n|\r", "\n", text).replace("\n\ufeff", "\n").lstrip("\ufeff")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\n\ufeff", "\n").lstrip("\ufeff")
+
+
+def without_fence(text: str) -> str:
+    """Blank the ``` lines round text that was pasted from a chat, keeping the lines' numbers."""
+    if text.lstrip().startswith("```") and text.rstrip().endswith("\n```"):
+        return re.sub("```.*", "", text.rstrip().removesuffix("```"), count=1)
+    return text
 
 
 def read_text(file: File, note: Note) -> str:
@@ -59,9 +70,14 @@ def line_entries(lines: list[str]) -> list[Entry]:
 
 def numbered_lines(text: str, name: str) -> list[tuple[int, str]]:
     """The lines that are not blank."""
-    check_count(text.count("\n") // 2, name)  # Half may be blank.
+    check_line_count(text, name)
     lines = enumerate(text.split("\n"), 1)
     return [(number, line.strip()) for number, line in lines if line.strip()]
+
+
+def check_line_count(text: str, name: str) -> None:
+    """Refuse a file before its lines each cost an object. Half of them may be blank."""
+    check_count(text.count("\n") // 2, name)
 
 
 def _check_size(file: File, limit: int, remedy: str) -> None:
