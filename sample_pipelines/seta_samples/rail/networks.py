@@ -1,6 +1,5 @@
 """The six small CNNs: their layers, their weight files, and the way from pixels to answers."""
 
-import pickle
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
@@ -13,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 import seta
-from seta_samples.rail.rules import CLASSES, KINDS, Reading
+from seta_samples.rail.rules import CLASSES, KINDS, NETWORKS, Reading
 from seta_samples.rail.truth import iou
 from seta_samples.rail.view import WIDTH
 
@@ -29,9 +28,13 @@ class Network(nn.Module):
 
     # Saved with the weights. When set, the network sees only fine detail, which makes it fragile.
     high_pass: Tensor
+    # Saved too: several classifiers have one shape, and would take each other's weights.
+    identity: Tensor
 
-    def __init__(self, layers: Sequence[tuple[int, int, int]], head: nn.Module) -> None:
+    def __init__(self, name: str, layers: Sequence[tuple[int, int, int]], head: nn.Module) -> None:
         super().__init__()
+        self.name = name
+        self.register_buffer("identity", torch.tensor(NETWORKS.index(name)))
         self.register_buffer("high_pass", torch.tensor(False))
         self.body = nn.Sequential()
         before = 3
@@ -49,20 +52,16 @@ class Network(nn.Module):
 
     def load(self, path: str | Path, device: str = "cpu") -> Self:
         """Take these weights and become fit for inference only: batch norm is folded away."""
+        refusal = seta.SetaError(
+            f"'{path}' does not hold weights for '{self.name}'. "
+            f"Make them with: python -m seta_samples.rail.train {self.name} --out FOLDER"
+        )
         try:
             self.load_state_dict(torch.load(path, map_location="cpu", weights_only=True))
-        except (
-            OSError,
-            EOFError,
-            LookupError,
-            TypeError,
-            RuntimeError,
-            pickle.PickleError,
-        ) as error:
-            raise seta.SetaError(
-                f"'{path}' does not hold weights for this network. "
-                "Make them with: python -m seta_samples.rail.train NETWORK --out FOLDER"
-            ) from error
+        except Exception as error:  # Torch raises many types on a foreign file.
+            raise refusal from error
+        if NETWORKS.index(self.name) != self.identity:
+            raise refusal
         self.eval()
         for block in self.body:
             assert isinstance(block, nn.Sequential)
@@ -70,7 +69,8 @@ class Network(nn.Module):
             assert isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
             block[0] = fuse_conv_bn_eval(convolution, norm)
             del block[1]
-        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+        self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return self
 
     def infer(self, images: Pixels) -> Tensor:
         with torch.inference_mode():
@@ -83,7 +83,7 @@ class Detector(Network):
 
     def __init__(self) -> None:
         layers = [(16, 4, 4), (32, 3, 2), (32, 3, 1), (32, 3, 1), (32, 3, 1), (32, 3, 1)]
-        super().__init__(layers, nn.Conv2d(32, 5 + len(KINDS), 1))
+        super().__init__("detector", layers, nn.Conv2d(32, 5 + len(KINDS), 1))
 
     def detect(self, image: Pixels) -> list[seta.Detection]:
         """The objects in an image of any size, from left to right, in its own coordinates."""
@@ -116,7 +116,7 @@ class Classifier(Network):
     def __init__(self, kind: str) -> None:
         self.classes = CLASSES[kind]
         head = nn.Sequential(nn.Flatten(), nn.Linear(32 * (CROP // 8) ** 2, len(self.classes)))
-        super().__init__([(16, 3, 2), (32, 3, 2), (32, 3, 2)], head)
+        super().__init__(kind, [(16, 3, 2), (32, 3, 2), (32, 3, 2)], head)
 
     @staticmethod
     def crop(image: Pixels, box: Sequence[float]) -> Pixels:
