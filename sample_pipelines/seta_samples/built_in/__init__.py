@@ -1,0 +1,1 @@
+"""The data that each sample pipeline runs on when it is given none."""
