@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, Literal
 
 from seta.data.text import decode, without_fence
 from seta.errors import SetaError, suggest
+from seta_dash.config_values import (
+    as_address,
+    as_baseline,
+    as_choice,
+    as_condition,
+    as_count,
+    as_flag,
+    as_json_list,
+    as_path,
+    as_pipeline,
+    as_rate,
+    as_text,
+    each,
+)
 
 FILE_NAME = "seta.toml"
 
@@ -86,11 +99,13 @@ def _with_environment(config: Config, folder: Path) -> Config:
         except ValueError as error:
             raise SetaError(f"The environment variable {name} {error}") from error
 
-    added = read("SETA_PIPELINES", lambda text: _each(partial(_pipeline, folder), _json_list(text)))
-    viewer = read("SETA_VIEWER", _flag)
+    added = read(
+        "SETA_PIPELINES", lambda text: each(partial(as_pipeline, folder), as_json_list(text))
+    )
+    viewer = read("SETA_VIEWER", as_flag)
     return replace(
         config,
-        workspace=read("SETA_WORKSPACE", partial(_path, folder)) or config.workspace,
+        workspace=read("SETA_WORKSPACE", partial(as_path, folder)) or config.workspace,
         pipelines=tuple(dict.fromkeys(config.pipelines + (added or ()))),
         hosting=replace(config.hosting, mode="viewer") if viewer else config.hosting,
     )
@@ -126,25 +141,25 @@ class _Reader:
     def settings(self) -> dict[str, Any]:
         base = self.file.parent
         hosting: dict[str, _Convert] = {
-            "mode": partial(_choice, ("auto", "viewer", "editor")),
-            "login": _flag,
-            "viewers": partial(_each, _address),
-            "editors": partial(_each, _address),
+            "mode": partial(as_choice, ("auto", "viewer", "editor")),
+            "login": as_flag,
+            "viewers": partial(each, as_address),
+            "editors": partial(each, as_address),
         }
         gate: dict[str, _Convert] = {
-            "failure": partial(_choice, ("any", "output")),
-            "max_failure_rate": _rate,
-            "max_set_aside": _rate,
-            "baseline": partial(_baseline, base),
-            "conditions": partial(self._limits, "conditions", _condition),
+            "failure": partial(as_choice, ("any", "output")),
+            "max_failure_rate": as_rate,
+            "max_set_aside": as_rate,
+            "baseline": partial(as_baseline, base),
+            "conditions": partial(self._limits, "conditions", as_condition),
             "components": partial(self._limits, "components", str.strip),
         }
         top: dict[str, _Convert] = {
-            "pipelines": partial(_each, partial(_pipeline, base)),
-            "workspace": partial(_path, base),
-            "data_folders": partial(_each, partial(_path, base)),
-            "device": lambda value: _text(value).lower(),
-            "workers": _count,
+            "pipelines": partial(each, partial(as_pipeline, base)),
+            "workspace": partial(as_path, base),
+            "data_folders": partial(each, partial(as_path, base)),
+            "device": lambda value: as_text(value).lower(),
+            "workers": as_count,
             "hosting": lambda table: _hosting(self._table("hosting", hosting, table)),
             "gate": lambda table: Gate(**self._table("gate", gate, table)),
         }
@@ -189,7 +204,7 @@ class _Reader:
         return self._convert(table, _merged(values), name_of, known.__getitem__)
 
     def _limits(self, table: str, name_of: Callable[[str], str], values: Any) -> dict[str, float]:
-        return self._convert(table, _flattened(values), name_of, lambda name: _rate)
+        return self._convert(table, _flattened(values), name_of, lambda name: as_rate)
 
     def _convert(
         self,
@@ -263,98 +278,8 @@ def _flattened(values: Any) -> Any:
     """TOML nests a bare `layer1.0`, which here is one name."""
     if not isinstance(values, dict):
         return values
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         inner = _flattened(value) if isinstance(value, dict) else {"": value}
         flat |= {f"{key}.{rest}" if rest else key: limit for rest, limit in inner.items()}
     return flat
-
-
-def _each(convert: _Convert, value: Any) -> tuple[Any, ...]:
-    items = value if isinstance(value, list) else [value]
-    return tuple(dict.fromkeys(map(convert, items)))
-
-
-def _json_list(text: str) -> list[Any]:
-    try:
-        value = json.loads(text)
-    except ValueError:
-        value = None
-    if not isinstance(value, list):
-        raise ValueError('must be a JSON list, such as ["pipeline.py"].')
-    return value
-
-
-def _text(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError(f"must be text in quotes, not {value!r}.")
-    return value.strip()
-
-
-def _choice(choices: tuple[str, ...], value: Any) -> str:
-    chosen = _text(value).lower()
-    if chosen not in choices:
-        raise ValueError(f"cannot be '{value}'. {suggest(chosen, choices)}")
-    return chosen
-
-
-def _flag(value: Any) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise ValueError(f"must be true or false, not {value!r}.")
-    return word in ("true", "yes", "on", "1")
-
-
-def _count(value: Any) -> int:
-    if not re.fullmatch(r"0*[1-9][0-9]*(\.0)?", str(value).strip()):
-        raise ValueError(f"must be a whole number from 1 up, not {value!r}.")
-    return int(float(value))
-
-
-def _rate(value: Any) -> float:
-    text = str(value).strip().replace(",", ".")
-    try:
-        rate = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
-    except ValueError:
-        rate = -1
-    if not 0 <= rate <= 1:
-        raise ValueError(f'must be a rate from 0 to 1, such as 0.2 or "20%", not {value!r}.')
-    return rate
-
-
-def _address(value: Any) -> str:
-    address = _text(value).lower()
-    if not re.fullmatch(r"(\*|[^\s@*,;<>]+)@[^\s@*,;<>]+", address):
-        raise ValueError(f"holds {value!r}, which is not one e-mail address or *@domain.")
-    return address
-
-
-def _condition(key: str) -> str:
-    found = re.fullmatch(r"([^:]+?)\s*(?::\s*([1-5]))?", key.strip())
-    if not found:
-        raise ValueError('must be a perturbation, with any severity from 1 to 5: "fog" or "fog:3".')
-    return f"{found[1]}:{found[2]}" if found[2] else found[1]
-
-
-def _path(base: Path, value: Any) -> Path:
-    text = _text(value)
-    if os.name != "nt" and PureWindowsPath(text).drive and not text.startswith("/"):
-        raise ValueError(f"holds the Windows path {text}, which this system does not have.")
-    return Path(os.path.normpath(base / os.path.expanduser(text.replace("\\", "/"))))  # noqa: PTH111
-
-
-def _pipeline(base: Path, value: Any) -> str:
-    text = _text(value)
-    found = re.fullmatch(r"(.+\.py)\s*(?::\s*(.+))?", text, re.IGNORECASE)
-    if "," in text and (not found or re.search(r"\.py[^/\\]*,|^\w+,", text)):
-        raise ValueError(f'holds {text!r}. Write several as a list: ["a.py", "b.py"].')
-    if not found:
-        return text
-    return f"{_path(base, found[1])}:{found[2]}" if found[2] else str(_path(base, found[1]))
-
-
-def _baseline(base: Path, value: Any) -> str:
-    """A run's file, or else its id in the workspace."""
-    text = _text(value)
-    is_path = re.search(r"[/\\]|\.[A-Za-z]\w*$", text) or (base / text).is_file()
-    return str(_path(base, text)) if is_path else text

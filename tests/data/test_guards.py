@@ -168,6 +168,14 @@ def test_a_huge_text_file_is_refused_unread(tmp_path):
         load_samples(tmp_path / "a.csv")
 
 
+def test_too_many_lines_are_refused_but_blank_ones_do_not_count(write, monkeypatch):
+    monkeypatch.setattr(limits, "SAMPLES", 3)
+    folder = write({"full.csv": "text\n\n" + "a\n\n" * 3, "over.csv": "text\n" + "a\n" * 4})
+    assert len(load_samples(folder / "full.csv")) == 3
+    with pytest.raises(SetaError, match=r"over\.csv has over 3 lines"):
+        load_samples(folder / "over.csv")
+
+
 def test_the_manual_states_every_limit():
     manual = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
     stated = {}

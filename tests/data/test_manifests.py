@@ -144,10 +144,12 @@ def test_texts_keep_their_quotes_line_breaks_and_ids(load, summary):
         ("a.tsv", 'text\tlabel\n"No\tx\nb\tx\n5"\ty', ['"No', "b", '5"']),
         ("a.json", r'["\ud83d", "\ud83d\ude00", "\\ud83d"]', ["\ufffd", "😀", r"\ud83d"]),
         ("a.json", '["a // b, ]", "# c",]', ["a // b, ]", "# c"]),
+        ("a.csv", "text,label\na,x\ntext;,;b", ["a", "text;"]),
+        ("a.csv", "text\nreview, then send\nb\nc", ["review, then send", "b", "c"]),
         ("a.json", '["one", "two"]', ["one", "two"]),
         ("a.csv", "text,label\n" + "x" * 200_000 + ",a", ["x" * 200_000]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_awkward_texts_are_read_whole(load, name, content, texts):
     assert [sample.value for sample in load(name, content)] == texts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +28,8 @@ def read_image(file: File, note: Note) -> NDArray[np.uint8]:
     # Some libraries switch this on for the whole process, which pads a cut-off file with grey.
     lenient, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
     try:
-        with file.open() as stream, warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            Image.init()
-            with Image.open(stream, formats=[f for f in _FORMATS if f in Image.OPEN]) as image:
-                return from_pil(image, note)
+        with file.open() as stream, _open(stream) as image:
+            return from_pil(image, note)
     except Image.DecompressionBombError as error:
         raise _too_large("it is") from error
     except UnidentifiedImageError as error:
@@ -111,6 +108,13 @@ def from_pixels(pixels: NDArray[Any], white: int | None, note: Note) -> NDArray[
         canvas.paste(layer, mask=layer)
         return np.array(canvas)
     return np.array(pixels[..., :3], order="C")
+
+
+def _open(stream: IO[bytes]) -> Image.Image:
+    Image.init()
+    # Pillow's warning would only repeat the refusal that follows.
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        return Image.open(stream, formats=[name for name in _FORMATS if name in Image.OPEN])
 
 
 def _too_large(subject: str) -> SetaError:

@@ -82,7 +82,8 @@ def _value_column(rows: list[Row], columns: list[str], name: str, note: Note) ->
     """The column that holds the samples, and whether it names files."""
 
     def mostly(column: str, suffixes: tuple[str, ...]) -> bool:
-        cells = [row.cells[column] for row in rows if _is_filled(row.cells.get(column))]
+        spread = rows[:: 1 + len(rows) // 1000]
+        cells = [row.cells[column] for row in spread if _is_filled(row.cells.get(column))]
         return 2 * sum(names_a_file(cell, suffixes) for cell in cells) > len(cells)
 
     paths, texts = matching(columns, PATH_NAMES), matching(columns, TEXT_NAMES)

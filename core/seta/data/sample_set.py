@@ -145,7 +145,8 @@ def describe(error: BaseException) -> str:
 def some(names: Sequence[str]) -> str:
     """The first few names, for a message."""
     more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(name if len(name) <= 80 else f"{name[:77]}..." for name in names[:3]) + more
+    shown = (name if len(name) <= 80 else f"{name[:77]}..." for name in names[:3])
+    return ", ".join(" ".join(name.splitlines()) for name in shown) + more
 
 
 def _decode(entry: Entry, sample_id: str, note: Note) -> Sample:

@@ -97,6 +97,7 @@ def _list_entries(items: Any, ids: list[str] | None, disk: Disk, note: Note) -> 
 
 def _read_item(source: Any, items: Any, disk: Disk, position: int, note: Note) -> Sample:
     item = items[position]
+    sample: Sample
     if isinstance(source, _Rows):
         sample = source.sample(item, note)
     elif isinstance(item, Sample):

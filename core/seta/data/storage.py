@@ -100,7 +100,9 @@ class Archive:
     def open(self, path: PurePath) -> IO[bytes]:
         info = self._entries[path]
         if stat.S_ISLNK(info.external_attr >> 16):
-            raise SetaError("it is a link, and links in an archive are not followed.")
+            raise SetaError(
+                f"{info.filename!r} in {self.file.name} is a link, which is not followed."
+            )
         # Decoders seek, which a compressed stream does badly. A copy also verifies the checksum.
         copy = io.BytesIO() if info.file_size < _IN_MEMORY_BYTES else tempfile.TemporaryFile()  # noqa: SIM115
         with _open_zip(self, os.getpid()).open(info) as stream:

@@ -15,7 +15,7 @@ from typing import Any
 from seta import limits
 from seta.data.columns import LABEL_NAMES, PATH_NAMES, TEXT_NAMES, fold, matching
 from seta.data.media import MEDIA, SAMPLE_FILES
-from seta.data.sample_set import Note, bounded, some
+from seta.data.sample_set import Note, some
 from seta.data.text import check_line_count
 from seta.errors import SetaError
 
@@ -106,10 +106,10 @@ def _lines(text: str, separator: str, **dialect: Any) -> Iterator[_Line]:
 
 
 def _all_lines(text: str, separator: str, name: str, note: Note) -> list[_Line]:
-    quoted = _quoted_lines(text, separator, name)
+    quoted = _quoted_lines(text, separator)
     if separator == "\t" and '"' in text:
         # Most TSV has no quoting, so two stray quotes must not swallow the rows between them.
-        plain = bounded(_lines(text, separator, quoting=csv.QUOTE_NONE), name)
+        plain = list(_lines(text, separator, quoting=csv.QUOTE_NONE))
         even = len({len(cells) for _, cells in plain}) == 1 and len(plain[0][1]) > 1
         if isinstance(quoted, int) or (even and len(plain) > len(quoted)):
             note(f"The quotes in {name} do not enclose cells, so they were kept as text.")
@@ -124,28 +124,31 @@ def _all_lines(text: str, separator: str, name: str, note: Note) -> list[_Line]:
     return quoted
 
 
-def _quoted_lines(text: str, separator: str, name: str) -> list[_Line] | int:
+def _quoted_lines(text: str, separator: str) -> list[_Line] | int:
     """The rows, or else the number of the line whose quotes are wrong."""
     with contextlib.suppress(csv.Error):
-        return bounded(_lines(text, separator, strict=True), name)
+        return list(_lines(text, separator, strict=True))
     # The lenient reading drops stray quotes and lets an open one swallow the rows after it, so it
     # is taken only where spaces after closing quotes were all that was wrong.
     tight = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
     try:
-        bounded(_lines(tight, separator, strict=True), name)
+        list(_lines(tight, separator, strict=True))
     except csv.Error as error:
         return int(error.args[0])
-    return bounded(_lines(text, separator), name)
+    return list(_lines(text, separator))
 
 
 def _fit(head: list[_Line]) -> tuple[int, ...]:
     """How well a separator explains the top of a file."""
     start = _named_header(head)
     if start is not None:
-        header = head[start][1]
+        header, *rows = (cells for _, cells in head[start:])
+        even = 2 * sum(len(cells) == len(header) for cells in rows) > len(rows)
+        known = len(matching(header, PATH_NAMES + TEXT_NAMES + LABEL_NAMES))
+        named = sum(map(bool, header))
         # With one column any separator finds the header; the best splits no row.
-        fitting = sum(not any(cells[len(header) :]) for _, cells in head[start:])
-        return 1, len([cell for cell in header if cell]), fitting, len(header)
+        fitting = sum(not any(cells[len(header) :]) for cells in rows)
+        return 1, even and named > 1, known, -start, named, fitting, len(header)
     files = sum(any(map(names_a_file, cells)) for _, cells in head)
     widths = Counter(len(cells) for _, cells in head).most_common(1) or [(0, 0)]
     return 0, files, widths[0][1] * (widths[0][0] > 1), widths[0][0]

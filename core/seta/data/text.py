@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import codecs
 import re
+from itertools import islice
 
 from seta import limits
-from seta.data.sample_set import Entry, Note, Ready, check_count
+from seta.data.sample_set import Entry, Note, Ready
 from seta.data.storage import File
 from seta.errors import SetaError
 
@@ -76,8 +77,11 @@ def numbered_lines(text: str, name: str) -> list[tuple[int, str]]:
 
 
 def check_line_count(text: str, name: str) -> None:
-    """Refuse a file before its lines each cost an object. Half of them may be blank."""
-    check_count(text.count("\n") // 2, name)
+    """Refuse a file before each of its lines costs an object."""
+    if text.count("\n") > limits.SAMPLES:
+        filled = re.finditer(r"[^\n]+", text)
+        if next(islice(filled, limits.SAMPLES + 1, None), None):  # One may be a header.
+            raise SetaError(f"{name} has over {limits.SAMPLES:,} lines. Pass a part of it.")
 
 
 def _check_size(file: File, limit: int, remedy: str) -> None:
