@@ -97,7 +97,6 @@ def _list_entries(items: Any, ids: list[str] | None, disk: Disk, note: Note) -> 
 
 def _read_item(source: Any, items: Any, disk: Disk, position: int, note: Note) -> Sample:
     item = items[position]
-    sample: Sample
     if isinstance(source, _Rows):
         sample = source.sample(item, note)
     elif isinstance(item, Sample):
@@ -118,8 +117,7 @@ def _read_item(source: Any, items: Any, disk: Disk, position: int, note: Note) -
 
 def _from_dataset(item: Any, dataset: Any, note: Note) -> Sample:
     if isinstance(item, Mapping):
-        item = _Rows((), list(item), {}).sample(item, note)
-        return replace(item, value=_picture_or_same(item.value, note))
+        return _Rows((), list(item), {}).sample(item, note)
     value, *rest = item if isinstance(item, tuple | list) and item else (item,)
     label = _python_value(rest[0]) if rest else None
     # A subset hides the class names, and a target transform changes what the numbers mean.
