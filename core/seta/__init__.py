@@ -1,6 +1,59 @@
 """Find which component of a pipeline to fix when its input degrades."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from seta.errors import SetaError
 from seta.sample import Audio, Sample
 
-__all__ = ["Audio", "Sample", "SetaError"]
+if TYPE_CHECKING:
+    from seta import perturbations, relations
+    from seta.analysis.run import Run, open_run
+    from seta.data import load_samples
+    from seta.detection import Detection
+    from seta.execution.starting import resume, run
+    from seta.perturbations.seeded import perturb
+    from seta.pipelines.definition import Pipeline
+    from seta.tracing.showing import show
+
+__all__ = [
+    "Audio",
+    "Detection",
+    "Pipeline",
+    "Run",
+    "Sample",
+    "SetaError",
+    "load_samples",
+    "open_run",
+    "perturb",
+    "perturbations",
+    "relations",
+    "resume",
+    "run",
+    "show",
+]
+
+# Names are imported on first use, so that `seta --help` does not wait for NumPy.
+_HOMES = {
+    "Detection": "detection",
+    "Pipeline": "pipelines.definition",
+    "Run": "analysis.run",
+    "load_samples": "data",
+    "open_run": "analysis.run",
+    "perturb": "perturbations.seeded",
+    "resume": "execution.starting",
+    "run": "execution.starting",
+    "show": "tracing.showing",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'seta' has no attribute '{name}'")
+        module = import_module(f"seta.{_HOMES.get(name, name)}")
+        globals()[name] = getattr(module, name) if name in _HOMES else module
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""Questions asked of a stored run. Nothing here runs a model or any of the user's code."""

@@ -1,0 +1,86 @@
+"""Causal figures, read from the stored replay of each pair."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from seta.analysis.resampling import Estimate, rates, ratios
+from seta.analysis.table import Array, Table, mask_of
+from seta.analysis.worlds import passing
+from seta.games import Game, members
+
+
+@dataclass(frozen=True)
+class Cause:
+    """`what_if` is the failure rate with this component alone hardened."""
+
+    share: Estimate
+    fixed_alone: float
+    what_if: Estimate
+
+
+def pair_shares(table: Table, failure: str) -> Array:
+    """Pair × component: the Shapley values of each failed pair, and 0 for the others."""
+    table.require_replay()
+    shares = table.worlds.shares(mask_of(table.judged(failure)))[table.game]
+    return np.asarray(shares * table.failed(failure)[:, None])
+
+
+def failed_with_each_hardened(table: Table, failure: str) -> Array:
+    """Pair × component."""
+    return np.column_stack([table.failed(failure, [i]) for i in range(len(table.graph.nodes))])
+
+
+def causes(table: Table, failure: str) -> dict[str, Cause]:
+    failed, still_failed = table.failed(failure), failed_with_each_hardened(table, failure)
+    shares = ratios(table, pair_shares(table, failure), failed)
+    fixed = table.weight @ (failed[:, None] & ~still_failed) / (table.weight @ failed or 1)
+    what_if = rates(table, still_failed)
+    return {
+        name: Cause(shares[i], float(fixed[i]), what_if[i])
+        for i, name in enumerate(table.graph.names)
+    }
+
+
+def interactions(table: Table, failure: str) -> dict[tuple[str, str], float]:
+    """The mean Shapley interaction index: above 0 if both need fixing, below if either will do."""
+    payoff, names = passing(mask_of(table.judged(failure))), table.graph.names
+    totals: dict[tuple[str, str], float] = {}
+    for game, fraction, _ in _exact_games(table, failure):
+        for (first, second), index in game.interactions(payoff).items():
+            key = names[first], names[second]
+            totals[key] = totals.get(key, 0.0) + fraction * index
+    return {key: value for key, value in totals.items() if abs(value) > 1e-12}
+
+
+def cut_sets(table: Table, failure: str) -> dict[tuple[str, ...], tuple[int, float]]:
+    """Each smallest set of unhardened components that fails a pair, the commonest first.
+
+    With it, the number of failed pairs that have it, and their fraction. A pair may have several.
+    """
+    payoff, names = passing(mask_of(table.judged(failure))), table.graph.names
+    pairs: Counter[int] = Counter()
+    fractions: dict[int, float] = {}
+    for game, fraction, count in _exact_games(table, failure):
+        for blocking in game.blocking_sets(payoff):
+            pairs[blocking] += count
+            fractions[blocking] = fractions.get(blocking, 0.0) + fraction
+    return {
+        tuple(names[i] for i in members(blocking)): (pairs[blocking], fractions[blocking])
+        for blocking in sorted(fractions, key=lambda blocking: (-fractions[blocking], blocking))
+    }
+
+
+def _exact_games(table: Table, failure: str) -> Iterator[tuple[Game, float, int]]:
+    """The games of failed pairs that were replayed in full, with their fraction and count."""
+    table.require_replay()
+    rows = table.failed(failure) & ~table.worlds.sampled[table.game]
+    weights, counts = (
+        np.bincount(table.game[rows], table.weight[rows]),
+        np.bincount(table.game[rows]),
+    )
+    total = weights.sum()
+    for index in np.flatnonzero(counts).tolist():
+        yield table.worlds.games[index], float(weights[index] / total), int(counts[index])

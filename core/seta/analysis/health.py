@@ -1,0 +1,162 @@
+"""Checks on the experiment itself. Each says what was seen and what to do."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from seta.analysis.noise import Floor
+from seta.analysis.phrasing import counted, listed, percent
+from seta.analysis.samples import SampleInfo, Unscored
+from seta.analysis.scores import (
+    ENOUGH_ACTIVATIONS,
+    ENOUGH_FAILURES,
+    ENOUGH_SAMPLES,
+    broken_criteria,
+    is_low_confidence,
+    scores,
+)
+from seta.analysis.table import Table
+from seta.store import records
+from seta.store.header import FINISHED, Header
+from seta.store.records import Count
+
+_SATURATED, _SATURATED_PAIRS = 0.9, 10
+_UNCHANGED = 0.2
+_UNSCORED_REMEDIES = {
+    records.UNSCORED: "This was not the model's doing. Resume the run to try them again.",
+    records.RELATION_ERROR: "Mend the relation. No component was blamed for these pairs.",
+    records.PERTURBATION_ERROR: "Mend the perturbation. No component was blamed for these pairs.",
+    records.OVER_LIMIT: "Cap the number of items that the component returns.",
+    records.OUT_OF_FRAME: "The right answer changes with the object. Lower severities lose fewer.",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`check` names the kind of finding, and `components` those that it is about."""
+
+    check: str
+    seen: str
+    remedy: str
+    components: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.seen} {self.remedy}"
+
+
+def completeness(
+    header: Header, samples: Mapping[int, SampleInfo], unscored: Sequence[Unscored]
+) -> Iterator[Finding]:
+    if header.status != FINISHED:
+        seen = f"The run is {header.status}, with {header.done:,} of {header.planned:,} pairs done."
+        remedy = "The figures will move." if header.is_live else header.message or "Resume it."
+        yield Finding("incomplete", seen, remedy)
+    if aside := [one for one in samples.values() if one.status == records.SET_ASIDE]:
+        yield Finding(
+            "set aside",
+            f"{len(aside):,} of {counted(len(samples), 'sample')} set aside: "
+            f"{listed([one.name for one in aside], most=4)}. The first: {aside[0].reason.rstrip('.')}.",
+            "They are in no figure. Mend the files or the code, then resume the run.",
+        )
+    for status, count in Counter(pair.status for pair in unscored).items():
+        reason = next(pair.reason for pair in unscored if pair.status == status).rstrip(".")
+        seen = f"{counted(count, 'pair')} left unscored. The first: {reason}."
+        yield Finding(status, seen, _UNSCORED_REMEDIES.get(status, ""))
+    for forced in header.meta.get("forced", ()):
+        seen = f"The run was resumed by force after this: {'; '.join(forced['changes'])}."
+        yield Finding(
+            "forced", seen, "Its pairs mix two versions. Run it again before relying on it."
+        )
+
+
+def evidence(table: Table, failure: str) -> Iterator[Finding]:
+    if not len(table):
+        return
+    failed, by_name = table.failed(failure), scores(table, failure)
+    if is_low_confidence(table, failed):
+        yield Finding(
+            "too few failures",
+            f"{counted(int(failed.sum()), 'pair')} failed, over {counted(len(table.sample_starts), 'sample')}; "
+            f"intervals need {ENOUGH_FAILURES} failed pairs and {ENOUGH_SAMPLES} samples.",
+            "Add samples, perturbations or higher severities.",
+        )
+    if never := tuple(name for name, score in by_name.items() if not score.activations):
+        seen = f"Never reached: {listed(never)}."
+        yield Finding(
+            "never reached", seen, "Check the routing, or add samples that lead there.", never
+        )
+    if rare := tuple(
+        n for n, score in by_name.items() if 0 < score.activations < ENOUGH_ACTIVATIONS
+    ):
+        counts = listed([f"{name} ({by_name[name].activations})" for name in rare])
+        seen = f"Called in under {ENOUGH_ACTIVATIONS} pairs: {counts}."
+        yield Finding("too few activations", seen, "Add samples that lead there.", rare)
+    yield from _saturated(table)
+    yield from _unchanged(table)
+    if sampled := int(table.worlds.sampled[table.game].sum()):
+        yield Finding(
+            "sampled replay",
+            f"{counted(sampled, 'pair')} had too many branches to replay in full.",
+            "Their shares come from sampled orders, their what-if for two or more components is "
+            "approximate, and they are left out of interactions and cut sets.",
+        )
+
+
+def steadiness(samples: Mapping[int, SampleInfo], floors: Mapping[str, Floor]) -> Iterator[Finding]:
+    seen_on = Counter(
+        name for one in samples.values() for name in one.steadiness.get("unsteady", ())
+    )
+    for name, count in seen_on.items():
+        yield Finding(
+            "unsteady",
+            f"{name} disagrees with itself: on {counted(count, 'clean sample')}, the same input "
+            "gave an output that breaks its relation.",
+            "Switch off dropout or sampling (model.eval()), or run with repeats to get its noise floor.",
+            (name,),
+        )
+    for name, floor in floors.items():
+        if floor.is_within:
+            yield Finding(
+                "within noise floor",
+                f"{name} violates no more under perturbation than its noise floor of "
+                f"{percent(floor.rate.value)} explains.",
+                "The advice leaves it out. Make it steadier, or add samples.",
+                (name,),
+            )
+
+
+def _saturated(table: Table) -> Iterator[Finding]:
+    broken, measured = broken_criteria(table).sum(axis=0), (~np.isnan(table.worst)).sum(axis=0)
+    for column, (name, criterion) in enumerate(table.graph.criteria):
+        if measured[column] >= _SATURATED_PAIRS and broken[column] >= _SATURATED * measured[column]:
+            index = table.graph.index(name)
+            calls = (
+                table.count(Count.VIOLATING)[:, index].sum()
+                / table.count(Count.CALLS)[:, index].sum()
+            )
+            yield Finding(
+                "saturated",
+                f"'{criterion.name}' of {name} fails in {percent(broken[column] / measured[column])} "
+                f"of pairs (the component, in {percent(calls)} of its calls), which flattens α.",
+                "Loosen it or add milder severities, and read the per-call rates.",
+                (name,),
+            )
+
+
+def _unchanged(table: Table) -> Iterator[Finding]:
+    size = len(table.conditions)
+    same, pairs = (
+        np.bincount(table.condition, table.unchanged, size),
+        np.bincount(table.condition, None, size),
+    )
+    idle = [c for c in table.conditions if pairs[c.id] and same[c.id] >= _UNCHANGED * pairs[c.id]]
+    for name in dict.fromkeys(condition.perturbation for condition in idle):
+        ids = [c.id for c in idle if c.perturbation == name]
+        levels = listed([str(table.conditions[index].severity) for index in ids])
+        yield Finding(
+            "changed nothing",
+            f"{name} changed nothing in {percent(same[ids].sum() / pairs[ids].sum())} of its pairs at severity {levels}.",
+            "Those pairs pass untested. Check that it suits the data, or raise the severity.",
+        )

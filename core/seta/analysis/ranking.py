@@ -1,0 +1,79 @@
+"""Which fix removes most failures, and whether its lead is more than chance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from seta.analysis.causes import pair_shares
+from seta.analysis.resampling import p_value, samples_to_settle
+from seta.analysis.table import Array, Table
+
+# The leader was picked from the data, so it must beat every rival in a two-sided test (Hung and
+# Fithian, 2019). The level is under 5% to leave room for skewed differences.
+LEVEL = 0.04
+# Sets are searched among this many components, those with the largest shares.
+_MOST_SEARCHED = 12
+
+
+@dataclass(frozen=True)
+class Fix:
+    """`gain` is 1 on a pair that it repairs, and -1 on one that it breaks.
+
+    `removes` is the net fraction of all failures.
+    """
+
+    components: tuple[int, ...]
+    gain: Array
+    removes: float
+
+
+@dataclass(frozen=True)
+class Lead:
+    """`equals` repair the very same pairs as `best`. `rival` is the one that it beats least surely."""
+
+    best: Fix
+    equals: tuple[Fix, ...]
+    rival: Fix
+    p_value: float
+    more_samples: int | None
+
+    @property
+    def is_significant(self) -> bool:
+        return self.p_value < LEVEL and self.best.removes > 0
+
+
+def fix(table: Table, failure: str, components: Sequence[int], failed: Array | None = None) -> Fix:
+    """Without replay, a failure is put down to the component that went wrong first."""
+    failed = table.failed(failure) if failed is None else failed
+    if table.replayed:
+        gain = failed.astype(np.int8) - table.failed(failure, components)
+    else:
+        gain = (failed & np.isin(table.first, components)).astype(np.int8)
+    return Fix(tuple(components), gain, float(table.weight @ gain / (table.weight @ failed or 1)))
+
+
+def ranked_fixes(table: Table, failure: str, candidates: Sequence[int], size: int) -> list[Fix]:
+    if size > 1 and len(candidates) > _MOST_SEARCHED:
+        candidates = sorted(by_share(table, failure, candidates)[:_MOST_SEARCHED])
+    failed = table.failed(failure)
+    fixes = [fix(table, failure, group, failed) for group in combinations(candidates, size)]
+    return sorted(fixes, key=lambda one: -round(one.removes, 12))
+
+
+def by_share(table: Table, failure: str, candidates: Sequence[int]) -> list[int]:
+    totals = table.weight @ pair_shares(table, failure)
+    return sorted(candidates, key=lambda index: -totals[index])
+
+
+def lead_of(table: Table, fixes: list[Fix]) -> Lead:
+    """`fixes` are ranked. Fixing nothing is always a rival."""
+    best = fixes[0]
+    equals = [one for one in fixes[1:] if np.array_equal(one.gain, best.gain)]
+    rivals = [one for one in fixes[1:] if not np.array_equal(one.gain, best.gain)]
+    rivals.append(Fix((), np.zeros_like(best.gain), 0.0))
+    p_values = [p_value(table, best.gain - rival.gain) for rival in rivals]
+    rival = rivals[int(np.argmax(p_values))]
+    more = samples_to_settle(table, best.gain - rival.gain, LEVEL)
+    return Lead(best, tuple(equals), rival, max(p_values), more)

@@ -1,0 +1,157 @@
+"""95% intervals and tests. Pairs of one sample are correlated, so whole samples are resampled."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+
+from seta.analysis.table import Array, Table
+
+_SEED = 20260119
+_RESAMPLES = 1000
+_SIGN_FLIPS = 4000
+# More samples than this are resampled in as many random groups: as sound, at a bounded cost.
+_MOST_GROUPS = 500
+_NORMAL = NormalDist()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def by_sample(table: Table, values: Array) -> Array:
+    """The weighted sums of per-pair `values` (pair, or pair × k) for each sample or group."""
+    columns = (
+        np.asarray(values).reshape(len(table), -1) if len(table) else np.zeros((0, _width(values)))
+    )
+    if not len(table):
+        return columns
+    starts = table.sample_starts
+    sums = np.add.reduceat(columns, starts, axis=0, dtype=float) * table.weight[starts, None]
+    if len(sums) <= _MOST_GROUPS:
+        return np.asarray(sums)
+    mixed = sums[_generator().permutation(len(sums))]
+    edges = np.linspace(0, len(sums), _MOST_GROUPS, endpoint=False).astype(int)
+    return np.asarray(np.add.reduceat(mixed, edges, axis=0))
+
+
+def ratios(table: Table, above: Array, below: Array) -> list[Estimate]:
+    """Σ above ÷ Σ below for each column, with a percentile interval. 0 where nothing is below.
+
+    The percentiles are widened as a t interval is, since plain ones run narrow on few samples.
+    """
+    value, draws, groups = _resampled(table, above, below)
+    estimates = []
+    for point, column, count in zip(value, draws.T, groups, strict=True):
+        column = column[~np.isnan(column)]
+        if count < 2:
+            estimates.append(
+                Estimate(point, *((min(point, 0.0), max(point, 1.0)) if count else (0.0, 0.0)))
+            )
+            continue
+        tail = _NORMAL.cdf(-_critical(count))
+        low, high = np.quantile(column, [tail, 1 - tail])
+        estimates.append(Estimate(point, min(float(low), point), max(float(high), point)))
+    return estimates
+
+
+def rates(table: Table, hits: Array, trials: Array | None = None) -> list[Estimate]:
+    """The same for proportions, of all pairs unless `trials` is given.
+
+    The resampled variance gives an effective number of trials for a Wilson interval, which stays
+    sound near 0 and 1, where a percentile interval shrinks to nothing.
+    """
+    value, draws, groups = _resampled(
+        table, hits, np.ones(len(table)) if trials is None else trials
+    )
+    seen = ~np.isnan(draws)
+    spread = np.where(seen, draws - np.array(value), 0.0)
+    variances = (spread**2).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+    scale = max(1.0, len(table.sample_starts) / _MOST_GROUPS)
+    return [
+        _wilson(point, float(variance), count, count * scale)
+        for point, variance, count in zip(value, variances, groups, strict=True)
+    ]
+
+
+def rate(table: Table, hits: Array) -> Estimate:
+    return rates(table, hits)[0]
+
+
+def p_value(table: Table, differences: Array) -> float:
+    """Two-sided, for "the mean of these paired differences is 0", by flipping samples' signs."""
+    sums = by_sample(table, differences)[:, 0]
+    as_extreme = np.abs(_signs(len(sums)) @ sums) >= abs(sums.sum()) - 1e-9
+    return float(1 + as_extreme.sum()) / (1 + _SIGN_FLIPS)
+
+
+def samples_to_settle(table: Table, differences: Array, level: float) -> int | None:
+    """How many more would show the observed mean difference, four times in five. None if it is 0."""
+    sums = by_sample(table, differences)[:, 0]
+    if abs(sums.sum()) < 1e-9:
+        return None
+    z = abs(sums.sum()) / math.sqrt((sums**2).sum())
+    needed = _NORMAL.inv_cdf(1 - level / 2) + _NORMAL.inv_cdf(0.8)
+    have = len(table.sample_starts)
+    return max(1, math.ceil(have * (needed / z) ** 2) - have)
+
+
+def _resampled(table: Table, above: Array, below: Array) -> tuple[list[float], Array, list[int]]:
+    """The ratios, their resampled values, and how many samples or groups stand behind each."""
+    tops, bottoms = by_sample(table, above), by_sample(table, below)
+    counts = _counts(len(tops))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        value = np.nan_to_num(tops.sum(axis=0) / bottoms.sum(axis=0), posinf=0, neginf=0)
+        draws = (counts @ tops) / np.where((drawn := counts @ bottoms) > 0, drawn, np.nan)
+    groups = np.broadcast_to((bottoms > 0).sum(axis=0), value.shape)
+    return (value.round(14) + 0.0).tolist(), draws, groups.tolist()
+
+
+def _wilson(p: float, variance: float, groups: int, samples: float) -> Estimate:
+    if groups < 2:
+        return Estimate(p, 0.0, 1.0)
+    is_extreme = p <= 0 or p >= 1
+    if not is_extreme and variance < 1e-20:
+        return Estimate(p, p, p)
+    trials = samples if is_extreme else p * (1 - p) / variance
+    pull = _critical(groups) ** 2 / trials
+    middle = (p + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * (max(p * (1 - p), 0) + pull / 4)) / (1 + pull)
+    return Estimate(
+        p, min(p, max(0.0, round(middle - half, 14))), max(p, min(1.0, round(middle + half, 14)))
+    )
+
+
+def _critical(count: int) -> float:
+    """Student's 97.5% point (a Cornish-Fisher series), times the bootstrap's own shortfall."""
+    z, freedom = _NORMAL.inv_cdf(0.975), count - 1
+    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    return t * math.sqrt(count / freedom)
+
+
+def _width(values: Array) -> int:
+    return int(np.shape(values)[1]) if np.ndim(values) > 1 else 1
+
+
+def _generator() -> np.random.Generator:
+    return np.random.Generator(np.random.PCG64(_SEED))
+
+
+@lru_cache(maxsize=16)
+def _counts(groups: int) -> Array:
+    """Resample × group: how often each is drawn."""
+    drawn = _generator().integers(max(groups, 1), size=(_RESAMPLES, groups))
+    drawn += np.arange(_RESAMPLES)[:, None] * groups
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+
+
+@lru_cache(maxsize=4)
+def _signs(groups: int) -> Array:
+    return _generator().integers(2, size=(_SIGN_FLIPS, groups), dtype=np.int8) * 2.0 - 1

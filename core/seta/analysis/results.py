@@ -1,0 +1,47 @@
+"""One state of a run, loaded part by part as it is needed."""
+
+from functools import cached_property
+
+from seta.analysis import health
+from seta.analysis.advice import Advice, advise
+from seta.analysis.noise import Floor, noise_floors
+from seta.analysis.samples import SampleInfo, Unscored, load_samples_info, load_unscored
+from seta.analysis.table import Table, load_table
+from seta.store.header import Header
+
+
+class Results:
+    """What the dashboard and the reports work on. Make a new one when `header.revision` moves."""
+
+    def __init__(self, header: Header) -> None:
+        self.header = header
+
+    @cached_property
+    def table(self) -> Table:
+        return load_table(self.header)
+
+    @cached_property
+    def samples(self) -> dict[int, SampleInfo]:
+        # After the table, so that each of its pairs finds its sample while the run is growing.
+        _ = self.table
+        return load_samples_info(self.header.path)
+
+    @cached_property
+    def unscored(self) -> list[Unscored]:
+        return load_unscored(self.header.path)
+
+    def floors(self, table: Table | None = None) -> dict[str, Floor]:
+        if (self.header.settings.repeats or 1) == 1:
+            return {}
+        return noise_floors(self.table if table is None else table, self.samples)
+
+    def advice(self, failure: str, table: Table | None = None) -> Advice:
+        """`table` is a selection of the run's own."""
+        return advise(self.table if table is None else table, failure, self.floors(table))
+
+    def health(self, failure: str) -> list[health.Finding]:
+        return [
+            *health.completeness(self.header, self.samples, self.unscored),
+            *health.steadiness(self.samples, self.floors()),
+            *health.evidence(self.table, failure),
+        ]

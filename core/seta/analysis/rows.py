@@ -1,0 +1,56 @@
+"""The columns that programs see for each component, in DataFrames and in JSON."""
+
+from typing import Any
+
+from seta.analysis.causes import causes
+from seta.analysis.resampling import Estimate, rates
+from seta.analysis.results import Results
+from seta.analysis.scores import accuracies, scores
+from seta.analysis.table import Table
+from seta.store.records import Count
+
+Rows = dict[str, dict[str, Any]]
+
+
+def attribution_rows(table: Table, failure: str) -> Rows:
+    return {
+        name: {"activations": score.activations, "violations": score.violations, "fc": score.fc}
+        | _columns("alpha", score.alpha)
+        | {"low_confidence": score.low_confidence}
+        for name, score in scores(table, failure).items()
+    }
+
+
+def cause_rows(table: Table, failure: str) -> Rows:
+    return {
+        name: _columns("share", cause.share) | {"fixed_alone": cause.fixed_alone}
+        for name, cause in causes(table, failure).items()
+    }
+
+
+def rate_rows(results: Results, table: Table) -> Rows:
+    """A column is left out where the run lacks what it needs: replay, repeats or labels."""
+    names, own = table.graph.names, table.count(Count.OWN)
+    measures = {
+        "violation_rate": rates(table, table.violated),
+        "violation_rate_per_call": rates(
+            table, table.count(Count.VIOLATING), table.count(Count.CALLS)
+        ),
+    }
+    if table.replayed:
+        measures["own_rate"] = rates(table, own > 0)
+        measures["own_rate_per_call"] = rates(table, own, table.count(Count.CLEAN_CALLS))
+    rows: Rows = {name: {} for name in names}
+    for measure, estimates in measures.items():
+        for name, estimate in zip(names, estimates, strict=True):
+            rows[name] |= _columns(measure, estimate)
+    for name, floor in results.floors(table).items():
+        rows[name] |= _columns("noise_floor", floor.rate)
+    for name, accuracy in accuracies(table).items():
+        rows[name] |= _columns("clean_accuracy", accuracy.clean)
+        rows[name] |= _columns("perturbed_accuracy", accuracy.perturbed)
+    return rows
+
+
+def _columns(name: str, estimate: Estimate) -> dict[str, Any]:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}

@@ -1,0 +1,150 @@
+"""`seta.Run`: a stored run, as programs read it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seta.analysis import causes
+from seta.analysis.advice import Advice
+from seta.analysis.health import Finding
+from seta.analysis.resampling import Estimate, rate
+from seta.analysis.results import Results
+from seta.analysis.rows import attribution_rows, cause_rows, rate_rows
+from seta.analysis.table import Table
+from seta.store.header import read_header
+from seta.store.records import MOST_CONDITIONS, SET_ASIDE
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def open_run(path: str | os.PathLike[str]) -> Run:
+    """Reads a run without running any of its code. It need not be finished."""
+    return Run(path)
+
+
+class Run:
+    """`failure` is "any" or "output". `perturbation` and `severity` take one value or several."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+        self._latest = Results(read_header(self.path))
+
+    def __repr__(self) -> str:
+        header = self._latest.header
+        return f"<Run {header.name!r}, {header.status}, {header.scored:,} pairs: {self.path}>"
+
+    @property
+    def status(self) -> str:
+        """queued, running, finished, stopped, cancelled, failed or interrupted."""
+        return self._results().header.status
+
+    def attribution(
+        self, failure: str = "any", *, perturbation: Any = None, severity: Any = None
+    ) -> pd.DataFrame:
+        """The published SETA scores, by component."""
+        return _by_component(attribution_rows(self._table(perturbation, severity), failure))
+
+    def causes(
+        self, failure: str = "any", *, perturbation: Any = None, severity: Any = None
+    ) -> pd.DataFrame:
+        """Causal shares from replay, by component."""
+        return _by_component(cause_rows(self._table(perturbation, severity), failure))
+
+    def failure_rate(
+        self,
+        failure: str = "any",
+        hardened: Iterable[str] = (),
+        *,
+        perturbation: Any = None,
+        severity: Any = None,
+    ) -> Estimate:
+        """The fraction of pairs that fail, with the `hardened` components made perfectly robust."""
+        table = self._table(perturbation, severity)
+        names = [hardened] if isinstance(hardened, str) else hardened or ()
+        return rate(table, table.failed(failure, [table.graph.index(name) for name in names]))
+
+    def advice(
+        self, failure: str = "any", *, perturbation: Any = None, severity: Any = None
+    ) -> Advice:
+        """The recommendation. Print it, or read `.verdict` and `.components`."""
+        results = self._results()
+        return results.advice(failure, results.table.where(perturbation, severity))
+
+    def health(self, failure: str = "any") -> list[Finding]:
+        """Reasons to doubt the figures, each with `.seen` and `.remedy`."""
+        return self._results().health(failure)
+
+    def component_rates(self, *, perturbation: Any = None, severity: Any = None) -> pd.DataFrame:
+        """How often each component violates, and where known its own rate, floor and accuracy."""
+        results = self._results()
+        return _by_component(rate_rows(results, results.table.where(perturbation, severity)))
+
+    def interactions(
+        self, failure: str = "any", *, perturbation: Any = None, severity: Any = None
+    ) -> pd.DataFrame:
+        """The Shapley interaction index, as a symmetric table of components."""
+        table = self._table(perturbation, severity)
+        found, names = causes.interactions(table, failure), table.graph.names
+        return _by_component(
+            {a: {b: found.get((a, b), found.get((b, a), 0.0)) for b in names} for a in names}
+        )
+
+    def cut_sets(
+        self, failure: str = "any", *, perturbation: Any = None, severity: Any = None
+    ) -> pd.DataFrame:
+        """The smallest sets of unhardened components that fail a pair, the commonest first."""
+        found = causes.cut_sets(self._table(perturbation, severity), failure)
+        rows = [(names, *counts) for names, counts in found.items()]
+        return _frame(rows, ["components", "pairs", "fraction"])
+
+    def pairs(self, *, perturbation: Any = None, severity: Any = None) -> pd.DataFrame:
+        """A row for each pair, unscored ones included."""
+        from seta.analysis.frames import pairs_frame
+
+        results = self._results()
+        table = results.table.where(perturbation, severity)
+        wanted = table.conditions_where(perturbation, severity)
+        unscored = [one for one in results.unscored if wanted[one.pair % MOST_CONDITIONS]]
+        return pairs_frame(table, results.samples, unscored)
+
+    def calls(self, *, perturbation: Any = None, severity: Any = None) -> pd.DataFrame:
+        """A row for each call of each pair, beside its clean twin; missing calls included."""
+        from seta.analysis.frames import calls_frame
+
+        results = self._results()
+        return calls_frame(
+            results.header, results.table.where(perturbation, severity), results.samples
+        )
+
+    def set_aside(self) -> pd.DataFrame:
+        """The samples that are in no figure, and why."""
+        samples = self._results().samples.values()
+        return _frame(
+            [(s.name, s.reason) for s in samples if s.status == SET_ASIDE], ["sample", "reason"]
+        )
+
+    def _results(self) -> Results:
+        header = read_header(self.path)
+        if header.revision != self._latest.header.revision:
+            self._latest = Results(header)
+        self._latest.header = header
+        return self._latest
+
+    def _table(self, perturbation: Any, severity: Any) -> Table:
+        return self._results().table.where(perturbation, severity)
+
+
+def _frame(rows: list[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _by_component(rows: Mapping[str, Mapping[str, Any]]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="component"))

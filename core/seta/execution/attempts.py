@@ -1,0 +1,78 @@
+"""One call of users' code: counted against the budget, retried, and its error told apart."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from seta.pipelines.component import Component
+from seta.store.records import UNSCORED
+from seta.tracebacks import summarise, users_traceback
+from seta.tracing.trace import Fault, Unscored
+
+_FIRST_WAIT = 0.1
+_LONGEST_WAIT = 60.0
+_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "failed to allocate memory")
+
+
+class BudgetSpent(BaseException):
+    """The next call would exceed `max_calls`."""
+
+
+class TimedOut(BaseException):
+    """Raised inside a call that has run past its time limit."""
+
+
+@dataclass
+class Budget:
+    report: Callable[[int], None]
+    allowance: int | None = None
+    spent: int = 0
+
+    def charge(self, calls: int) -> None:
+        if self.allowance is not None and self.spent + calls > self.allowance:
+            raise BudgetSpent
+        self.spent += calls
+        self.report(self.spent)
+
+
+def with_retries(component: Component, attempt: Callable[[], Any]) -> Any:
+    """Errors that are not the model's are retried with back-off, then leave the pair unscored."""
+    retry = 0
+    while True:
+        try:
+            return attempt()
+        except Exception as error:
+            if not (isinstance(error, component.retry_on) or _is_out_of_memory(error)):
+                raise
+            if retry == component.retries:
+                reason = f"'{component.name}' raised {summarise(error)} ({retry + 1} tries)"
+                raise Unscored(UNSCORED, reason, users_traceback(error)) from error
+            wait = max(_FIRST_WAIT * 3**retry, _asked_wait(error))
+        time.sleep(min(wait, _LONGEST_WAIT))
+        retry += 1
+
+
+def fault_of(error: BaseException) -> Fault:
+    kind = "exited" if isinstance(error, SystemExit) else "raised"
+    return Fault(kind, summarise(error), users_traceback(error))
+
+
+def timed_out(seconds: float) -> Fault:
+    return Fault("timed out", f"No answer within {seconds:g} s")
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    if isinstance(error, MemoryError) or "OutOfMemory" in type(error).__name__:
+        return True
+    from_runtime = isinstance(error, RuntimeError) or "onnxruntime" in type(error).__module__
+    return from_runtime and any(sign in summarise(error).lower() for sign in _OUT_OF_MEMORY)
+
+
+def _asked_wait(error: Exception) -> float:
+    """The Retry-After header, where an HTTP client's error carries one."""
+    headers = getattr(getattr(error, "response", error), "headers", None)
+    try:
+        return float(headers["Retry-After"]) if headers else 0.0
+    except (KeyError, TypeError, ValueError):
+        return 0.0

@@ -1,0 +1,208 @@
+"""Carrying a run from wherever it stands to its end. One process does this, and writes the file."""
+
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import asdict
+from itertools import takewhile
+
+from seta.errors import SetaError
+from seta.execution.changes import changes, fits_tables, identity, versions
+from seta.execution.experiment import Experiment
+from seta.execution.feeding import Feeder
+from seta.execution.ledger import Ledger, Progress, Stop
+from seta.execution.pools import InlinePool, ProcessPool
+from seta.execution.sampling import QUOTA, SCREENING_FACTOR, Screening, shuffled
+from seta.execution.tasks import Pool, Reach, Task, TaskDone
+from seta.pipelines.graph import Graph
+from seta.store import records
+from seta.store.database import storable
+from seta.store.header import FAILED, FINISHED, INTERRUPTED, RUNNING, STOPPED, Header, read_header
+from seta.store.records import MOST_CONDITIONS, SampleRecord
+from seta.store.writer import Writer
+from seta.tracebacks import summarise, users_traceback
+from seta.values.digest import digest
+
+OnProgress = Callable[[Progress], None] | None
+# Screening may take this much of a budget of calls.
+_SCREENING_SHARE = 0.25
+
+
+def conduct(
+    writer: Writer,
+    experiment: Experiment,
+    *,
+    inline: bool,
+    force: bool = False,
+    on_progress: OnProgress = None,
+) -> None:
+    """`inline` allows one worker to be the calling process."""
+    header = read_header(writer.path)
+    _begin(writer, experiment, header, force)
+    ledger = Ledger(writer, experiment, header, on_progress)
+    try:
+        with closing(_pool(experiment, inline)) as pool:
+            if "sampling" not in header.meta:
+                _choose_samples(ledger, pool)
+            _sweep(ledger, pool)
+        ledger.commit(status=FINISHED)
+    except Stop as stop:
+        ledger.commit(status=stop.status, message=str(stop))
+    except BaseException as error:
+        # On a full disk this fails too, and the freed lock marks the run as interrupted.
+        with suppress(SetaError):
+            ledger.commit(**failure(error))
+        raise
+
+
+def failure(error: BaseException) -> dict[str, str]:
+    if not isinstance(error, Exception) or isinstance(error.__cause__, sqlite3.Error):
+        return {
+            "status": INTERRUPTED,
+            "message": str(error) if isinstance(error, SetaError) else "",
+        }
+    if isinstance(error, SetaError):
+        return {"status": FAILED, "message": str(error), "traceback": getattr(error, "detail", "")}
+    return {"status": FAILED, "message": summarise(error), "traceback": users_traceback(error)}
+
+
+def _begin(writer: Writer, experiment: Experiment, header: Header, force: bool) -> None:
+    forced = header.meta.get("forced", [])
+    graph = experiment.plan.graph
+    described: dict[str, object] = {"data": identity(experiment), "versions": versions()}
+    if header.graph and "sampling" in header.meta:
+        if changed := changes(header, experiment, writer.connection):
+            _require_force(header, graph, changed, force)
+            forced = [*forced, {"time": time.time(), "changes": changed}]
+        # Earlier pairs were judged by the stored graph, and a later resume is held to it too.
+        graph, described = header.graph, {}
+    writer.plan(
+        experiment.stored_conditions,
+        graph=graph.to_json(),
+        settings=experiment.settings.to_json(),
+        status=RUNNING,
+        message="",
+        traceback="",
+        forced=forced,
+        revision=time.time_ns(),
+        **described,
+    )
+
+
+def _require_force(header: Header, graph: Graph, changed: list[str], force: bool) -> None:
+    assert header.graph
+    what = f"Cannot resume {header.path.name}: {'; '.join(changed)}."
+    if not fits_tables(header.graph, graph):
+        raise SetaError(f"{what} Its stored results have another shape, so start a new run.")
+    if not force:
+        raise SetaError(f"{what} Start a new run, or resume with --force to mix the results.")
+
+
+def _pool(experiment: Experiment, inline: bool) -> Pool:
+    if experiment.settings.scheduler:
+        from seta.execution.cluster import ClusterPool
+
+        return ClusterPool(experiment)
+    if inline and experiment.settings.workers == 1:
+        return InlinePool(experiment)
+    return ProcessPool(experiment)
+
+
+def _choose_samples(ledger: Ledger, pool: Pool) -> None:
+    experiment = ledger.experiment
+    settings, samples = experiment.settings, experiment.samples
+    order = shuffled(len(samples), settings.seed)
+    limit = min(settings.limit or len(order), len(order))
+    routed = [node.name for node in experiment.plan.graph.nodes if node.when or node.for_each]
+    screening = Screening(routed, limit)
+    if settings.stratify and routed and QUOTA < limit < len(order):
+        _screen(ledger, pool, screening, order[: limit * SCREENING_FACTOR])
+    weights, strata = screening.choose()
+    ledger.writer.plan(
+        samples=((order[turn], _name(experiment, order[turn]), w) for turn, w in weights.items()),
+        sampling={"screened": len(screening.reaches), "strata": [asdict(one) for one in strata]},
+    )
+
+
+def _name(experiment: Experiment, index: int) -> str:
+    name = experiment.samples.ids[index]
+    return digest(name).hex()[:12] if experiment.settings.private else name
+
+
+def _screen(ledger: Ledger, pool: Pool, screening: Screening, order: list[int]) -> None:
+    reached: dict[int, frozenset[str]] = {}
+    feeder = Feeder(ledger.experiment, lambda index, _: reached.update({index: frozenset()}))
+    due = ((turn, index, list[int]()) for turn, index in enumerate(order))
+    tasks = _tasks(
+        ledger, feeder, takewhile(lambda _: not screening.is_enough, due), _SCREENING_SHARE
+    )
+    turn = 0
+    for event in pool.run(tasks):
+        ledger.take(event)
+        if isinstance(event, Reach):
+            reached[event.sample] = event.components
+        elif isinstance(event, TaskDone):
+            feeder.learn(event)
+        # In shuffled order, whichever worker answers first, so that the choice is repeatable.
+        while turn < len(order) and order[turn] in reached:
+            screening.add(reached.pop(order[turn]))
+            turn += 1
+    ledger.is_budget_spent = False
+
+
+def _sweep(ledger: Ledger, pool: Pool) -> None:
+    experiment = ledger.experiment
+
+    def set_aside(index: int, reason: str) -> None:
+        shown = "The sample could not be read" if experiment.settings.private else reason
+        ledger.take(SampleRecord(index, records.SET_ASIDE, shown))
+
+    feeder = Feeder(experiment, set_aside)
+    for event in pool.run(_tasks(ledger, feeder, _due(ledger), 1.0)):
+        ledger.take(event)
+        if isinstance(event, TaskDone):
+            feeder.learn(event)
+    if ledger.is_budget_spent:
+        budget = experiment.settings.max_calls
+        raise Stop(STOPPED, f"Its budget of {budget:,} calls is spent. Resume it to spend more.")
+    ledger.require_results()
+
+
+def _tasks(
+    ledger: Ledger, feeder: Feeder, due: Iterator[tuple[int, int, list[int]]], share: float
+) -> Iterator[Task]:
+    budget = ledger.experiment.settings.max_calls
+    for group in feeder.groups(due):
+        if ledger.is_budget_spent:
+            return
+        allowance = None if budget is None else int(budget * share) - ledger.calls
+        yield Task(group, allowance, frozenset(ledger.examples.full))
+
+
+def _due(ledger: Ledger) -> Iterator[tuple[int, int, list[int]]]:
+    """Each sample that lacks pairs. Counts what the run has, first."""
+    experiment, connection, progress = ledger.experiment, ledger.writer.connection, ledger.progress
+    rows = connection.execute("SELECT turn, id, name FROM samples ORDER BY turn").fetchall()
+    done: defaultdict[int, set[int]] = defaultdict(set)
+    kept = (records.SCORED, records.OUT_OF_FRAME)
+    for (pair,) in connection.execute("SELECT id FROM pairs WHERE status IN (?, ?)", kept):
+        done[pair // MOST_CONDITIONS].add(pair % MOST_CONDITIONS)
+    conditions = range(len(experiment.conditions))
+    progress.planned = len(rows) * len(conditions)
+    progress.done = sum(map(len, done.values()))
+    ledger.commit()
+    for turn, index, name in rows:
+        if lacking := [
+            condition for condition in conditions if condition not in done.get(index, ())
+        ]:
+            ledger.owed[index] = len(lacking)
+            if index < len(experiment.samples) and storable(_name(experiment, index)) == name:
+                yield turn, index, lacking
+            else:
+                ledger.take(
+                    SampleRecord(
+                        index, records.SET_ASIDE, "It is no longer at its place in the data"
+                    )
+                )

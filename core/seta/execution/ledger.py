@@ -1,0 +1,145 @@
+"""Keeping count of a run while it is written, and deciding when it should stop."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+from seta.execution.examples import ExampleRoom
+from seta.execution.experiment import Experiment
+from seta.execution.tasks import Effort, Event, Printed, TaskDone
+from seta.store import records
+from seta.store.header import CANCELLED, STOPPED, Header
+from seta.store.records import PairRecord, SampleRecord
+from seta.store.writer import Writer
+from seta.tracebacks import UsersCodeError
+
+_LOG_CHARACTERS = 2**14
+_MOST_NOTES = 50
+# A run stops once this share of its pairs has come to nothing, over enough samples and pairs.
+_HOPELESS_SHARE, _HOPELESS_SAMPLES, _HOPELESS_PAIRS = 0.9, 10, 20
+
+
+@dataclass
+class Progress:
+    """In pairs, but for `calls`. The pairs of a sample that is set aside count as done."""
+
+    planned: int = 0
+    done: int = 0
+    scored: int = 0
+    failed: int = 0
+    calls: int = 0
+    seconds: float = 0.0
+    model_seconds: float = 0.0
+    seconds_left: float | None = None
+
+
+class Stop(Exception):
+    def __init__(self, status: str, message: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Ledger:
+    def __init__(
+        self,
+        writer: Writer,
+        experiment: Experiment,
+        header: Header,
+        on_progress: Callable[[Progress], None] | None,
+    ) -> None:
+        self.writer = writer
+        self.experiment = experiment
+        self.progress = Progress(**header.meta.get("progress", {}))
+        self.examples = ExampleRoom(
+            experiment.settings.example_megabytes,
+            len(experiment.conditions),
+            len(experiment.plan.steps),
+            header.meta.get("examples", ()),
+        )
+        self.calls = 0
+        self.is_budget_spent = False
+        # How many pairs each sample that is under way still owes.
+        self.owed: dict[int, int] = {}
+        self._on_progress = on_progress
+        self._notes: dict[str, None] = dict.fromkeys(header.meta.get("notes", ()))
+        self._log: str = header.meta.get("log", "")
+        self._clock = time.monotonic()
+        self._pace: tuple[float, int] | None = None
+        self._tried = self._lost = self._samples_tried = 0
+        self._first_loss: SampleRecord | PairRecord | None = None
+
+    def take(self, event: Event | None) -> None:
+        if isinstance(event, PairRecord):
+            self.examples.admit(event)
+            self.writer.add(event)
+            self.progress.scored += event.status == records.SCORED
+            self.progress.failed += event.failed
+            self._count(event, 1, lost=event.status not in (records.SCORED, records.OUT_OF_FRAME))
+        elif isinstance(event, SampleRecord):
+            self.writer.add(event)
+            if len(self._notes) < _MOST_NOTES:
+                self._notes |= dict.fromkeys(event.notes)
+            if event.status == records.SET_ASIDE:
+                self._count(event, self.owed[event.sample], lost=True)
+        elif isinstance(event, Effort):
+            self.calls += event.calls
+            self.progress.calls += event.calls
+            self.progress.model_seconds += event.model_seconds
+        elif isinstance(event, Printed) and not self.experiment.settings.private:
+            self._log = (self._log + event.text)[-_LOG_CHARACTERS:]
+        elif isinstance(event, TaskDone):
+            self.is_budget_spent |= event.budget_spent
+        if self.writer.is_due:
+            self.commit()
+            if self.writer.cancel_requested:
+                raise Stop(CANCELLED)
+
+    def commit(self, **meta: object) -> None:
+        now, progress = time.monotonic(), self.progress
+        progress.seconds, self._clock = progress.seconds + now - self._clock, now
+        # The pace is taken from the first result on, since loading models is not part of it.
+        if self._pace and progress.done > self._pace[1]:
+            each = (now - self._pace[0]) / (progress.done - self._pace[1])
+            progress.seconds_left = each * (progress.planned - progress.done)
+        elif self._tried and not self._pace:
+            self._pace = now, progress.done
+        if not self.experiment.settings.private:
+            self._notes |= dict.fromkeys(self.experiment.samples.notes)
+        self.writer.commit(
+            progress=asdict(progress),
+            examples=self.examples.to_json(),
+            notes=list(self._notes),
+            log=self._log,
+            **meta,
+        )
+        if self._on_progress:
+            self._on_progress(progress)
+
+    def require_results(self) -> None:
+        if self._first_loss and not self.progress.scored:
+            raise self._hopeless("No pair could be scored.")
+
+    def _count(self, record: SampleRecord | PairRecord, pairs: int, lost: bool) -> None:
+        self.progress.done += pairs
+        self._tried += pairs
+        self.owed[record.sample] -= pairs
+        if not self.owed[record.sample]:
+            del self.owed[record.sample]
+            self._samples_tried += 1
+        if lost:
+            self._lost += pairs
+            self._first_loss = self._first_loss or record
+            enough = self._samples_tried >= _HOPELESS_SAMPLES and self._tried >= _HOPELESS_PAIRS
+            # A resumed run retries just the pairs that came to nothing, which may well do so again.
+            seen = self._lost + self.progress.scored
+            if enough and self._lost >= _HOPELESS_SHARE * max(seen, self._tried):
+                raise self._hopeless(
+                    f"Stopped early: {self._lost} of {seen} pairs came to nothing."
+                )
+
+    def _hopeless(self, what: str) -> Exception:
+        assert self._first_loss
+        message = f"{what} The first: {self._first_loss.reason}"
+        if self._first_loss.status == records.UNSCORED:
+            return Stop(STOPPED, f"{message}. Resume the run when that has passed.")
+        return UsersCodeError(message, self._first_loss.traceback)

@@ -1,0 +1,247 @@
+"""From traces to the records that a run stores."""
+
+import json
+import math
+import statistics
+from array import array
+from collections.abc import Callable
+from typing import Any
+
+from seta.detection import as_detection
+from seta.execution.references import References
+from seta.execution.verdicts import failure_class, first_violation, is_right, routes
+from seta.limits import STORED_OUTPUT_BYTES
+from seta.pipelines.plan import Step
+from seta.store.records import FAILURE_CLASSES, SCORED, TRACED, Count, PairRecord, SampleRecord
+from seta.tracing.context import Context
+from seta.tracing.reference import Reference
+from seta.tracing.replay import Replay
+from seta.tracing.trace import Call, Path, Stage, World
+from seta.values.digest import combine
+from seta.values.encoding import encode
+from seta.values.kinds import is_image
+
+# The cell of passing pairs whose perturbation a stored run cannot repeat.
+PASSING = -1
+_CLASS_BITS = {name: 1 << bit for bit, name in enumerate(FAILURE_CLASSES)}
+
+
+class SampleRecorder:
+    """Records one sample's clean trace, and then its pairs."""
+
+    def __init__(self, index: int, reference: Reference, private: bool) -> None:
+        self.index = index
+        self.reference = reference
+        self.references = References(private)
+        context = reference.context
+        self._clean = [
+            (step, call)
+            for name, step in context.plan.steps.items()
+            for call in context.clean[name].calls.values()
+        ]
+        self._positions = {(s.name, call.path): i for i, (s, call) in enumerate(self._clean)}
+        self._problems: set[str] = set()
+        self._right = [is_right(context, s, call, self._problems) for s, call in self._clean]
+        outputs = [call.result.output.digest for _, call in self._clean]
+        self._take = combine(b"%d" % index, context.sample.digest, *outputs).hex()
+
+    def sample(self, unsteady: list[str] | None) -> SampleRecord:
+        context, refer = self.reference.context, self.references
+        refer.keep_sample(context.sample)
+        calls = [
+            (position, step.index, _text(call.path), *self._columns(context, call, optional=False))
+            for position, (step, call) in enumerate(self._clean)
+        ]
+        steadiness = {"noise": self.reference.noise, "entropy": self.reference.entropy}
+        return SampleRecord(
+            self.index,
+            TRACED,
+            digest=context.sample.digest.hex(),
+            label="null" if refer.private else _plain_json(context.subject.label),
+            meta="{}" if refer.private else _plain_json(dict(context.subject.meta.obj)),
+            features={} if refer.private else _features(context),
+            steadiness={key: v for key, v in (steadiness | {"unsteady": unsteady}).items() if v},
+            take=self._take,
+            calls=calls,
+            values=refer.take_values(),
+            notes=[refer.message(problem) for problem in sorted(self._problems)],
+        )
+
+    def pair(
+        self,
+        condition: int,
+        context: Context,
+        world: World,
+        replay: Replay | None,
+        has_room: Callable[[int], bool],
+    ) -> PairRecord:
+        record = PairRecord(self.index, condition, SCORED, take=self._take)
+        first = first_violation(context, world)
+        record.failed, record.first = first is not None, first[0] if first else -1
+        tally, worst = array("H"), array("d")
+        for name, step in context.plan.steps.items():
+            marked = first[1][1:] if first and first[1][0] == name else None
+            tally.extend(self._component(record, context, step, world[name], replay, marked))
+            worst.extend(_worst(step, world[name]))
+        record.tally, record.worst = tally.tobytes(), worst.tobytes()
+        record.digest = context.sample.digest.hex()
+        record.unchanged = context.sample.digest == context.subject.value.digest
+        record.frame = context.frame and json.dumps(context.frame.to_json())
+        record.game = replay and replay.game.to_json()
+        record.routes = routes(context, world)
+        own = [i for i, name in enumerate(world) if replay and replay.alone[name].violating]
+        cells = own or [record.first if first else PASSING]
+        record.cells = tuple(cell for cell in cells if has_room(cell))
+        self._attach_values(record, context)
+        return record
+
+    def _attach_values(self, record: PairRecord, context: Context) -> None:
+        refer = self.references
+        if not record.unchanged and not refer.private:
+            reference = refer.to_optional(context.sample)
+            if not reference.startswith("#"):
+                refer.values[record.digest] = reference.encode()
+        if record.cells:
+            record.example = {
+                digest: encode(
+                    value.obj, math.inf if value is context.sample else STORED_OUTPUT_BYTES
+                )
+                for digest, value in refer.optional.items()
+            }
+        refer.optional = {}
+        record.values = refer.take_values()
+
+    def _component(
+        self,
+        record: PairRecord,
+        context: Context,
+        step: Step,
+        stage: Stage,
+        replay: Replay | None,
+        marked: tuple[Path | None, Path | None] | None,
+    ) -> list[int]:
+        """Adds the component's calls to `record`, and returns its row of the tally."""
+        clean, row = context.clean[step.name].calls, [0] * len(Count)
+        own = _own_classes(step, replay, clean) if replay else {}
+        aligned = [
+            (None if p in stage.extra else stage.twins[p], c) for p, c in stage.calls.items()
+        ]
+        for twin, call in [*aligned, *((path, None) for path in stage.missing)]:
+            status, kind = _status(step, stage, call, None if twin is None else clean[twin])
+            position = None if twin is None else self._positions[step.name, twin]
+            if kind:
+                row[Count.VIOLATING] += 1
+                row[Count.CLASSES] |= _CLASS_BITS[kind]
+                row[Count.RAISED] += status not in ("violated", "missing", "extra")
+                row[Count.INHERITED] += bool(replay) and (call is None or twin not in own)
+            if position is not None and self._right[position] is not None:
+                row[Count.LABELLED] += 1
+                row[Count.RIGHT_CLEAN] += bool(self._right[position])
+                row[Count.RIGHT_PERTURBED] += bool(call and is_right(context, step, call, set()))
+            measures = stage.measures.get(call.path) if call else None
+            record.calls.append(
+                (
+                    *(len(record.calls), step.index, call and _text(call.path), position, status),
+                    *(kind, None if twin is None else own.get(twin)),
+                    marked == ((call.path, None) if call else (None, twin)),
+                    measures and json.dumps(measures),
+                    *(self._columns(context, call, optional=True) if call else (None,) * 5),
+                )
+            )
+        row[Count.CALLS], row[Count.CLEAN_CALLS] = len(aligned) + len(stage.missing), len(clean)
+        row[Count.MISSING], row[Count.EXTRA] = len(stage.missing), len(stage.extra)
+        if replay and own:
+            row[Count.OWN] = len(own)
+            row[Count.OWN_CLASSES] = sum(_CLASS_BITS[kind] for kind in set(own.values()))
+            blamed, reads = replay.sensitive.get(step.name, ()), enumerate(step.upstream[:16])
+            row[Count.SENSITIVE_TO] = sum(1 << bit for bit, name in reads if name in blamed)
+        return [min(count, 0xFFFF) for count in row]
+
+    def _columns(self, context: Context, call: Call, optional: bool) -> tuple[Any, ...]:
+        refer, result = self.references, call.result
+        return (
+            refer.to_each(call.inputs, context.sample, optional),
+            None if result.fault else refer.to(result.output),
+            refer.to_fault(result.fault),
+            refer.to_each(result.shown, context.sample, optional),
+            result.seconds,
+        )
+
+
+def _status(
+    step: Step, stage: Stage, call: Call | None, clean: Call | None
+) -> tuple[str, str | None]:
+    if call is None:
+        return "missing", "O"
+    if clean is None:
+        return "extra", "C"
+    if call.path not in stage.violating:
+        return "ok", None
+    fault = call.result.fault
+    return fault.kind if fault else "violated", failure_class(step, stage, call.path, clean)
+
+
+def _own_classes(step: Step, replay: Replay, clean: dict[Path, Call]) -> dict[Path, str]:
+    alone = replay.alone[step.name]
+    twins = {path: alone.twins[path] or () for path in alone.violating}
+    return {twin: failure_class(step, alone, path, clean[twin]) for path, twin in twins.items()}
+
+
+def _worst(step: Step, stage: Stage) -> list[float]:
+    """Each criterion's worst value: NaN if it was not measured, infinite if it could not be."""
+    if not stage.measures:
+        return [math.nan] * len(step.criteria)
+    worst = []
+    for criterion, values in zip(
+        step.criteria, zip(*stage.measures.values(), strict=True), strict=True
+    ):
+        pick, hopeless = (min, -math.inf) if criterion.at_least else (max, math.inf)
+        worst.append(pick([hopeless if value != value else value for value in values]))
+    return worst
+
+
+def _text(path: Path) -> str:
+    return ".".join(map(str, path))
+
+
+def _plain_json(value: Any) -> str:
+    """Labels and meta are filtered and grouped by, so arrays in them become lists."""
+    data = encode(value, STORED_OUTPUT_BYTES)
+    if b"\0" not in data:
+        return data.decode()
+    return encode(_without_arrays(value), STORED_OUTPUT_BYTES).decode()
+
+
+def _without_arrays(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _without_arrays(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_arrays(item) for item in value]
+    if b"\0" not in encode(value, 4096):
+        return value if getattr(value, "nbytes", 0) <= 4096 else f"array {tuple(value.shape)}"
+    return value.tolist() if hasattr(value, "tolist") else type(value).__name__
+
+
+def _features(context: Context) -> dict[str, float]:
+    """What slices are cut by. Each image figure runs from 0 to 1."""
+    value = context.sample.obj
+    if isinstance(value, str):
+        return {"length": len(value)}
+    if not is_image(value) or not value.size:
+        return {}
+    height, width = value.shape[:2]
+    stride = max(1, min(height, width) // 64)
+    grey = value[::stride, ::stride] @ [0.299 / 255, 0.587 / 255, 0.114 / 255]
+    features = {"brightness": float(grey.mean()), "contrast": float(grey.std())}
+    boxes = [
+        detection.box
+        for step in context.plan.steps.values()
+        if step.geometry == "boxes"
+        for call in context.clean[step.name].calls.values()
+        for item in call.result.output.items
+        if (detection := as_detection(item.obj))
+    ]
+    areas = [abs((x1 - x0) * (y1 - y0)) / (height * width) for x0, y0, x1, y1 in boxes]
+    if areas := [area for area in areas if math.isfinite(area)]:
+        features["object size"] = math.sqrt(statistics.median(areas))
+    return features

@@ -1,0 +1,69 @@
+"""Turning values into the references that a run's rows hold, each large one encoded once."""
+
+import json
+from collections.abc import Mapping
+
+from seta.limits import STORED_OUTPUT_BYTES
+from seta.store.records import THE_SAMPLE, WITHHELD
+from seta.tracing.trace import Fault, Value
+from seta.values.encoding import encode
+
+_INLINE_BYTES = 48
+# Up to this size a value is always stored, even one that belongs only to an example.
+SMALL_BYTES = 2048
+
+
+class References:
+    """One to a sample. New values gather in `values`; those of examples wait in `optional`."""
+
+    def __init__(self, private: bool) -> None:
+        self.private = private
+        self.values: dict[str, bytes] = {}
+        self.optional: dict[str, Value] = {}
+        self._known: dict[bytes, str] = {}
+
+    def to(self, value: Value) -> str:
+        if self.private:
+            return WITHHELD
+        if value.digest not in self._known:
+            self._known[value.digest] = self._keep(value, encode(value.obj, STORED_OUTPUT_BYTES))
+        return self._known[value.digest]
+
+    def to_optional(self, value: Value) -> str:
+        if self.private or value.digest in self._known:
+            return self.to(value)
+        if getattr(getattr(value.obj, "waveform", value.obj), "nbytes", 0) <= SMALL_BYTES:
+            return self.to(value)
+        self.optional[value.digest.hex()] = value
+        return f"#{value.digest.hex()}"
+
+    def keep_sample(self, value: Value) -> None:
+        if not self.private:
+            self.values[value.digest.hex()] = encode(value.obj)
+
+    def to_each(
+        self, values: Mapping[str, Value], sample: Value, optional: bool = False
+    ) -> str | None:
+        refer = self.to_optional if optional else self.to
+        named = {name: THE_SAMPLE if v is sample else refer(v) for name, v in values.items()}
+        return json.dumps(named) if named else None
+
+    def to_fault(self, fault: Fault | None) -> str | None:
+        return fault and json.dumps([self.message(fault.message), self.detail(fault.traceback)])
+
+    def message(self, text: str) -> str:
+        """What follows the colon is the user's own, and may quote the data."""
+        return text.partition(":")[0] if self.private else text
+
+    def detail(self, text: str) -> str:
+        return "" if self.private else text
+
+    def take_values(self) -> dict[str, bytes]:
+        values, self.values = self.values, {}
+        return values
+
+    def _keep(self, value: Value, data: bytes) -> str:
+        if len(data) <= _INLINE_BYTES and b"\0" not in data:
+            return data.decode()
+        self.values[value.digest.hex()] = data
+        return f"#{value.digest.hex()}"

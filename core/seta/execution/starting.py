@@ -1,0 +1,128 @@
+"""Starting and resuming runs: from Python, and for the command line and the dashboard."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from seta.analysis.run import Run, open_run
+from seta.errors import SetaError
+from seta.execution.conductor import OnProgress, conduct
+from seta.execution.experiment import prepare
+from seta.perturbations.registry import parse_severities
+from seta.pipelines.definition import Pipeline
+from seta.seeding import globals_restored
+from seta.store import workspace as workspaces
+from seta.store.header import read_header
+from seta.store.settings import Settings
+from seta.store.writer import writing
+
+
+def run(
+    pipeline: Pipeline,
+    samples: Any = None,
+    perturbations: Any = None,
+    severities: Sequence[int] | str | None = None,
+    *,
+    seed: int = 0,
+    workspace: str | os.PathLike[str] = ".seta",
+    workers: int = 1,
+    name: str | None = None,
+    limit: int | None = None,
+    stratify: bool = True,
+    repeats: int | None = None,
+    replay: bool = True,
+    max_calls: int | None = None,
+    timeout: float | None = None,
+    device: str = "cpu",
+    scheduler: str | None = None,
+    corruptions: str = "fast",
+    example_megabytes: float = 200,
+    private: bool = False,
+) -> Run:
+    """Traces `pipeline` on every sample under every condition, and stores the run in `workspace`.
+
+    What is not given comes from the pipeline's own defaults. With one worker, the work is done in
+    the calling process.
+    """
+    if not isinstance(pipeline, Pipeline):
+        raise SetaError(f"seta.run needs a seta.Pipeline, not {type(pipeline).__name__}.")
+    settings = Settings(
+        severities=() if severities is None else tuple(parse_severities(severities)),
+        seed=seed,
+        workers=workers,
+        limit=limit,
+        stratify=stratify,
+        repeats=repeats,
+        replay=replay,
+        max_calls=max_calls,
+        timeout=timeout,
+        device=str(device),
+        scheduler=scheduler,
+        corruptions=corruptions,
+        example_megabytes=example_megabytes,
+        private=private,
+    )
+    with globals_restored():
+        experiment = prepare(settings, pipeline, samples, perturbations)
+        path = workspaces.create(Path(workspace), name or pipeline.name, experiment.settings)
+        with writing(path) as writer:
+            conduct(writer, experiment, inline=True)
+    return open_run(path)
+
+
+def resume(
+    run: Run | str | os.PathLike[str],
+    pipeline: Pipeline | None = None,
+    samples: Any = None,
+    perturbations: Any = None,
+    severities: Sequence[int] | str | None = None,
+    *,
+    force: bool = False,
+    workers: int | None = None,
+    max_calls: int | None = None,
+) -> Run:
+    """Does the pairs that a run lacks. Further `perturbations` or `severities` extend it.
+
+    Pass again whatever the run was given as an object: its pipeline, a list of samples,
+    perturbation functions. A changed pipeline or changed data is refused unless `force` is set.
+    """
+    path = run.path if isinstance(run, Run) else Path(run)
+    overrides = {"workers": workers, "max_calls": max_calls}
+    carry_on(
+        path, overrides, pipeline, samples, perturbations, severities, force=force, inline=True
+    )
+    return open_run(path)
+
+
+def carry_on(
+    path: Path,
+    overrides: dict[str, Any],
+    pipeline: Pipeline | None = None,
+    samples: Any = None,
+    perturbations: Any = None,
+    severities: Sequence[int] | str | None = None,
+    *,
+    force: bool = False,
+    inline: bool = False,
+    on_progress: OnProgress = None,
+) -> None:
+    """`overrides` replaces the settings that it gives a value."""
+    header = read_header(path)
+    if header.meta.get("sealed"):
+        raise SetaError(f"{path.name} was exported for reading. Resume the run that it came from.")
+    settings = replace(header.settings, **{k: v for k, v in overrides.items() if v is not None})
+    if severities is not None:
+        settings = replace(settings, severities=tuple(parse_severities(severities)))
+    # An extended run may not cover every perturbation at every severity, and must stay so.
+    extends = not header.conditions or perturbations is not None or severities is not None
+    with globals_restored():
+        experiment = prepare(settings, pipeline, samples, perturbations, header.conditions)
+        if not extends:
+            experiment = replace(
+                experiment, conditions=experiment.conditions[: len(header.conditions)]
+            )
+        with writing(path) as writer:
+            writer.plan(cancel=False)
+            conduct(writer, experiment, inline=inline, force=force, on_progress=on_progress)

@@ -1,0 +1,86 @@
+"""Time limits on calls: by a signal in the caller's process, by the parent for a worker."""
+
+import math
+import mmap
+import signal
+import struct
+import threading
+import time
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from seta.execution.attempts import TimedOut
+
+IDLE, LOADING, CALLING, BATCHING = range(4)
+_LAYOUT = struct.Struct("<Bdd16s")
+_CALLS = struct.Struct("<Q")
+
+
+class Watchdog(Protocol):
+    def begin(self, activity: int, limit: float | None = None, call: bytes = b"") -> None: ...
+    def end(self) -> None: ...
+    def count(self, calls: int) -> None: ...
+
+
+class Alarm:
+    """Interrupts Python code. It works only on a POSIX main thread, and not inside C code."""
+
+    def __init__(self) -> None:
+        self._previous: Any = None
+
+    def begin(self, activity: int, limit: float | None = None, call: bytes = b"") -> None:
+        on_main_thread = limit and threading.current_thread() is threading.main_thread()
+        if limit and on_main_thread and hasattr(signal, "setitimer"):
+            self._previous = signal.signal(signal.SIGALRM, _interrupt), True
+            signal.setitimer(signal.ITIMER_REAL, limit)
+
+    def end(self) -> None:
+        if self._previous:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, self._previous[0] or signal.SIG_DFL)
+            self._previous = None
+
+    def count(self, calls: int) -> None:
+        """Nobody outlives this process to read it."""
+
+
+def _interrupt(*_: Any) -> None:
+    raise TimedOut
+
+
+class Activity(NamedTuple):
+    kind: int
+    began: float
+    limit: float
+    call: bytes
+    calls: int
+
+    @property
+    def overdue(self) -> bool:
+        return self.kind in (CALLING, BATCHING) and time.monotonic() - self.began > self.limit
+
+
+class Beacon:
+    """What a worker is doing, in memory that its parent can read even after the worker has died."""
+
+    SIZE = _LAYOUT.size + _CALLS.size
+
+    def __init__(self, path: Path) -> None:
+        with path.open("r+b") as file:
+            self._memory = mmap.mmap(file.fileno(), self.SIZE)
+
+    def begin(self, activity: int, limit: float | None = None, call: bytes = b"") -> None:
+        # The kind goes in last, so that the parent never pairs it with the previous call's time.
+        _LAYOUT.pack_into(self._memory, 0, IDLE, time.monotonic(), limit or math.inf, call)
+        self._memory[0] = activity
+
+    def end(self) -> None:
+        self._memory[0] = IDLE
+
+    def count(self, calls: int) -> None:
+        """The calls made for the current task: they are paid for even if the worker dies."""
+        _CALLS.pack_into(self._memory, _LAYOUT.size, calls)
+
+    def read(self) -> Activity:
+        memory = self._memory[:]
+        return Activity(*_LAYOUT.unpack_from(memory), *_CALLS.unpack_from(memory, _LAYOUT.size))

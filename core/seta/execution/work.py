@@ -1,0 +1,208 @@
+"""Doing a task: the same code in the caller's process, in a worker and on a cluster."""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+from seta.errors import SetaError
+from seta.execution.attempts import Budget, BudgetSpent
+from seta.execution.calling import Caller
+from seta.execution.lockstep import complete
+from seta.execution.recording import PASSING, SampleRecorder
+from seta.execution.references import References
+from seta.execution.tasks import Assignment, Effort, Event, Reach, Task, TaskDone
+from seta.execution.watchdog import Watchdog
+from seta.geometry import Frame
+from seta.perturbations import seeded
+from seta.perturbations.base import Perturbation
+from seta.pipelines.plan import Plan
+from seta.store.records import PERTURBATION_ERROR, SET_ASIDE, UNSCORED, PairRecord, SampleRecord
+from seta.store.settings import Settings
+from seta.tracebacks import summarise, users_traceback
+from seta.tracing.context import Context
+from seta.tracing.evaluation import evaluate
+from seta.tracing.reference import clean_reference, unsteady_components
+from seta.tracing.replay import replay
+from seta.tracing.trace import Job, Request, Subject, Unscored, Value
+from seta.values.copying import isolated
+from seta.values.digest import combine
+
+Conditions = Sequence[tuple[Perturbation, int]]
+_WINDOW_BYTES = 2**27
+_LARGE_RESULT_BYTES = 2**21
+
+
+@dataclass(slots=True)
+class _Pair:
+    recorder: SampleRecorder
+    condition: int
+    ahead: "Future[tuple[Value, Frame | None]] | None" = None
+    made: Sequence[Request] = ()
+
+
+def widest_batch(plan: Plan) -> int:
+    return max(step.component.batch or 1 for step in plan.steps.values())
+
+
+def size_of(value: object) -> int:
+    size = getattr(getattr(value, "waveform", value), "nbytes", None)
+    return size if isinstance(size, int) else len(value) if isinstance(value, str | bytes) else 0
+
+
+class Workshop:
+    """Holds the loaded models of one process."""
+
+    def __init__(
+        self, plan: Plan, conditions: Conditions, settings: Settings, watchdog: Watchdog
+    ) -> None:
+        self.plan = plan
+        self.conditions = conditions
+        self.settings = settings
+        self.caller = Caller(plan, settings.device, settings.timeout, watchdog)
+        self._perturber = ThreadPoolExecutor(1, thread_name_prefix="seta-perturb")
+        self._reported_calls = 0
+
+    def close(self) -> None:
+        self._perturber.shutdown(cancel_futures=True)
+
+    def work(self, task: Task) -> Iterator[Event]:
+        began, caller = time.perf_counter(), self.caller
+        caller.budget, self._reported_calls = Budget(caller.watchdog.count, task.allowance), 0
+        caller.budget.charge(0)
+        caller.known_faults, caller.batching = task.known_faults, task.batching
+        spent = False
+        try:
+            # Under a budget, work that is begun should be finished before more is begun.
+            together = len(task.assignments) if task.allowance is None else 1
+            for start in range(0, len(task.assignments), together):
+                yield from self._samples(task, task.assignments[start : start + together])
+        except BudgetSpent:
+            spent = True
+        yield self._effort()
+        yield TaskDone(len(task.assignments), time.perf_counter() - began, spent)
+
+    def _effort(self) -> Effort:
+        caller = self.caller
+        effort = Effort(caller.budget.spent - self._reported_calls, caller.model_seconds)
+        self._reported_calls, caller.model_seconds = caller.budget.spent, 0.0
+        return effort
+
+    def _samples(self, task: Task, assignments: list[Assignment]) -> Iterator[Event]:
+        pairs: list[_Pair] = []
+        jobs = [self._trace_clean(assignment, pairs) for assignment in assignments]
+        for events in complete(jobs, self.caller):
+            yield from events
+        largest = max(size_of(assignment.sample.value) for assignment in assignments)
+        width = widest_batch(self.plan) if task.allowance is None else 1
+        width = max(1, min(width, _WINDOW_BYTES // max(largest, 1)))
+        pairs.reverse()
+        while pairs:
+            window, pairs[-width:] = pairs[: -width - 1 : -1], []
+            for pair in (*window, *pairs[: -width - 1 : -1]):
+                if pair.ahead is None and self.conditions[pair.condition][0].thread_safe:
+                    pair.ahead = self._perturber.submit(self._perturb, pair)
+            yield from complete([self._trace_pair(task, pair) for pair in window], self.caller)
+            for pair in window:
+                _forget_large_results(pair)
+            if self.caller.model_seconds > 0.05 or task.allowance is not None:
+                yield self._effort()
+
+    def _trace_clean(self, assignment: Assignment, pairs: list[_Pair]) -> Job[list[Event]]:
+        sample, index, settings = assignment.sample, assignment.index, self.settings
+        value, meta = Value(isolated(sample.value)), Value(isolated(dict(sample.meta)))
+        seed = combine(b"%d" % settings.seed, value.digest, meta.digest)
+        start = Context(
+            self.plan, self.caller.resource, Subject(value, meta, sample.label, seed), value
+        )
+        try:
+            repeats = (settings.repeats or 1) if assignment.conditions else 1
+            reference = yield from clean_reference(start, repeats)
+            clean = reference.context.clean
+            if not assignment.conditions:
+                return [Reach(index, frozenset(name for name in clean if clean[name].calls))]
+        except Unscored as refusal:
+            return self._refuse(assignment, refusal, value)
+        unsteady = None
+        if assignment.check_steadiness:
+            with suppress(Unscored):
+                unsteady = yield from unsteady_components(reference.context)
+        recorder = SampleRecorder(index, reference, settings.private)
+        pairs += [_Pair(recorder, condition) for condition in assignment.conditions]
+        return [recorder.sample(unsteady)]
+
+    def _refuse(self, assignment: Assignment, refusal: Unscored, value: Value) -> list[Event]:
+        if not assignment.conditions:
+            return [Reach(assignment.index, frozenset())]
+        if refusal.status == UNSCORED:
+            return [self._unscored(assignment.index, one, refusal) for one in assignment.conditions]
+        refer = References(self.settings.private)
+        refer.keep_sample(value)
+        reason, traceback = refer.message(refusal.reason), refer.detail(refusal.traceback)
+        digest = value.digest.hex()
+        return [
+            SampleRecord(
+                assignment.index, SET_ASIDE, reason, traceback, digest, values=refer.values
+            )
+        ]
+
+    def _unscored(self, sample: int, condition: int, refusal: Unscored) -> PairRecord:
+        refer = References(self.settings.private)
+        reason, traceback = refer.message(refusal.reason), refer.detail(refusal.traceback)
+        return PairRecord(sample, condition, refusal.status, reason, traceback)
+
+    def _perturb(self, pair: _Pair) -> tuple[Value, Frame | None]:
+        perturbation, severity = self.conditions[pair.condition]
+        clean = pair.recorder.reference.context.sample
+        try:
+            result = seeded.apply(
+                perturbation, clean.obj, severity, self.settings.seed, clean.digest
+            )
+        except (Exception, SystemExit) as error:
+            status = UNSCORED if isinstance(error, MemoryError) else PERTURBATION_ERROR
+            cause = str(error) if isinstance(error, SetaError) else summarise(error)
+            reason = f"Perturbation '{perturbation.name}' raised: {cause}"
+            raise Unscored(status, reason, users_traceback(error)) from error
+        # A user's function may hand out a buffer that it fills again.
+        return Value(
+            result.value if perturbation.thread_safe else isolated(result.value)
+        ), result.frame
+
+    def _trace_pair(self, task: Task, pair: _Pair) -> Job[PairRecord]:
+        clean, replayed = pair.recorder.reference.context, None
+        try:
+            sample, frame = pair.ahead.result() if pair.ahead else self._perturb(pair)
+            context = Context(self.plan, clean.resource, clean.subject, sample, frame, clean.clean)
+            pair.made = context.new_calls
+            world = yield from evaluate(context)
+            observed_calls = len(context.new_calls)
+            replays = self.settings.replay and not self.plan.main
+            if replays and not all(stage.in_spec for stage in world.values()):
+                replayed = yield from replay(context, world)
+        except Unscored as refusal:
+            return self._unscored(pair.recorder.index, pair.condition, refusal)
+        repeatable = self.conditions[pair.condition][0].built_in
+
+        def has_room(cell: int) -> bool:
+            return (pair.condition, cell) not in task.full and not (cell == PASSING and repeatable)
+
+        record = pair.recorder.pair(pair.condition, context, world, replayed, has_room)
+        seconds = [
+            request.served.seconds if request.served else 0.0 for request in context.new_calls
+        ]
+        record.seconds, record.replay_seconds = (
+            sum(seconds[:observed_calls]),
+            sum(seconds[observed_calls:]),
+        )
+        record.replay_calls = sum(bool(r.served) for r in context.new_calls[observed_calls:])
+        return record
+
+
+def _forget_large_results(pair: _Pair) -> None:
+    """A picture from each of 75 conditions would fill the memory, and is never asked for again."""
+    for request in pair.made:
+        result = request.served
+        values = (result.output, *result.shown.values()) if result else ()
+        if sum(size_of(value.obj) for value in values) > _LARGE_RESULT_BYTES:
+            request.subject.memo.pop(request.key, None)

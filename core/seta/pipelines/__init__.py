@@ -1,0 +1,1 @@
+"""Defining a pipeline, checking the definition, and loading one from a file."""

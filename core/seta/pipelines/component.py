@@ -1,0 +1,92 @@
+"""A component as its author declared it."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from seta.errors import SetaError
+from seta.relations.base import Relation, as_relation
+
+Function = Callable[..., Any]
+Errors = type[BaseException] | tuple[type[BaseException], ...] | list[type[BaseException]]
+
+
+@dataclass(frozen=True, eq=False)
+class Component:
+    """`form` is "graph", or for plain code "watched" (a marked part) or "main" (the whole)."""
+
+    name: str
+    function: Function
+    relations: tuple[Relation, ...]
+    form: Literal["graph", "watched", "main"] = "graph"
+    for_each: str | None = None
+    when: Function | None = None
+    key: Function | None = None
+    match_iou: float | None = None
+    output: bool = False
+    retry_on: tuple[type[BaseException], ...] = ()
+    retries: int = 3
+    batch: int | None = None
+    correct: Function | None = None
+    timeout: float | None = None
+    validate: Function | None = None
+    deadline: float | None = None
+    role: str | None = None
+    uses: tuple[str, ...] = ()
+    # A watched submodule: the torch module or the name of its resource, and the path inside it.
+    submodule: tuple[Any, str] | None = None
+
+
+def declare(function: Function, name: str | None, relations: Any, **options: Any) -> Component:
+    """Checks everything that does not depend on the other components."""
+    name = name_of(function, name, "component")
+    try:
+        if inspect.iscoroutinefunction(function):
+            raise SetaError("it is async. Wrap it in a plain function that calls asyncio.run.")
+        return Component(name, function, _relations(relations), **_checked(options))
+    except SetaError as error:
+        raise SetaError(f"Component '{name}': {error}") from None
+
+
+def name_of(function: Function, name: str | None, what: str) -> str:
+    name = getattr(function, "__name__", None) if name is None else name
+    if not callable(function) or not isinstance(name, str) or name in ("", "<lambda>"):
+        raise SetaError(f"A {what} must be a function with a name, not {function!r}. Give name=.")
+    return name
+
+
+def _relations(relations: Any) -> tuple[Relation, ...]:
+    listed = relations if isinstance(relations, list | tuple) else [relations]
+    if relations is None or not listed:
+        raise SetaError(
+            "it has no relation, so nothing says when it fails. "
+            "Add one, such as relations=[relations.equal()]."
+        )
+    return tuple(as_relation(relation) for relation in listed)
+
+
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    def require(name: str, fits: Callable[[Any], bool], what: str) -> None:
+        if options.get(name) is not None and not fits(options[name]):
+            raise SetaError(f"{name}= must be {what}, not {options[name]!r}.")
+
+    for name in ("retry_on", "uses"):
+        given = options.get(name) or ()
+        options[name] = tuple(given) if isinstance(given, list | tuple | set) else (given,)
+    require("uses", lambda names: all(isinstance(name, str) for name in names), "a list of names")
+    require(
+        "retry_on",
+        lambda errors: all(isinstance(e, type) and issubclass(e, BaseException) for e in errors),
+        "exception classes",
+    )
+    for name in ("when", "key", "correct", "validate"):
+        require(name, callable, "a function")
+    for name in ("timeout", "deadline"):
+        require(name, lambda value: isinstance(value, Real) and float(value) > 0, "seconds above 0")
+    require("for_each", lambda value: isinstance(value, str), "the name of one component")
+    require("batch", lambda size: isinstance(size, Integral) and int(size) > 0, "1 or more")
+    require("retries", lambda count: isinstance(count, Integral) and int(count) >= 0, "0 or more")
+    require("match_iou", lambda iou: isinstance(iou, Real) and 0 <= float(iou) <= 1, "from 0 to 1")
+    return options

@@ -1,0 +1,72 @@
+"""Finding a pipeline from a reference: `file.py[:name]` or `package.module[:name]`."""
+
+import ast
+import importlib
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from seta.errors import SetaError, suggest
+from seta.pipelines.definition import Pipeline
+from seta.tracebacks import locate, summarise
+from seta.values.digest import digest
+
+_NAMED = re.compile(r"(.+):(\w[\w -]*)")
+
+
+def split_reference(reference: str) -> tuple[str, str | None]:
+    named = _NAMED.fullmatch(reference)
+    return (named[1], named[2]) if named else (reference, None)
+
+
+def load_pipeline(reference: str) -> Pipeline:
+    """Runs the user's file. An error in it is reported with its line."""
+    where, name = split_reference(reference)
+    is_file = where.lower().endswith(".py")
+    if is_file and not Path(where).is_file():
+        raise SetaError(f"There is no pipeline file at {where}. Check the path.")
+    try:
+        module = _run_file(Path(where).resolve()) if is_file else importlib.import_module(where)
+    except (Exception, SystemExit) as error:
+        cause = str(error) if isinstance(error, SetaError) else summarise(error)
+        place = locate(error, Path(where).resolve() if is_file else None)
+        raise SetaError(f"{where} failed to load{place}: {cause}") from error
+    return _pick(module, where, name)
+
+
+def file_digest(reference: str | None) -> str | None:
+    """Changes with the code of a pipeline's file, but not with its comments or layout."""
+    path = Path(split_reference(reference or "")[0])
+    if path.suffix.lower() != ".py":
+        return None
+    return digest(ast.unparse(ast.parse(path.read_bytes()))).hex()
+
+
+def _run_file(path: Path) -> ModuleType:
+    # As `python file.py` would, so that the file can import its neighbours.
+    if str(path.parent) not in sys.path:
+        sys.path.insert(0, str(path.parent))
+    module = ModuleType(f"_seta_pipeline_{re.sub(r'[^0-9A-Za-z]', '_', path.stem)}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    # No cached bytecode: it would hide an edit made within the same second.
+    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    return module
+
+
+def _pick(module: ModuleType, where: str, name: str | None) -> Pipeline:
+    found = {key: value for key, value in vars(module).items() if isinstance(value, Pipeline)}
+    if name is not None:
+        choices = {pipeline.name: pipeline for pipeline in found.values()} | found
+        if name not in choices:
+            raise SetaError(f"{where} has no pipeline '{name}'. {suggest(name, found)}")
+        return choices[name]
+    if not found:
+        raise SetaError(f'{where} defines no pipeline. Add `pipeline = seta.Pipeline("name")`.')
+    if "pipeline" not in found and len(set(found.values())) > 1:
+        raise SetaError(
+            f"{where} defines several pipelines ({', '.join(found)}). "
+            f"Name one, as in {where}:{next(iter(found))}."
+        )
+    return found.get("pipeline") or next(iter(found.values()))

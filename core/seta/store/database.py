@@ -1,0 +1,166 @@
+"""The tables of a run file, and connections to one that fail with a clear message."""
+
+import json
+import shutil
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from seta.errors import SetaError
+
+FORMAT_VERSION = 1
+SUFFIX = ".seta"
+_APPLICATION_ID = int.from_bytes(b"SETA")
+_LOCK_WAIT = 30.0
+
+SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE conditions (
+    id INTEGER PRIMARY KEY, perturbation TEXT, severity INTEGER, family TEXT, built_in INTEGER,
+    code_digest TEXT
+);
+CREATE TABLE samples (
+    id INTEGER PRIMARY KEY, turn INTEGER, name TEXT, weight REAL, status TEXT, reason TEXT,
+    traceback TEXT, digest TEXT, label TEXT, meta TEXT, features TEXT, steadiness TEXT
+);
+CREATE TABLE clean_calls (
+    take TEXT, position INTEGER, component INTEGER, path TEXT, inputs TEXT, output TEXT,
+    error TEXT, shown TEXT, seconds REAL, PRIMARY KEY (take, position)
+) WITHOUT ROWID;
+CREATE TABLE pairs (
+    id INTEGER PRIMARY KEY, status TEXT, reason TEXT, traceback TEXT, take TEXT, digest TEXT,
+    frame TEXT, unchanged INTEGER, first INTEGER, tally BLOB, worst BLOB, game INTEGER,
+    routes INTEGER, seconds REAL, replay_calls INTEGER, replay_seconds REAL
+);
+CREATE TABLE calls (
+    pair INTEGER, position INTEGER, component INTEGER, path TEXT, twin INTEGER, status TEXT,
+    class TEXT, own_class TEXT, first INTEGER, measures TEXT, inputs TEXT, output TEXT, error TEXT,
+    shown TEXT, seconds REAL, PRIMARY KEY (pair, position)
+) WITHOUT ROWID;
+CREATE TABLE vals (digest TEXT PRIMARY KEY, data BLOB);
+CREATE TABLE games (id INTEGER PRIMARY KEY, json TEXT UNIQUE);
+CREATE TABLE routes (id INTEGER PRIMARY KEY, json TEXT UNIQUE);
+CREATE TABLE remarks (pair INTEGER PRIMARY KEY, tags TEXT, comment TEXT);
+"""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """One consistent view, even while the run is being written or its folder is read-only."""
+    with explained(path), ExitStack() as stack:
+        try:
+            connection = stack.enter_context(closing(_open(path, "mode=ro")))
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+                raise
+            connection = stack.enter_context(_without_side_files(path))
+        connection.execute("BEGIN")
+        yield connection
+
+
+@contextmanager
+def editing(path: Path) -> Iterator[sqlite3.Connection]:
+    """One short transaction."""
+    with explained(path), closing(connect_for_writing(path)) as connection, connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield connection
+
+
+def connect_for_writing(path: Path) -> sqlite3.Connection:
+    return _open(path, "mode=rw")
+
+
+def set_journal(connection: sqlite3.Connection, mode: str, patience: float) -> None:
+    """SQLite does not wait for readers here, as it does for other locks."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            connection.execute(f"PRAGMA journal_mode = {mode}")
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+        time.sleep(0.01)
+
+
+def read_meta(connection: sqlite3.Connection) -> dict[str, Any]:
+    return {key: json.loads(value) for key, value in connection.execute("SELECT * FROM meta")}
+
+
+def write_meta(connection: sqlite3.Connection, **entries: Any) -> None:
+    rows = [(key, json.dumps(value)) for key, value in entries.items()]
+    connection.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", rows)
+
+
+def storable(text: str) -> str:
+    """File names and error messages can hold lone surrogates, which SQLite refuses."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            message = (
+                f"Cannot use {path}: the disk is full or failing ({error}). What was committed is "
+                f'kept; free some space, then: seta resume "{path}"'
+            )
+        elif name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            message = f"Cannot write to {path}: it is read-only. Copy it to a folder of your own."
+        elif name.startswith("SQLITE_BUSY"):
+            message = f"{path} is locked by another program. Close that, and try again."
+        else:
+            message = damaged(path, error)
+        raise SetaError(message) from error
+
+
+def damaged(path: Path, cause: object) -> str:
+    return f"{path} is damaged, or is not a run ({cause}). Restore it from a copy, or run again."
+
+
+def _open(path: Path, options: str) -> sqlite3.Connection:
+    if not path.is_file():
+        raise SetaError(f"There is no run at {path}. Check the path.")
+    uri = f"{path.resolve().as_uri()}?{options}"
+    connection = sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT, isolation_level=None)
+    try:
+        # A file from elsewhere may bring views and triggers of its own.
+        connection.execute("PRAGMA trusted_schema = OFF")
+        [(application,)] = connection.execute("PRAGMA application_id")
+        [(version,)] = connection.execute("PRAGMA user_version")
+        if application != _APPLICATION_ID:
+            raise SetaError(damaged(path, "it lacks the mark of one"))
+        if version > FORMAT_VERSION:
+            raise SetaError(
+                f"{path} is from a newer version of SETA Dash (format {version}; this one reads up "
+                f"to {FORMAT_VERSION}). Upgrade to open it."
+            )
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+@contextmanager
+def _without_side_files(path: Path) -> Iterator[sqlite3.Connection]:
+    """For a folder where SQLite cannot make its own files."""
+    journals = [Path(f"{path}{end}") for end in ("-wal", "-journal")]
+    journals = [journal for journal in journals if journal.exists() and journal.stat().st_size]
+    with ExitStack() as stack:
+        if journals:
+            # An interrupted run's last pairs are in its journal, which `immutable` would ignore.
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            for file in (path, *journals):
+                shutil.copyfile(file, folder / file.name)
+            yield stack.enter_context(closing(_open(folder / path.name, "mode=rw")))
+        else:
+            yield stack.enter_context(closing(_open(path, "mode=ro&immutable=1")))

@@ -1,0 +1,86 @@
+"""What a run is and how far it has got, read without its pairs."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seta.errors import SetaError
+from seta.pipelines.graph import Graph
+from seta.store.database import damaged, read_meta, reading
+from seta.store.locks import is_held
+from seta.store.records import Condition
+from seta.store.settings import Settings
+
+QUEUED, RUNNING, FINISHED = "queued", "running", "finished"
+# "stopped": out of calls, or its service was down. "failed": bad input, or a bug in users' code.
+STOPPED, CANCELLED, FAILED, INTERRUPTED = "stopped", "cancelled", "failed", "interrupted"
+# A launched process needs a moment to take its lock.
+_START_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Header:
+    """`graph` is None until the pipeline has loaded. `revision` changes whenever results do.
+
+    `meta` also holds "versions", "data", "sampling", "notes", "forced", "log" and "examples".
+    """
+
+    path: Path
+    name: str
+    note: str
+    created: float
+    status: str
+    message: str
+    traceback: str
+    settings: Settings
+    graph: Graph | None
+    conditions: tuple[Condition, ...]
+    planned: int
+    done: int
+    scored: int
+    failed: int
+    calls: int
+    seconds: float
+    seconds_left: float | None
+    revision: int
+    meta: dict[str, Any]
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in (QUEUED, RUNNING)
+
+
+def read_header(path: Path) -> Header:
+    # The lock is tried on both sides of the read, as the run may start or end in between.
+    alive = is_held(path)
+    try:
+        with reading(path) as connection:
+            meta = read_meta(connection)
+            rows = connection.execute("SELECT * FROM conditions ORDER BY id").fetchall()
+        status = meta["status"]
+        starting = status == QUEUED and time.time() - meta.get("launched", 0) < _START_SECONDS
+        if status in (QUEUED, RUNNING) and not (alive or starting or is_held(path)):
+            status = INTERRUPTED
+        progress = meta.get("progress", {})
+        return Header(
+            path=path,
+            name=str(meta["name"]),
+            note=str(meta.get("note", "")),
+            created=float(meta["created"]),
+            status=status,
+            message=meta.get("message", "") if status == meta["status"] else "",
+            traceback=meta.get("traceback", ""),
+            settings=Settings.from_json(meta["settings"]),
+            graph=Graph.from_json(meta["graph"]) if "graph" in meta else None,
+            conditions=tuple(Condition(*row) for row in rows),
+            **{key: progress.get(key, 0) for key in _COUNTERS},
+            seconds_left=progress.get("seconds_left") if status == RUNNING else None,
+            revision=meta.get("revision", 0),
+            meta=meta,
+        )
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise SetaError(damaged(path, f"{type(error).__name__}: {error}")) from error
+
+
+_COUNTERS = ("planned", "done", "scored", "failed", "calls", "seconds")

@@ -1,0 +1,93 @@
+"""A folder of runs: making, listing, naming, cancelling and deleting them."""
+
+import json
+import re
+import secrets
+import sqlite3
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from seta.errors import SetaError
+from seta.store.database import SCHEMA, SUFFIX, editing, explained, storable, write_meta
+from seta.store.header import QUEUED, Header, read_header
+from seta.store.locks import lock_path
+from seta.store.settings import Settings
+
+
+def new_path(workspace: Path, title: str) -> Path:
+    slug = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:40] or "run"
+    try:
+        workspace.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetaError(
+            f"Cannot make the workspace {workspace}: {error.strerror}. Choose another folder."
+        ) from error
+    name = f"{slug}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}{SUFFIX}"
+    return workspace.resolve() / name
+
+
+def create(workspace: Path, name: str, settings: Settings, note: str = "") -> Path:
+    """A queued run with nothing in it yet. It appears whole or not at all."""
+    path = new_path(workspace, name)
+    draft = path.with_suffix(".draft")
+    try:
+        with explained(path), closing(sqlite3.connect(draft)) as connection, connection:
+            connection.executescript(f"PRAGMA synchronous = OFF; BEGIN; {SCHEMA}")
+            now = time.time()
+            write_meta(connection, name=name, note=note, settings=settings.to_json())
+            write_meta(connection, status=QUEUED, created=now, queued=now, launched=now)
+        draft.rename(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return path
+
+
+def list_runs(workspace: Path) -> tuple[list[Header], dict[Path, str]]:
+    """The runs, newest first, and why each other run file does not open."""
+    headers, unreadable = [], {}
+    for path in sorted(workspace.glob(f"*{SUFFIX}")):
+        try:
+            headers.append(read_header(path))
+        except SetaError as error:
+            if path.is_file():
+                unreadable[path] = str(error)
+    return sorted(headers, key=lambda header: -header.created), unreadable
+
+
+def describe(path: Path, *, name: str | None = None, note: str | None = None) -> None:
+    if name is not None and not name.strip():
+        raise SetaError("A run's name cannot be empty. Type one.")
+    entries = {key: text for key, text in (("name", name), ("note", note)) if text is not None}
+    with editing(path) as connection:
+        write_meta(connection, **entries)
+
+
+def set_remark(path: Path, pair: int, tags: Sequence[str], comment: str) -> None:
+    with editing(path) as connection:
+        connection.execute("DELETE FROM remarks WHERE pair = ?", (int(pair),))
+        if tags or comment:
+            row = (int(pair), json.dumps(list(tags)), storable(comment))
+            connection.execute("INSERT INTO remarks VALUES (?, ?, ?)", row)
+
+
+def cancel(path: Path) -> None:
+    """Asks the run's process to end its workers and stop."""
+    with editing(path) as connection:
+        write_meta(connection, cancel=True)
+
+
+def delete(path: Path) -> None:
+    try:
+        live = read_header(path).is_live
+    except SetaError:
+        live = False
+    if live:
+        raise SetaError(f"{path.name} is still running. Cancel it first.")
+    journals = [Path(f"{path}{end}") for end in ("-wal", "-shm", "-journal")]
+    try:
+        for file in (path, lock_path(path), *journals):
+            file.unlink(missing_ok=True)
+    except OSError as error:
+        raise SetaError(f"Cannot delete {path}: {error.strerror}. Check its folder.") from error

@@ -1,0 +1,48 @@
+"""Errors of users' code, told without the engine's own frames."""
+
+import os
+import traceback
+from pathlib import Path
+
+from seta.errors import SetaError
+
+_ENGINE = f"{Path(__file__).parent}{os.sep}"
+_LONGEST_MESSAGE = 500
+_LONGEST_TRACEBACK = 8000
+
+
+class UsersCodeError(SetaError):
+    """Stops a run. `detail` is the traceback within the user's code."""
+
+    def __init__(self, message: str, detail: str = "") -> None:
+        super().__init__(message)
+        self.detail = detail
+        if detail:
+            self.add_note(detail)
+
+
+def summarise(error: BaseException) -> str:
+    try:
+        message = str(error)[:_LONGEST_MESSAGE]
+    except Exception:
+        message = ""
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+def users_traceback(error: BaseException) -> str:
+    lines = traceback.format_list(_users_frames(error))
+    text = "".join(lines)[-_LONGEST_TRACEBACK:]
+    return f"Traceback (most recent call last):\n{text}{summarise(error)}" if lines else ""
+
+
+def locate(error: BaseException, file: Path | None) -> str:
+    """Where in `file` it happened, as " at line 7", or nothing."""
+    if isinstance(error, SyntaxError) and error.filename == str(file):
+        return f" at line {error.lineno}"
+    lines = [frame.lineno for frame in _users_frames(error) if frame.filename == str(file)]
+    return f" at line {lines[-1]}" if lines else ""
+
+
+def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [frame for frame in frames if not frame.filename.startswith(_ENGINE)]

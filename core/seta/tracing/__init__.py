@@ -1,0 +1,1 @@
+"""Running a pipeline on a sample, judging it against the clean trace, and replaying it."""

@@ -1,0 +1,120 @@
+"""Which clean item a perturbed item is. Alignment serves only to compare."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+from typing import Any
+
+from seta.detection import as_detection, as_detections, match
+from seta.pipelines.plan import Step
+from seta.store.records import RELATION_ERROR
+from seta.tracebacks import summarise, users_traceback
+from seta.tracing.context import Context
+from seta.tracing.trace import Call, Path, Unscored, Value, World
+from seta.values.copying import isolated
+from seta.values.digest import digest
+
+DEFAULT_MATCH_IOU = 0.5
+
+
+def twin_of(context: Context, step: Step, path: Path, world: World) -> Path | None:
+    """Where the item at `path` is in the clean trace. Items align within their parent."""
+    twin: Path = ()
+    steps = context.plan.steps
+    for level, producer in enumerate(step.ancestors):
+        clean = context.clean[producer].calls.get(twin)
+        if clean is None:
+            return None
+        reader = steps[step.ancestors[level + 1]] if level + 1 < len(path) else step
+        call = world[producer].calls[path[:level]]
+        position = matching(context, steps[producer], reader, clean, call).get(path[level])
+        if position is None:
+            return None
+        twin = (*twin, position)
+    return twin
+
+
+def matching(
+    context: Context, producer: Step, reader: Step, clean: Call, call: Call
+) -> dict[int, int]:
+    """The clean position of each item of `call` that has one, as `reader` aligns them."""
+    before, after = clean.result.output, call.result.output
+    memo_key = (producer.index, reader.index, before.digest, after.digest, call.moved)
+    if memo_key not in context.matchings:
+        key, min_iou = _rule(producer, reader)
+        items = [
+            context.in_frame(call, item, producer.name, False, clip=False) for item in after.items
+        ]
+        if key:
+            keys = [[_key_of(reader, key, item) for item in side] for side in (before.items, items)]
+            pairs = align_keys(keys[0], keys[1], min_iou)
+        else:
+            pairs = _align_items(before.items, items, producer, min_iou)
+        context.matchings[memo_key] = pairs
+    return context.matchings[memo_key]
+
+
+def align_keys(clean: list[Any], perturbed: list[Any], min_iou: float) -> dict[int, int]:
+    """Boxes align by overlap, other keys by equality, and equal keys in their order."""
+    if (pairs := _align_boxes(clean, perturbed, min_iou, as_detection)) is not None:
+        return pairs
+    waiting: defaultdict[Any, deque[int]] = defaultdict(deque)
+    for position, key in enumerate(clean):
+        waiting[_hashable(key)].append(position)
+    queues = enumerate(waiting[_hashable(key)] for key in perturbed)
+    return {position: queue.popleft() for position, queue in queues if queue}
+
+
+def _align_items(
+    clean: list[Value], perturbed: list[Value], producer: Step, min_iou: float
+) -> dict[int, int]:
+    # Four bare numbers are a box only if the component's relations say so.
+    as_box = _bare_box if producer.geometry == "boxes" else as_detection
+    pairs = _align_boxes([i.obj for i in clean], [i.obj for i in perturbed], min_iou, as_box)
+    return {i: i for i in range(min(len(clean), len(perturbed)))} if pairs is None else pairs
+
+
+def _align_boxes(
+    clean: list[Any], perturbed: list[Any], min_iou: float, as_box: Callable[[Any], Any]
+) -> dict[int, int] | None:
+    before, after = [as_box(item) for item in clean], [as_box(item) for item in perturbed]
+    if any(box is None for box in before + after):
+        return None
+    return {new: old for old, new in match(before, after, min_iou)}
+
+
+def _bare_box(item: Any) -> Any:
+    boxes = as_detections([item])
+    return boxes[0] if boxes and len(boxes) == 1 else None
+
+
+def _rule(producer: Step, reader: Step) -> tuple[Callable[..., Any] | None, float]:
+    """The reader's own `key` and `match_iou`, else those declared on or for the producer."""
+    readers = [
+        step for step in (reader, *producer.steers) if step.ancestors[-1:] == (producer.name,)
+    ]
+    declared = [step.component for step in readers]
+    if not producer.ancestors:
+        declared.insert(reader in readers, producer.component)
+    ious = [component.match_iou for component in declared]
+    ious += [relation.match_iou for relation in producer.component.relations]
+    return (
+        next((component.key for component in declared if component.key), None),
+        next((iou for iou in ious if iou is not None), DEFAULT_MATCH_IOU),
+    )
+
+
+def _key_of(step: Step, key: Callable[..., Any], item: Value) -> Any:
+    try:
+        return key(isolated(item.obj))
+    except Exception as error:
+        raise key_failure(step, error) from error
+
+
+def key_failure(step: Step, error: Exception) -> Unscored:
+    reason = f"The key= of '{step.name}' raised {summarise(error)}"
+    return Unscored(RELATION_ERROR, reason, users_traceback(error))
+
+
+def _hashable(key: Any) -> Any:
+    # Tensors hash by identity and NaN equals nothing, so only plain keys are taken as they are.
+    return key if isinstance(key, str | int) else digest(key)

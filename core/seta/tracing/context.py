@@ -1,0 +1,82 @@
+"""What every step of evaluating one sample under one condition shares."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from seta.geometry import Frame, move
+from seta.pipelines.definition import META
+from seta.pipelines.plan import Plan, Step
+from seta.tracing.trace import Call, Job, Path, Request, Subject, Value, World
+from seta.values.copying import isolated
+from seta.values.digest import combine
+
+Wanted = tuple[Path, dict[str, Value], bool]
+
+
+@dataclass(slots=True, eq=False)
+class Context:
+    """`sample` is the one that this trace reads. `clean` is empty while the clean trace is made."""
+
+    plan: Plan
+    resource: Callable[[str], Any]
+    subject: Subject
+    sample: Value
+    frame: Frame | None = None
+    clean: World = field(default_factory=dict)
+    new_calls: list[Request] = field(default_factory=list)
+    matchings: dict[tuple[Any, ...], dict[int, int]] = field(default_factory=dict)
+    measures: dict[tuple[Any, ...], tuple[float, ...]] = field(default_factory=dict)
+    _moves: dict[tuple[Any, ...], Value] = field(default_factory=dict)
+
+    def call(self, step: Step, wanted: list[Wanted]) -> Job[list[Call]]:
+        """Calls `step` on each (path, inputs, moved), unless it has seen those inputs before."""
+        memo, name = self.subject.memo, step.name.encode()
+        keys = [combine(name, *[v.digest for v in inputs.values()]) for _, inputs, _ in wanted]
+        requests = {
+            key: Request(step, key, inputs, self.subject)
+            for key, (_, inputs, _) in zip(keys, wanted, strict=True)
+            if key not in memo
+        }
+        if requests:
+            yield list(requests.values())
+            for request in requests.values():
+                if request.refusal:
+                    raise request.refusal
+            self.new_calls += requests.values()
+        return [
+            Call(path, inputs, memo[key], moved)
+            for key, (path, inputs, moved) in zip(keys, wanted, strict=True)
+        ]
+
+    def own_inputs(self, step: Step, sample: Value) -> dict[str, Value]:
+        """The inputs that come from no other component."""
+        inputs = {self.plan.graph.source: sample} if step.reads_sample else {}
+        if step.reads_meta:
+            inputs[META] = self.subject.meta
+        return inputs
+
+    def in_frame(
+        self, call: Call, value: Value, producer: str, moved: bool, clip: bool = True
+    ) -> Value:
+        """`value`, which came from `call`, in the perturbed sample's frame or the clean one's.
+
+        Boxes that a component will crop by are clipped to the image.
+        """
+        step = self.plan.steps[producer]
+        if self.frame is None or call.moved == moved or not step.depends_on_sample:
+            return value
+        key = (value.digest, moved, step.geometry, clip)
+        if key not in self._moves:
+            frame = self.frame if moved else self.frame.inverse()
+            mapped = move(value.obj, frame, step.geometry, clip=clip)
+            self._moves[key] = value if mapped is value.obj else Value(mapped)
+        return self._moves[key]
+
+    def arguments(self, call: Call, names: Iterable[str]) -> dict[str, Any]:
+        """What a relation or a label check asks for by name."""
+        known = {self.plan.graph.source: self.sample, META: self.subject.meta} | call.inputs
+        return {
+            name: isolated(known[name].obj) if name in known else self.resource(name)
+            for name in names
+        }

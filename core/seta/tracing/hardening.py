@@ -1,0 +1,85 @@
+"""A hardened component: one that is blind to every difference that it is supposed to tolerate."""
+
+from numbers import Number
+
+from seta.detection import with_items
+from seta.pipelines.plan import Link, Step
+from seta.tracing.alignment import matching
+from seta.tracing.context import Context
+from seta.tracing.judging import judge, relations_hold
+from seta.tracing.routing import item_routes_the_same
+from seta.tracing.trace import Call, Job, Path, Stage, Value, World
+from seta.tracing.wiring import read
+
+
+def harden(context: Context, step: Step, stage: Stage, world: World) -> Job[Stage]:
+    """`stage`, with each violating call made again on inputs that are as clean as they may be."""
+    wanted = []
+    for path in sorted(stage.violating):
+        inputs = context.own_inputs(step, context.subject.value)
+        for link in step.links:
+            inputs[link.name] = _tolerant_input(context, link, path, stage.twins[path] or (), world)
+        wanted.append((path, inputs, False))
+    redone = yield from context.call(step, wanted)
+    broken = [path for path in stage.broken if path not in stage.violating]
+    broken += [call.path for call in redone if call.result.fault]
+    hardened = Stage(stage.calls | {call.path: call for call in redone}, broken, stage.twins)
+    judge(context, step, hardened, world)
+    return hardened
+
+
+def _tolerant_input(context: Context, link: Link, path: Path, twin: Path, world: World) -> Value:
+    producer, stage, clean = (
+        context.plan.steps[link.name],
+        world[link.name],
+        context.clean[link.name],
+    )
+    if stage.in_spec:
+        return read(link, twin, clean)
+    if link.kind != "item":
+        return read(link, path, stage, lambda call, _: _repaired(context, producer, stage, call))
+    call = stage.calls[path[: link.scope]]
+    item, clean_item = read(link, path, stage), read(link, twin, clean)
+    if call.path not in stage.violating or _item_in_spec(context, producer, call, clean_item, item):
+        return clean_item
+    return context.in_frame(call, item, link.name, moved=False)
+
+
+def _repaired(context: Context, producer: Step, stage: Stage, call: Call) -> Value:
+    """The output of `call`, with whatever in it is in spec replaced by its clean twin."""
+    given = context.in_frame(call, call.result.output, producer.name, moved=False)
+    if call.path in stage.extra:
+        return given
+    clean = context.clean[producer.name].calls[stage.twins[call.path] or ()]
+    before, after = clean.result.output, call.result.output
+    if call.path not in stage.violating:
+        return before
+    swaps = [
+        (old, new)
+        for new, old in matching(context, producer, producer, clean, call).items()
+        if _item_in_spec(context, producer, call, before.items[old], after.items[new])
+    ]
+    if not swaps or not _holds_items(before):
+        return given
+    repaired = with_items(given.obj, before.obj, swaps)
+    # A list of numbers may be one vector. Its cosine or argmax holds for any single element, and
+    # swapping them all would hand the reader a clean value that its upstream never gave.
+    is_vector = all(isinstance(item.obj, Number) for item in after.items) and not any(
+        reader.ancestors[-1:] == (producer.name,) for reader in producer.steers
+    )
+    if is_vector and relations_hold(context, producer, call, before.obj, repaired):
+        return given
+    return Value(repaired)
+
+
+def _item_in_spec(context: Context, producer: Step, call: Call, clean: Value, item: Value) -> bool:
+    """For an item of a call that is out of spec as a whole."""
+    return (
+        _holds_items(call.result.output)
+        and relations_hold(context, producer, call, [clean.obj], [item.obj])
+        and item_routes_the_same(context, producer, clean, item)
+    )
+
+
+def _holds_items(output: Value) -> bool:
+    return not output.items or output.items[0] is not output

@@ -1,0 +1,90 @@
+"""Whether a component is in spec: its calls against their clean twins."""
+
+import math
+from typing import Any
+
+from seta.errors import SetaError
+from seta.geometry import comparable
+from seta.pipelines.plan import Step
+from seta.store.records import RELATION_ERROR
+from seta.tracebacks import UsersCodeError, summarise, users_traceback
+from seta.tracing.context import Context
+from seta.tracing.routing import routes_the_same
+from seta.tracing.trace import Call, Stage, Unscored, World
+from seta.values.copying import isolated
+
+
+def judge(context: Context, step: Step, stage: Stage, world: World) -> None:
+    """Fills in the verdicts of `stage`, whose calls and twins are known."""
+    clean_calls = context.clean[step.name].calls
+    matched = {path: twin for path, twin in stage.twins.items() if twin in clean_calls}
+    stage.extra = stage.calls.keys() - matched.keys()
+    if len(matched) < len(clean_calls):
+        present = set(matched.values())
+        stage.missing = [path for path in clean_calls if path not in present]
+    with_stage = {**world, step.name: stage} if step.steers else world
+    for path, twin in matched.items():
+        call, clean = stage.calls[path], clean_calls[twin or ()]
+        if call.result.fault or clean.result.fault:
+            # Only plain code has a clean trace with a fault in it: one that it catches itself.
+            if not (call.result.fault and clean.result.fault):
+                stage.violating.add(path)
+            continue
+        values = _measures(context, step, clean, call)
+        if step.steers:
+            values = (*values, float(routes_the_same(context, step, clean, call, with_stage)))
+        stage.measures[path] = values
+        if not all(c.holds(value) for c, value in zip(step.criteria, values, strict=True)):
+            stage.violating.add(path)
+
+
+def relations_hold(context: Context, step: Step, call: Call, clean: Any, perturbed: Any) -> bool:
+    try:
+        values = _relation_measures(context, step, call, clean, perturbed)
+    except Unscored:
+        return False
+    return all(c.holds(value) for c, value in zip(step.criteria, values, strict=False))
+
+
+def _measures(context: Context, step: Step, clean: Call, call: Call) -> tuple[float, ...]:
+    key = (clean.result, call.result, call.moved)
+    if key not in context.measures:
+        output, component = call.result.output.obj, step.component
+        values = _relation_measures(context, step, call, clean.result.output.obj, output)
+        if component.validate:
+            values.append(_is_valid(component.validate, output))
+        if component.deadline:
+            values.append(call.result.seconds)
+        context.measures[key] = tuple(values)
+    return context.measures[key]
+
+
+def _relation_measures(
+    context: Context, step: Step, call: Call, clean: Any, perturbed: Any
+) -> list[float]:
+    if call.moved and context.frame:
+        clean, perturbed = comparable(clean, perturbed, context.frame, step.geometry)
+    values: list[float] = []
+    for relation in step.component.relations:
+        outputs = (
+            (isolated(clean), isolated(perturbed)) if relation.users_code else (clean, perturbed)
+        )
+        inputs = context.arguments(call, relation.reads) if relation.reads else {}
+        try:
+            values += map(float, relation.measure(*outputs, inputs))
+        except UsersCodeError:
+            raise
+        except (Exception, SystemExit) as error:
+            cause = str(error) if isinstance(error, SetaError) else summarise(error)
+            reason = f"Relation '{relation.criteria[0].name}' of '{step.name}' raised: {cause}"
+            raise Unscored(RELATION_ERROR, reason, users_traceback(error)) from error
+    return values
+
+
+def _is_valid(validate: Any, output: Any) -> float:
+    try:
+        verdict = validate(isolated(output))
+    except Exception:
+        # Schema checks and assertions say no by raising, and yes by returning nothing.
+        return 0.0
+    return math.nan if getattr(verdict, "size", 1) != 1 else float(verdict is None or bool(verdict))

@@ -1,0 +1,127 @@
+"""A sample's clean trace: the one to compare with, and how far its repeats agree."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from seta.store.records import SET_ASIDE
+from seta.tracebacks import summarise, users_traceback
+from seta.tracing.context import Context
+from seta.tracing.evaluation import evaluate
+from seta.tracing.trace import Job, Path, Stage, Subject, Unscored
+from seta.values.digest import combine
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`noise` and `entropy` are by component, and empty without repeats."""
+
+    context: Context
+    noise: dict[str, float]
+    entropy: dict[str, float]
+
+
+def clean_reference(start: Context, repeats: int) -> Job[Reference]:
+    """Of `repeats` clean traces, the one that agrees with most others."""
+    takes, refusal = [], None
+    for repeat in range(repeats):
+        context = _repeat(start, repeat)
+        world = yield from evaluate(context)
+        takes.append(replace(context, clean=world))
+    usable = []
+    for index, take in enumerate(takes):
+        try:
+            yield from _check_usable(take)
+            usable.append(index)
+        except Unscored as error:
+            refusal = refusal or Unscored(SET_ASIDE, error.reason, error.traceback)
+    if not usable:
+        assert refusal
+        raise refusal
+    if repeats == 1:
+        return Reference(takes[0], {}, {})
+    differs: dict[tuple[int, int], set[str]] = {}
+    for first in usable:
+        for second, take in enumerate(takes):
+            world = yield from evaluate(_against(takes[first], take.subject))
+            differs[first, second] = {name for name, stage in world.items() if not stage.in_spec}
+
+    def most_agreeable(without: int | None) -> int:
+        others = [index for index in range(repeats) if index != without]
+        return min(
+            [index for index in usable if index != without] or usable,
+            key=lambda index: (
+                sum(bool(differs[index, other]) for other in others),
+                sum(len(differs[index, other]) for other in others),
+            ),
+        )
+
+    # The reference was picked for agreeing with the other repeats, so against them it looks
+    # steadier than it will against a perturbed trace. Each repeat is left out of its own pick.
+    noisy = Counter(name for k in range(repeats) for name in differs[most_agreeable(k), k])
+    names = list(start.plan.steps)
+    return Reference(
+        takes[most_agreeable(None)],
+        {name: noisy[name] / repeats for name in names},
+        {name: _entropy(name, differs, usable, repeats) for name in names},
+    )
+
+
+def unsteady_components(reference: Context) -> Job[list[str]]:
+    """Those that break their own relations when called again on the same inputs."""
+    again = _against(reference, _repeat(reference, 1).subject)
+    world = yield from evaluate(again)
+    return [
+        name
+        for name, stage in world.items()
+        if any(
+            _digests(stage, path) == _digests(reference.clean[name], stage.twins[path] or ())
+            for path in stage.violating
+        )
+    ]
+
+
+def _digests(stage: Stage, path: Path) -> list[bytes]:
+    return [value.digest for value in stage.calls[path].inputs.values()]
+
+
+def _repeat(context: Context, repeat: int) -> Context:
+    first = context.subject
+    subject = Subject(first.value, first.meta, first.label, combine(first.seed, b"%d" % repeat))
+    return Context(context.plan, context.resource, subject, first.value)
+
+
+def _against(reference: Context, subject: Subject) -> Context:
+    return Context(
+        reference.plan, reference.resource, subject, subject.value, clean=reference.clean
+    )
+
+
+def _check_usable(take: Context) -> Job[None]:
+    steps, main = take.plan.steps, take.plan.main
+    for name, stage in take.clean.items():
+        for call in stage.calls.values() if main in (None, steps[name]) else ():
+            if fault := call.result.fault:
+                reason = f"'{name}' {fault.kind} on the clean sample: {fault.message}"
+                raise Unscored(SET_ASIDE, reason, fault.traceback)
+    for (index, _), answer in take.subject.gates.items():
+        name = take.plan.graph.nodes[index].name
+        if isinstance(answer, Exception) and take.clean[name].broken:
+            reason = f"The when= of '{name}' raised on the clean sample: {summarise(answer)}"
+            raise Unscored(SET_ASIDE, reason, users_traceback(answer))
+    for name, stage in (yield from evaluate(take)).items():
+        for path in stage.violating:
+            measured = zip(steps[name].criteria, stage.measures[path], strict=True)
+            broken = next(c.describe(value) for c, value in measured if not c.holds(value))
+            raise Unscored(SET_ASIDE, f"'{name}' fails against its own clean output: {broken}")
+
+
+def _entropy(
+    name: str, differs: dict[tuple[int, int], set[str]], usable: list[int], repeats: int
+) -> float:
+    """In nats, over groups of repeats that satisfy the component's relations."""
+    groups: Counter[int] = Counter()
+    for take in range(repeats):
+        alike = (first for first in groups if first in usable and name not in differs[first, take])
+        groups[next(alike, take)] += 1
+    return sum(size / repeats * math.log(repeats / size) for size in groups.values())

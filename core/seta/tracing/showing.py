@@ -1,0 +1,29 @@
+"""`seta.show`: a component's own word on what its model really saw."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from seta.values.copying import isolated
+
+_shown: ContextVar[dict[str, Any] | None] = ContextVar("shown", default=None)
+
+
+def show(name: str, value: Any) -> None:
+    """Keeps `value` with the current call, for triage. Outside a run it does nothing.
+
+    In a component that takes batches, `value` has one entry for each call.
+    """
+    if (shown := _shown.get()) is not None:
+        shown[str(name)] = isolated(value)
+
+
+@contextmanager
+def collecting() -> Iterator[dict[str, Any]]:
+    shown: dict[str, Any] = {}
+    token = _shown.set(shown)
+    try:
+        yield shown
+    finally:
+        _shown.reset(token)
