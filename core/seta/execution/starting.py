@@ -8,8 +8,8 @@ from typing import Any
 
 from seta.analysis.run import Run, open_run
 from seta.errors import SetaError
-from seta.execution.conductor import OnProgress, conduct
-from seta.execution.experiment import prepare
+from seta.execution.conductor import conduct
+from seta.execution.experiment import Experiment, prepare
 from seta.perturbations.registry import parse_severities
 from seta.pipelines.definition import Pipeline
 from seta.seeding import globals_restored
@@ -90,39 +90,31 @@ def resume(
     """
     path = run.path if isinstance(run, Run) else Path(run)
     overrides = {"workers": workers, "max_calls": max_calls}
-    carry_on(
-        path, overrides, pipeline, samples, perturbations, severities, force=force, inline=True
-    )
+    with globals_restored():
+        experiment = reopen(path, overrides, pipeline, samples, perturbations, severities)
+        with writing(path) as writer:
+            writer.plan(cancel=False)
+            conduct(writer, experiment, inline=True, force=force)
     return open_run(path)
 
 
-def carry_on(
+def reopen(
     path: Path,
     overrides: dict[str, Any],
     pipeline: Pipeline | None = None,
     samples: Any = None,
     perturbations: Any = None,
     severities: Sequence[int] | str | None = None,
-    *,
-    force: bool = False,
-    inline: bool = False,
-    on_progress: OnProgress = None,
-) -> None:
-    """`overrides` replaces the settings that it gives a value."""
+) -> Experiment:
+    """The experiment of a stored run. `overrides` replaces the settings that it gives a value."""
     header = read_header(path)
     if header.meta.get("sealed"):
         raise SetaError(f"{path.name} was exported for reading. Resume the run that it came from.")
     settings = replace(header.settings, **{k: v for k, v in overrides.items() if v is not None})
     if severities is not None:
         settings = replace(settings, severities=tuple(parse_severities(severities)))
-    # An extended run may not cover every perturbation at every severity, and must stay so.
-    extends = not header.conditions or perturbations is not None or severities is not None
-    with globals_restored():
-        experiment = prepare(settings, pipeline, samples, perturbations, header.conditions)
-        if not extends:
-            experiment = replace(
-                experiment, conditions=experiment.conditions[: len(header.conditions)]
-            )
-        with writing(path) as writer:
-            writer.plan(cancel=False)
-            conduct(writer, experiment, inline=inline, force=force, on_progress=on_progress)
+    experiment = prepare(settings, pipeline, samples, perturbations, header.conditions)
+    if header.conditions and perturbations is None and severities is None:
+        # An extended run may not have every perturbation at every severity, and stays so.
+        return replace(experiment, conditions=experiment.conditions[: len(header.conditions)])
+    return experiment

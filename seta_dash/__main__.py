@@ -1,0 +1,3 @@
+from seta_dash.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""The `seta` command. Exit status: 0 done, 1 a gate failed, 2 bad input."""
+
+import io
+import sys
+
+import typer
+
+from seta.errors import SetaError
+from seta_dash.commands import run, tree
+
+app = typer.Typer(
+    help="Find which model of a pipeline to fix when its input degrades.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    run.run,
+    run.report,
+    run.resume,
+    tree.tree,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A terminal without α still gets its report.
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="seta")
+    except SetaError as error:
+        from seta_dash.reports.terminal import printable
+
+        detail = getattr(error, "detail", "")
+        print(printable(f"{detail}\nError: {error}".lstrip()), file=sys.stderr)
+        sys.exit(2)

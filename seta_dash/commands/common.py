@@ -1,0 +1,86 @@
+"""What several commands share: options, finding a run, and printing one."""
+
+from __future__ import annotations
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from seta.errors import SetaError, suggest
+
+if TYPE_CHECKING:
+    from seta.analysis.results import Results
+    from seta.analysis.run import Run
+
+
+class Failure(StrEnum):
+    any = "any"
+    output = "output"
+
+
+RunArgument = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's file, its name, or 'latest'.")
+]
+WorkspaceOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The folder of runs: .seta, unless seta.toml names another."),
+]
+FailureOption = Annotated[
+    Failure, typer.Option(help="A pair fails when any component is out of spec, or an output is.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+
+
+def workspace_of(given: Path | None) -> Path:
+    from seta_dash.config import load_config
+
+    return load_config().workspace if given is None else Path(given).expanduser()
+
+
+def find_path(reference: str, workspace: Path | None = None) -> Path:
+    """Of several runs with one name, the newest."""
+    from seta.store.workspace import list_runs
+
+    if (path := Path(reference).expanduser()).is_file():
+        return path.absolute()
+    folder = workspace_of(workspace)
+    headers, unreadable = list_runs(folder)
+    for header in headers:
+        if reference in (header.name, header.path.name, header.path.stem, "latest"):
+            return header.path.absolute()
+    for path, problem in unreadable.items():
+        if reference in (path.name, path.stem):
+            raise SetaError(problem)
+    hint = (
+        suggest(reference, {one.name for one in headers[:10]})
+        if headers
+        else "Make one: seta run rail"
+    )
+    raise SetaError(f"There is no run '{reference}', as a file or in {folder}. {hint}")
+
+
+def find_run(reference: str, workspace: Path | None = None) -> Run:
+    from seta.analysis.run import open_run
+
+    return open_run(find_path(reference, workspace))
+
+
+def load_results(path: Path) -> Results:
+    from seta.analysis.results import Results
+    from seta.store.header import read_header
+
+    return Results(read_header(path))
+
+
+def print_run(path: Path, failure: str, as_json: bool) -> None:
+    if as_json:
+        from seta_dash.reports.summary import summary
+
+        print(json.dumps(summary(load_results(path), failure), indent=2))
+    else:
+        from seta_dash.reports.terminal import print_report
+
+        print_report(load_results(path), failure)

@@ -1,0 +1,156 @@
+"""`seta run`, `seta resume` and `seta report`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from seta_dash.commands.common import (
+    Failure,
+    FailureOption,
+    JsonOption,
+    RunArgument,
+    WorkspaceOption,
+    find_path,
+    print_run,
+    workspace_of,
+)
+
+if TYPE_CHECKING:
+    from seta.execution.experiment import Experiment
+
+Perturbations = Annotated[
+    list[str] | None,
+    Option("--perturbations", "-p", help="Names, presets or chains: fog,snow or fog+jpeg."),
+]
+Severities = Annotated[list[str] | None, Option("--severities", "-s", help="Such as 1,3,5 or 1-5.")]
+Workers = Annotated[int | None, Option(help="Worker processes; each loads the models once.")]
+MaxCalls = Annotated[int | None, Option(help="Stop, resumably, before more model calls than this.")]
+Timeout = Annotated[float | None, Option(help="Seconds that one call may take; 600 if not given.")]
+Device = Annotated[str | None, Option(help="Handed to resources: cpu, cuda, cuda:1, mps.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler.")]
+
+
+def run(
+    pipeline: Annotated[str, typer.Argument(help="A sample's name, or file.py[:name].")],
+    data: Annotated[str | None, Option(metavar="PATH", help="A folder, file or glob.")] = None,
+    perturbations: Perturbations = None,
+    severities: Severities = None,
+    limit: Annotated[int | None, Option(help="Use this many samples, drawn by the seed.")] = None,
+    seed: int = 0,
+    workers: Workers = None,
+    workspace: WorkspaceOption = None,
+    name: Annotated[str | None, Option(help="The run's name; the pipeline's if not given.")] = None,
+    replay: Annotated[bool, Option(help="Replay failures to find their cause.")] = True,
+    stratify: Annotated[
+        bool, Option(help="With --limit, seek out rarely routed components.")
+    ] = True,
+    repeats: Annotated[int | None, Option(help="Clean traces a sample, for random models.")] = None,
+    max_calls: MaxCalls = None,
+    timeout: Timeout = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
+    corruptions: Annotated[
+        str, Option(help="fast, or library for imagecorruptions itself.")
+    ] = "fast",
+    example_megabytes: Annotated[float, Option(help="Room for perturbed samples.")] = 200,
+    private: Annotated[bool, Option("--private", help="Store no samples and no outputs.")] = False,
+    failure: FailureOption = Failure.any,
+    as_json: JsonOption = False,
+) -> None:
+    """Perturb the samples, trace the pipeline, and say which component to fix."""
+    from seta.execution.experiment import prepare
+    from seta.perturbations.registry import parse_severities
+    from seta.store.settings import Settings
+    from seta.store.workspace import create
+    from seta_dash.commands.progress import foreground
+    from seta_dash.config import load_config
+    from seta_dash.references import pipeline_reference
+
+    config = load_config()
+    settings = Settings(
+        pipeline=pipeline_reference(pipeline),
+        data=None if data is None else str(Path(data).expanduser().absolute()),
+        perturbations=tuple(perturbations or ()),
+        severities=tuple(parse_severities(severities)) if severities else (),
+        limit=limit,
+        seed=seed,
+        workers=config.workers or 1 if workers is None else workers,
+        replay=replay,
+        stratify=stratify,
+        repeats=repeats,
+        max_calls=max_calls,
+        timeout=timeout,
+        device=device or config.device or "cpu",
+        scheduler=scheduler,
+        corruptions=corruptions,
+        example_megabytes=example_megabytes,
+        private=private,
+    )
+    with foreground():
+        experiment = prepare(settings)
+        title = name or experiment.plan.graph.name
+        path = create(workspace_of(workspace), title, experiment.settings)
+        _carry_out(path, experiment, force=False)
+    print_run(path, failure.value, as_json)
+
+
+def resume(
+    run: RunArgument,
+    perturbations: Perturbations = None,
+    severities: Severities = None,
+    force: Annotated[
+        bool, Option("--force", help="Go on although pipeline or data changed.")
+    ] = False,
+    workers: Workers = None,
+    max_calls: MaxCalls = None,
+    timeout: Timeout = None,
+    device: Device = None,
+    scheduler: Scheduler = None,
+    workspace: WorkspaceOption = None,
+    failure: FailureOption = Failure.any,
+    as_json: JsonOption = False,
+) -> None:
+    """Do the pairs that a run lacks. -p and -s extend it with more conditions."""
+    from seta.execution.starting import reopen
+    from seta_dash.commands.progress import foreground
+
+    path = find_path(run, workspace)
+    overrides = {"workers": workers, "max_calls": max_calls, "timeout": timeout}
+    with foreground():
+        experiment = reopen(
+            path,
+            overrides | {"device": device, "scheduler": scheduler},
+            perturbations=perturbations or None,
+            severities=",".join(severities) if severities else None,
+        )
+        _carry_out(path, experiment, force)
+    print_run(path, failure.value, as_json)
+
+
+def report(
+    run: RunArgument,
+    workspace: WorkspaceOption = None,
+    failure: FailureOption = Failure.any,
+    as_json: JsonOption = False,
+) -> None:
+    """Print the report of a stored run."""
+    print_run(find_path(run, workspace), failure.value, as_json)
+
+
+def _carry_out(path: Path, experiment: Experiment, force: bool) -> None:
+    from seta.execution.conductor import conduct
+    from seta.store.writer import writing
+    from seta_dash.commands.progress import progress_display
+
+    try:
+        with writing(path) as writer, progress_display() as show:
+            writer.plan(cancel=False)
+            conduct(writer, experiment, inline=False, force=force, on_progress=show)
+    except KeyboardInterrupt:
+        print(f'Interrupted. Nothing is lost; to go on: seta resume "{path}"', file=sys.stderr)
+        raise typer.Exit(130) from None

@@ -1,0 +1,78 @@
+"""Runs in processes of their own, which outlive the page that started them and take turns."""
+
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from seta.errors import SetaError
+from seta.store import workspace as workspaces
+from seta.store.database import editing, write_meta
+from seta.store.header import CANCELLED, FAILED, QUEUED, read_header
+from seta.store.settings import Settings
+from seta.store.writer import Writer, writing
+
+_POLL_SECONDS = 0.3
+
+
+def launch(workspace: Path, name: str, settings: Settings, note: str = "") -> Path:
+    """Returns at once. Whatever goes wrong later is in the run's status and message."""
+    path = workspaces.create(workspace, name, settings, note)
+    _detach(path)
+    return path
+
+
+def relaunch(path: Path, *, force: bool = False) -> None:
+    """Resumes a run. If that is refused, it keeps its status and its message says why."""
+    header = read_header(path)
+    if header.is_live:
+        raise SetaError(f"{header.name} is {header.status} already.")
+    with editing(path) as connection:
+        now = time.time()
+        write_meta(connection, status=QUEUED, queued=now, launched=now, cancel=False, message="")
+        write_meta(connection, force=force, status_before=header.status)
+    _detach(path)
+
+
+def _detach(path: Path) -> None:
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(path)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    # Somebody must wait for it, or it would linger as a zombie.
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+def _carry_out(path: Path) -> None:
+    with writing(path) as writer:
+        if not _await_turn(writer):
+            writer.plan(status=CANCELLED)
+            return
+        from seta.execution.conductor import conduct, failure
+        from seta.execution.starting import reopen
+
+        meta = read_header(path).meta
+        try:
+            conduct(writer, reopen(path, {}), inline=False, force=meta.get("force", False))
+        except Exception as error:
+            if read_header(path).status == QUEUED:
+                writer.plan(**failure(error) | {"status": meta.get("status_before", FAILED)})
+
+
+def _await_turn(writer: Writer) -> bool:
+    """Waits for the live runs of the workspace that were queued earlier. False if cancelled."""
+    mine = read_header(writer.path).meta["queued"], writer.path.name
+    while not writer.cancel_requested:
+        others = workspaces.list_runs(writer.path.parent)[0]
+        if not any(one.is_live and (one.meta["queued"], one.path.name) < mine for one in others):
+            return True
+        time.sleep(_POLL_SECONDS)
+    return False
+
+
+if __name__ == "__main__":
+    _carry_out(Path(sys.argv[1]))
