@@ -101,6 +101,12 @@ def test_redundancy_masks_neither_contention_nor_a_common_cause(model_of):
     assert "model:llm.common" in ft.solve(model.tree("VS")).single_points
 
 
+def test_letter_case_does_not_split_a_common_cause(model_of):
+    model = model_of(example("judge").replace('"llm"', '" LLM"', 2))
+    assert round(top(model, "VS"), 6) == 0.263238
+    assert "model:llm.common" in str(model.rules[ft.Deviation("VS", "judge")])
+
+
 def test_the_branches_of_a_router_do_not_contend(model_of):
     routed = example("judge").replace('reads = ["source"]', 'reads = ["pick"]')
     for role, contends in ("router", False), ("transform", True):

@@ -2,12 +2,13 @@
 
 from seta.faulttree.architecture import Architecture, Component
 from seta.faulttree.architecture_file import read_architecture
+from seta.faulttree.calibration import Calibration, Examples, calibrate
 from seta.faulttree.dot import to_dot
 from seta.faulttree.events import BasicEvent
 from seta.faulttree.expression import FAILURE_CLASSES, Deviation
 from seta.faulttree.model import FailureModel
 from seta.faulttree.openpsa import read_openpsa, to_openpsa
-from seta.faulttree.pipeline_roles import architecture_from
+from seta.faulttree.pipeline_roles import architecture_from, role_model
 from seta.faulttree.solution import CutSet, Solution, solve
 from seta.faulttree.synthesis import synthesise
 from seta.faulttree.tables import (
@@ -23,20 +24,24 @@ __all__ = [
     "FAILURE_CLASSES",
     "Architecture",
     "BasicEvent",
+    "Calibration",
     "Component",
     "CutSet",
     "Deviation",
+    "Examples",
     "FailureModel",
     "FaultTree",
     "Gate",
     "Solution",
     "architecture_from",
+    "calibrate",
     "cut_set_table",
     "event_table",
     "fmea_table",
     "local_table",
     "read_architecture",
     "read_openpsa",
+    "role_model",
     "solve",
     "summary_table",
     "synthesise",

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -47,12 +48,14 @@ def read_architecture(path: str | Path) -> Architecture:
 def _parse(text: str) -> dict[str, Any]:
     lines = text.split("\n")
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(unicodedata.normalize("NFC", text))
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = lines[int(place[1]) - 1].strip(" \t") if place else text.strip().split("\n")[-1]
         if set(line) & set("“”‘’"):
             remedy = 'Use straight quotes (").'
+        elif line.startswith("```"):
+            remedy = "Remove the Markdown fence around the text."
         elif odd := [c for c in line if not c.isprintable() and c != "\t"]:
             remedy = f"Remove the invisible character U+{ord(odd[0]):04X}."
         else:
@@ -71,7 +74,7 @@ def _component(name: str, value: object) -> Component:
         if code in rules or code not in FAILURE_CLASSES:
             raise SetaError(f"'{name}' cannot have the rule '{key}'. Give one for each class.")
         rules[code] = _text(rule, f"{name}.rules.{key}")
-    if "needs" in fields and "quorum" not in " ".join((ROLES[role].rules | rules).values()):
+    if "needs" in fields and "quorum" not in " ".join({**ROLES[role].rules, **rules}.values()):
         raise SetaError(f"'{name}' is no vote, so `needs` does nothing. Give it role = \"vote\".")
     runs_code = fields.get("runs_code", False)
     if not isinstance(runs_code, bool) or (runs_code and role != "tool"):
@@ -81,8 +84,8 @@ def _component(name: str, value: object) -> Component:
         name,
         role,
         reads=_names(fields.get("reads", []), f"{name}.reads"),
-        models=_names(fields.get("model", []), f"{name}.model"),
-        runtimes=_names(fields.get("runtime", []), f"{name}.runtime"),
+        models=_shared(fields.get("model", []), f"{name}.model"),
+        runtimes=_shared(fields.get("runtime", []), f"{name}.runtime"),
         needs=_whole(fields["needs"], f"{name}.needs") if "needs" in fields else None,
         runs_code=runs_code,
         entropy=_number(fields["entropy"], f"{name}.entropy") if "entropy" in fields else None,
@@ -152,6 +155,12 @@ def _names(value: object, where: str) -> tuple[str, ...]:
     if not isinstance(entries, list):
         raise SetaError(f'{where} is {value!r}. Write it as ["a", "b"].')
     return tuple(name for entry in entries if (name := _text(entry, where)))
+
+
+def _shared(value: object, where: str) -> tuple[str, ...]:
+    """In one spelling, or "GPU 0" beside "gpu 0" would lose their common cause in silence."""
+    names = (unicodedata.normalize("NFKC", name).casefold() for name in _names(value, where))
+    return tuple(" ".join(name.split()) for name in names)
 
 
 def _text(value: object, where: str) -> str:

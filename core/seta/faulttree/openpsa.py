@@ -91,8 +91,9 @@ class _Definitions:
 
     def check_references(self) -> None:
         everything = {*self.gates, *self.events}
+        by_kind = {"gate": set(self.gates), "basic-event": set(self.events)}
         for gate, kind, name in self.references:
-            known = {"gate": self.gates, "basic-event": self.events}.get(kind, everything)
+            known = by_kind.get(kind, everything)
             if name not in known:
                 hint = suggest(name, known) if len(known) < 30 else "Define it."
                 raise SetaError(f"Gate '{gate}' reads the undefined {kind} '{name}'. {hint}")

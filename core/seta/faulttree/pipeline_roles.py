@@ -3,11 +3,31 @@
 import re
 from collections.abc import Iterable
 
+from seta.analysis.results import Results
+from seta.analysis.run import Run
 from seta.faulttree.architecture import Architecture, Component
+from seta.faulttree.model import FailureModel
 from seta.faulttree.roles import role_name
+from seta.faulttree.synthesis import synthesise
+from seta.pipelines.definition import Pipeline
 from seta.pipelines.graph import Graph, Node
+from seta.pipelines.plan import make_plan
 
 _RUNTIME = re.compile(r"(cpu|gpu|cuda|mps|tpu|npu|xpu|device|runtime|server|host)(?![a-z])", re.I)
+
+
+def role_model(system: Pipeline | Run | Results) -> FailureModel:
+    """The failure logic of a pipeline's roles, with placeholders for probabilities.
+
+    For a run with repeats, the answer entropy of each agent and aggregator sets some of them.
+    """
+    if isinstance(system, Pipeline):
+        return synthesise(architecture_from(make_plan(system).graph))
+    results = system._results() if isinstance(system, Run) else system
+    model = synthesise(architecture_from(results.table.graph))
+    sampled = (name for name, role in model.roles.items() if role in ("agent", "aggregator"))
+    floors = results.floors()
+    return model.with_entropy({name: floors[name].entropy for name in sampled if name in floors})
 
 
 def architecture_from(graph: Graph) -> Architecture:
@@ -21,7 +41,7 @@ def architecture_from(graph: Graph) -> Architecture:
     for node in graph.nodes:
         watched = [name for name in graph.names if name != node.name and node.name == graph.main]
         reads = tuple(watched or node.reads)
-        role = _role(node, graph)
+        role = role_of(node, graph)
         if role != "source" and (node.reads_sample or not reads):
             reads = (source, *reads)
         runtimes = tuple(name for name in node.uses if _RUNTIME.match(name))
@@ -29,12 +49,12 @@ def architecture_from(graph: Graph) -> Architecture:
         components.append(Component(node.name, role, reads, models, runtimes))
     if not any(source in component.reads for component in components):
         del components[0]
-    if outputs := tuple(n.name for n in graph.nodes if n.output and _role(n, graph) != "sink"):
+    if outputs := tuple(n.name for n in graph.nodes if n.output and role_of(n, graph) != "sink"):
         components.append(Component(_unused("sink", [source, *graph.names]), "sink", outputs))
     return Architecture(graph.name, tuple(_leading_to_a_sink(components)))
 
 
-def _role(node: Node, graph: Graph) -> str:
+def role_of(node: Node, graph: Graph) -> str:
     if node.role:
         return role_name(node.role)
     if node.name != graph.main and (node.resources or node.reads_sample or not node.reads):

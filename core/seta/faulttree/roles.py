@@ -1,6 +1,6 @@
 """Each role's local rules and basic events.
 
-The probabilities are placeholders. Apart from `model` and `vote`, the roles and their figures follow
+The probabilities are placeholders. Apart from `model` and `vote`, the roles and figures follow
 HIP-HOPS-LLM (github.com/koo-ec/HIP_HOPS_LLM, MIT licence).
 """
 

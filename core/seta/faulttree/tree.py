@@ -48,7 +48,7 @@ class FaultTree:
 
 
 def inputs_first(inputs: Mapping[str, Sequence[str]], top: str) -> list[str]:
-    """Every name under `top`, depth first, each after its inputs. Trees can be too deep to recurse."""
+    """Every name under `top`, depth first, each after its inputs. Depth has no limit."""
     done: dict[str, None] = {}
     path = {top: iter(inputs.get(top, ()))}
     while path:
