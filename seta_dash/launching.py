@@ -23,7 +23,7 @@ def launch(workspace: Path, name: str, settings: Settings, note: str = "") -> Pa
     return path
 
 
-def relaunch(path: Path, *, force: bool = False) -> None:
+def relaunch(path: Path, settings: Settings, *, force: bool = False) -> None:
     """Resumes a run. If that is refused, it keeps its status and its message says why."""
     header = read_header(path)
     if header.is_live:
@@ -32,6 +32,7 @@ def relaunch(path: Path, *, force: bool = False) -> None:
         now = time.time()
         write_meta(connection, status=QUEUED, queued=now, launched=now, cancel=False, message="")
         write_meta(connection, force=force, status_before=header.status)
+        write_meta(connection, settings=settings.to_json())
     _detach(path)
 
 

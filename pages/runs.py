@@ -1,0 +1,5 @@
+"""The runs of the workspace."""
+
+import streamlit as st
+
+st.title("Runs")

@@ -1,0 +1,1 @@
+"""Records, then typed plot data, then a Plotly figure. Nothing here imports Streamlit."""

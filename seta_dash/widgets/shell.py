@@ -1,0 +1,121 @@
+"""What surrounds every page: the sign-in check, the sidebar and the last word on errors."""
+
+from collections import Counter
+from datetime import datetime
+
+import streamlit as st
+
+from seta.store.header import Header
+from seta.store.workspace import list_runs
+from seta_dash.access import Role, role
+from seta_dash.config import load_config
+from seta_dash.glossary import HELP
+from seta_dash.widgets.navigation import VIEWS, View, failure, param, set_params
+from seta_dash.widgets.state import latest_run
+from seta_dash.widgets.text import empty_state, errors_shown, escape
+
+_FAILURES = {"any": "Any component breaks", "output": "The output changes"}
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 3.2rem 2.2rem 4rem; max-width: 1500px; }
+[data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0; }
+[data-testid="stSidebarUserContent"] { padding-bottom: 1rem; }
+</style>"""
+
+
+def show_app() -> None:
+    st.set_page_config(layout="wide", page_icon="🎯", initial_sidebar_state=250)
+    pages = {view: view.page() for view in VIEWS if view.script.is_file()}
+    # Streamlit's own menu would drop the URL's parameters.
+    page = st.navigation(list(pages.values()), position="hidden")
+    st.set_page_config(page_title=f"{page.title} · SETA Dash")
+    st.html(_STYLE)
+    with errors_shown():
+        visitor = role()
+        if visitor in (Role.SIGNED_OUT, Role.UNLISTED):
+            _show_door(visitor)
+            return
+        view = next(view for view, one in pages.items() if one is page)
+        if view.about_a_run and param("run") is None:
+            set_params(run=latest_run())
+        if visitor is not Role.EDITOR:
+            pages = {view: one for view, one in pages.items() if view.name != "new"}
+        with st.sidebar:
+            st.markdown("## SETA Dash", anchors=False)
+            menu = st.empty()
+            _show_choices()
+            _show_visitor(visitor)
+        before = st.query_params.to_dict()
+        with menu.container(gap="xxsmall"):
+            _show_menu(pages)
+        with errors_shown():
+            page.run()
+        if st.query_params.to_dict() != before:
+            with menu.container(gap="xxsmall"):
+                _show_menu(pages)
+
+
+def run_titles(headers: list[Header]) -> dict[str, str]:
+    """A different plain-text title for each run's id."""
+    titles = {one.path.stem: f"{one.name} · {started(one)}" for one in headers}
+    counts = Counter(titles.values())
+    return {
+        run: title if counts[title] == 1 else f"{title} · {run[-4:]}"
+        for run, title in titles.items()
+    }
+
+
+def started(header: Header) -> str:
+    return f"{datetime.fromtimestamp(header.created):%d %b %H:%M}"
+
+
+def _show_menu(pages: dict[View, st.Page]) -> None:
+    for page in pages.values():
+        st.page_link(page, query_params=st.query_params.to_dict(), width="stretch")
+
+
+def _show_choices() -> None:
+    titles = run_titles(list_runs(load_config().workspace)[0])
+    if not titles:
+        return
+    run = param("run") or latest_run()
+    st.session_state["shell:run"] = run if run in titles else None
+    st.session_state["shell:failure"] = failure()
+    st.selectbox("Run", titles, format_func=titles.__getitem__, key="shell:run", on_change=_pick)
+    st.radio(
+        "A pair fails when",
+        _FAILURES,
+        format_func=_FAILURES.__getitem__,
+        key="shell:failure",
+        help=HELP["failure"],
+        on_change=lambda: set_params(failure=st.session_state["shell:failure"]),
+    )
+
+
+def _pick() -> None:
+    """Filters and the selected pair belong to the run that was shown."""
+    kept = {"run": st.session_state["shell:run"], "failure": param("failure")}
+    set_params(**dict.fromkeys(st.query_params) | kept)
+
+
+def _show_visitor(visitor: Role) -> None:
+    if visitor is Role.VIEWER:
+        st.badge("Viewer", icon=":material/visibility:", color="gray", help="You can only read.")
+    if load_config().hosting.login:
+        st.caption(escape(st.user.get("email") or "Signed in"))
+        st.button("Sign out", on_click=st.logout)
+
+
+def _show_door(visitor: Role) -> None:
+    st.title("SETA Dash")
+    if visitor is Role.UNLISTED:
+        who = st.user.get("email") or "This account"
+        empty_state(f"{who} has no access.", "Ask to be listed, with a verified address.")
+        st.button("Sign out", on_click=st.logout)
+    elif st.user.get("is_logged_in") is None:
+        empty_state(
+            "Sign-in is required, but no provider is set up.",
+            "Add an [auth] table to .streamlit/secrets.toml, as docs/hosting.md shows.",
+        )
+    else:
+        st.write("Sign in to see this dashboard.")
+        st.button("Sign in", on_click=st.login, type="primary")

@@ -1,0 +1,43 @@
+"""Tables on a page, each with a download that a spreadsheet will not run."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from seta.spreadsheet import to_csv
+from seta_dash.widgets.clicks import once
+
+
+def show_table(
+    frame: pd.DataFrame,
+    *,
+    key: str,
+    clickable: bool = True,
+    download: pd.DataFrame | None = None,
+    file_name: str | None = None,
+    **options: Any,
+) -> int | None:
+    """The position of the row with a clicked cell, once, or None.
+
+    `download` is saved in place of `frame`; `options` go to `st.dataframe`.
+    """
+    widget, note, selection = once(key)
+    options.setdefault("hide_index", frame.index.name is None)
+    if clickable:
+        options |= {"on_select": note, "selection_mode": "single-cell"}
+    saved = frame if download is None else download
+    with st.container(key=key, gap="xxsmall"):
+        st.dataframe(frame, key=widget, **options)
+        st.download_button(
+            "Download CSV",
+            # The byte-order mark tells Excel that α is UTF-8.
+            lambda: to_csv(saved).encode("utf-8-sig"),
+            file_name or f"{key}.csv",
+            "text/csv",
+            key=f"{key}:csv",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/download:",
+        )
+    return int(selection["cells"][0][0]) if selection and selection["cells"] else None
