@@ -243,3 +243,20 @@ def test_repeats_set_a_sampled_agents_events_by_its_entropy(tmp_path):
     event = ft.role_model(run).events["agent.hallucination"]
     assert event.evidence == "entropy"
     assert event.probability == pytest.approx(1 / (1 + np.exp(-3 * (np.log(2) - 0.9))))
+
+
+def test_plain_code_has_roles_but_no_measured_tree(tmp_path):
+    pipeline = seta.Pipeline("plain", source="x")
+
+    @pipeline.watch(relations=EQUAL)
+    def part(x):
+        return fails(x, "part", 0.3)
+
+    @pipeline.main(relations=EQUAL)
+    def whole(x):
+        return part(x)
+
+    assert "part.wrong_output" in ft.solve(ft.role_model(pipeline).tree("VS")).single_points
+    run = seta.run(pipeline, [(0, 0)], perturbations=[stress], severities=[5], workspace=tmp_path)
+    with pytest.raises(seta.SetaError, match="plain code"):
+        ft.calibrate(run)
