@@ -1,0 +1,113 @@
+"""The plot data of every chart: numbers that each know the pairs behind them."""
+
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+import plotly.graph_objects as go
+
+from seta.analysis.phrasing import counted, percent
+from seta.analysis.selection import Selection
+from seta_dash.charts.theme import plotly_text
+
+NEUTRAL = "#7F8896"
+ALARM = "#D55E00"
+CALM = "#0072B2"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One bar, point or cell. `selection` names exactly `pairs` pairs, and None names no pairs.
+
+    `series` picks its colour, panel or column, and `at` is its place along the other axis.
+    """
+
+    series: str
+    at: str | int
+    value: float
+    pairs: int
+    selection: Selection | None
+    interval: tuple[float, float] | None = None
+    is_rate: bool = True
+    low_confidence: bool = False
+    note: str = ""
+    text: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.text or self._written(self.value)
+
+    @property
+    def link(self) -> str:
+        """The query of its triage page."""
+        if self.selection is None:
+            return ""
+        return urlencode({"outcome": self.selection.outcome} | self.selection.to_params())
+
+    @property
+    def hover(self) -> str:
+        place = f"severity {self.at}" if isinstance(self.at, int) else self.at
+        figure = self._written(self.value)
+        if self.interval:
+            figure += " (95% interval {} to {})".format(*map(self._written, self.interval))
+        lines = [
+            f"<b>{plotly_text(' · '.join(dict.fromkeys(filter(None, (self.series, place)))))}</b>",
+            figure + ", low confidence" * self.low_confidence,
+            plotly_text(self.note),
+            f"<i>{counted(self.pairs, 'pair')}</i>" if self.selection else "",
+        ]
+        return "<br>".join(filter(None, lines))
+
+    def _written(self, value: float) -> str:
+        return percent(value) if self.is_rate else f"{round(value, 2) + 0.0:.2f}"
+
+
+def pointing(marks: list[Mark]) -> dict[str, Any]:
+    """What makes a trace answer a hover and a click. Streamlit hears only bars and scatters."""
+    return {
+        "customdata": [mark.link for mark in marks],
+        "hovertext": [mark.hover for mark in marks],
+        "hoverinfo": "text",
+        "unselected": {"marker": {"opacity": 1}},
+    }
+
+
+def figure_of(traces: list[dict[str, Any]], height: int, **layout: Any) -> go.Figure:
+    """Dragging would zoom, where a reader means to click."""
+    plain = {
+        "height": height,
+        "margin": {"l": 4, "r": 4, "t": 4, "b": 4},
+        "showlegend": False,
+        "dragmode": False,
+        "hovermode": "closest",
+        "hoverlabel": {"align": "left"},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+    }
+    return go.Figure(traces, plain | layout)
+
+
+def axis(**settings: Any) -> dict[str, Any]:
+    grid = tinted(NEUTRAL, 0.2)
+    plain = {"fixedrange": True, "automargin": True, "gridcolor": grid, "zerolinecolor": grid}
+    return plain | settings
+
+
+def named_axis(names: list[str], **settings: Any) -> dict[str, Any]:
+    """Places 0, 1, 2..., since Plotly would take a name such as "007" for a number."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [plotly_text(n) for n in names]}
+    return axis(**ticks, showgrid=False, zeroline=False, **settings)
+
+
+def tinted(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity:.3f})"
+
+
+def ink(dark: bool) -> str:
+    return "#E7EBF0" if dark else "#1B2430"
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -1,0 +1,246 @@
+"""A pipeline drawn in layers, with its routing, fan-out and relations, or else with its blame."""
+
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from seta.pipelines.graph import ROUTING, Graph, Node
+from seta.relations.base import Criterion
+from seta_dash.charts.layers import Layers, Place, eased, layered
+from seta_dash.charts.marks import (
+    ALARM,
+    NEUTRAL,
+    Mark,
+    axis,
+    figure_of,
+    ink,
+    pointing,
+    shortened,
+    tinted,
+)
+from seta_dash.charts.theme import component_colours, plotly_text
+
+# No component can have this name.
+_INPUT = ""
+_MOST_COLUMNS = 5
+_LINE_PIXELS = 16
+_LINE_CHARACTERS = 26
+_CURVE_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Box:
+    name: str
+    title: str
+    lines: tuple[str, ...]
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Arrow:
+    """`kind` is "reads", "routes" (taken only at times) or "calls" (plain code)."""
+
+    start: str
+    end: str
+    kind: str
+
+
+def requirement(criterion: Criterion) -> str:
+    if not criterion.measured:
+        return criterion.name
+    return f"{criterion.name} {'≥' if criterion.at_least else '≤'} {criterion.threshold:g}"
+
+
+def boxes(graph: Graph, blame: Mapping[str, Mark] | None = None) -> list[Box]:
+    found = [Box(_INPUT, graph.source, ("the sample",))]
+    for node in sorted(graph.nodes, key=lambda node: node.name != graph.main):
+        wiring = _wiring(graph, node)
+        needs = [requirement(one) for one in node.criteria if one != ROUTING]
+        if blame is None:
+            summary = textwrap.wrap(
+                ", ".join(needs), _LINE_CHARACTERS, max_lines=3, placeholder="…"
+            )
+            lines = [*textwrap.wrap(", ".join(wiring), _LINE_CHARACTERS), *summary]
+        else:
+            mark = blame.get(node.name)
+            lines = [f"{mark.series} {mark.label}{' *' * mark.low_confidence}"] if mark else []
+        details = [
+            *textwrap.wrap(node.description, 60, max_lines=3),
+            *wiring,
+            *[f"also reads {graph.source}"] * (node.reads_sample and bool(node.reads)),
+            *(f"needs: {requirement(one)}" for one in node.criteria),
+        ]
+        found.append(Box(node.name, node.name, tuple(lines), tuple(details)))
+    return found
+
+
+def arrows(graph: Graph) -> list[Arrow]:
+    if graph.main:
+        parts = [name for name in graph.names if name != graph.main]
+        return [Arrow(_INPUT, graph.main, "reads"), *(Arrow(graph.main, p, "calls") for p in parts)]
+    return [
+        Arrow(start, node.name, "routes" if start == node.when else "reads")
+        for node in graph.nodes
+        for start in node.reads or [_INPUT]
+    ]
+
+
+def pipeline_figure(
+    graph: Graph,
+    *,
+    blame: Mapping[str, Mark] | None = None,
+    edges: Mapping[tuple[str, str], Mark] | None = None,
+    dark: bool = False,
+) -> go.Figure:
+    """Dashed arrows are taken only at times. `blame` shades the boxes and `edges` labels arrows."""
+    drawn, links = boxes(graph, blame), arrows(graph)
+    layers = layered({box.name: [a.start for a in links if a.end == box.name] for box in drawn})
+    sheet = _Sheet(layers, 14 + _LINE_PIXELS * (1 + max(len(box.lines) for box in drawn)))
+    traces, labels = [], []
+    for arrow in links:
+        mark = (edges or {}).get((arrow.start, arrow.end))
+        curve = sheet.curve(layers.paths[arrow.start, arrow.end])
+        traces.append(_arrow(curve, arrow.kind, mark, sheet.sideways))
+        if mark:
+            # Off centre, so that the labels of two crossing arrows do not meet.
+            crossed = (
+                min(
+                    sum(a.start == arrow.start for a in links),
+                    sum(a.end == arrow.end for a in links),
+                )
+                > 1
+            )
+            labels.append((mark, curve[_CURVE_STEPS // (4 if crossed else 2)]))
+    traces.append(_boxes(sheet, drawn, component_colours(graph), blame or {}, dark))
+    if labels:
+        traces.append(_labels(labels, dark))
+    along = axis(
+        visible=False, range=[-sheet.length / 2 - 0.02, layers.depth - 0.98 + sheet.length / 2]
+    )
+    half = layers.breadth / 2 if sheet.sideways else max(layers.breadth, 2.5) / 2
+    across = axis(visible=False, range=[-half, half])
+    x, y = (along, across) if sheet.sideways else (across, along)
+    return figure_of(traces, sheet.height, xaxis=x, yaxis=y | {"range": y["range"][::-1]})
+
+
+def _wiring(graph: Graph, node: Node) -> list[str]:
+    found = [f"per {node.for_each} item"] if node.for_each else []
+    if node.when:
+        found.append("if routed" if node.when == node.for_each else f"if {node.when} routes it")
+    return found + ["plain code"] * (node.name == graph.main) + ["output"] * node.output
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """Layers run left to right, or top to bottom if that leaves the boxes wider."""
+
+    layers: Layers
+    box_pixels: int
+
+    @property
+    def sideways(self) -> bool:
+        return self.layers.depth <= max(_MOST_COLUMNS, self.layers.breadth)
+
+    @property
+    def pitch(self) -> int:
+        return self.box_pixels + (22 if self.sideways else 56)
+
+    @property
+    def length(self) -> float:
+        """A box's size along the layers; `thickness` is that across them."""
+        return 0.66 if self.sideways else self.box_pixels / self.pitch
+
+    @property
+    def thickness(self) -> float:
+        return self.box_pixels / self.pitch if self.sideways else 0.9
+
+    @property
+    def height(self) -> int:
+        rows = self.layers.breadth if self.sideways else self.layers.depth - 0.96 + self.length
+        return round(8 + self.pitch * rows)
+
+    def curve(self, path: list[Place]) -> list[tuple[float, float]]:
+        points: list[tuple[float, float]] = []
+        for (layer, start), (_, end) in pairwise(path):
+            along = np.linspace(self.length / 2, 1 - self.length / 2, _CURVE_STEPS + 1) + layer
+            points += zip(along.tolist(), eased(start, end, _CURVE_STEPS), strict=True)
+        return points if self.sideways else [(across, along) for along, across in points]
+
+
+def _arrow(
+    curve: list[tuple[float, float]], kind: str, mark: Mark | None, sideways: bool
+) -> dict[str, Any]:
+    x, y = zip(*curve, strict=True)
+    dash = {"reads": "solid", "routes": "6px,3px", "calls": "2px,3px"}[kind]
+    return {
+        "type": "scatter",
+        "x": x,
+        "y": y,
+        "mode": "lines+markers",
+        "line": {"color": NEUTRAL, "width": 1.2 + 2.5 * (mark.value if mark else 0), "dash": dash},
+        "marker": {
+            "symbol": "arrow-right" if sideways else "arrow-down",
+            "size": [0] * (len(curve) - 1) + [10],
+            "color": NEUTRAL,
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+        "hoverinfo": "skip",
+    }
+
+
+def _boxes(
+    sheet: _Sheet, drawn: list[Box], colours: dict[str, str], blame: Mapping[str, Mark], dark: bool
+) -> dict[str, Any]:
+    """Bars, since all of a bar takes a click and its text shrinks to fit."""
+    layers, across = zip(*(sheet.layers.places[box.name] for box in drawn), strict=True)
+    most = max((mark.value for mark in blame.values()), default=0) or 1
+    borders = [colours.get(box.name, NEUTRAL) for box in drawn]
+    fills, hovers = [], []
+    for box, border in zip(drawn, borders, strict=True):
+        mark = blame.get(box.name)
+        shade = tinted(ALARM, 0.6 * max(mark.value, 0) / most) if mark else tinted(border, 0.12)
+        fills.append(shade)
+        heading = mark.hover if mark else f"<b>{plotly_text(box.title)}</b>"
+        hovers.append("<br>".join([heading, *map(plotly_text, box.details)]))
+    lengths = [sheet.length] * len(drawn)
+    return {
+        "type": "bar",
+        "orientation": "h" if sheet.sideways else "v",
+        "base": [layer - sheet.length / 2 for layer in layers],
+        "x": lengths if sheet.sideways else across,
+        "y": across if sheet.sideways else lengths,
+        "width": sheet.thickness,
+        "marker": {"color": fills, "line": {"color": borders, "width": 2}, "cornerradius": 6},
+        "text": [
+            "<br>".join(
+                [f"<b>{plotly_text(shortened(box.title, 28))}</b>", *map(plotly_text, box.lines)]
+            )
+            for box in drawn
+        ],
+        "textposition": "inside",
+        "insidetextanchor": "middle",
+        "textangle": 0,
+        "textfont": {"size": 12, "color": ink(dark)},
+        "customdata": [blame[box.name].link if box.name in blame else "" for box in drawn],
+        "hovertext": hovers,
+        "hoverinfo": "text",
+    }
+
+
+def _labels(labels: list[tuple[Mark, tuple[float, float]]], dark: bool) -> dict[str, Any]:
+    marks = [mark for mark, _ in labels]
+    return {
+        "type": "scatter",
+        "x": [x for _, (x, _) in labels],
+        "y": [y for _, (_, y) in labels],
+        "mode": "markers+text",
+        "text": [mark.label.replace("under ", "&lt;").replace("over ", "&gt;") for mark in marks],
+        "textfont": {"size": 10, "color": ink(dark)},
+        "marker": {"size": 31, "color": ink(not dark), "line": {"color": NEUTRAL, "width": 1}},
+    } | pointing(marks)
