@@ -1,0 +1,7 @@
+"""Moving a run to another machine, and its failures into a training set."""
+
+from seta.handover.dataset import export_dataset
+from seta.handover.exporting import export_run
+from seta.handover.importing import import_run
+
+__all__ = ["export_dataset", "export_run", "import_run"]

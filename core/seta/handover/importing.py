@@ -1,0 +1,77 @@
+"""Taking in a run from elsewhere. Only its rows are copied, and none of it is executed."""
+
+import os
+import sqlite3
+import time
+from pathlib import Path
+
+import numpy as np
+
+from seta.analysis.detail import load_pair, load_remarks
+from seta.analysis.results import Results
+from seta.analysis.table import FAILURES
+from seta.analysis.worst import worst_pairs
+from seta.errors import SetaError
+from seta.handover.copying import drafting, insert, layout, new_run_file, sealed
+from seta.store.database import damaged, explained, read_meta, reading, write_meta
+from seta.store.header import read_header
+from seta.store.workspace import new_path
+
+_PAIRS_OPENED = 20
+
+
+def import_run(path: str | os.PathLike[str], workspace: str | os.PathLike[str] = ".seta") -> Path:
+    """Checks the file and adds it to the workspace as a sealed run: one to read, never to resume."""
+    file = Path(path)
+    # The file is known to be sound before the workspace is touched, as far as its header goes.
+    with reading(file) as source:
+        _check_tables(file, source)
+    target = new_path(Path(workspace), read_header(file).name)
+    with drafting(target) as draft:
+        try:
+            with reading(file) as source, explained(file), new_run_file(draft) as copy:
+                for table in layout(copy):
+                    if table != "meta":
+                        insert(copy, table, source.execute(f"SELECT * FROM {table}"))
+                write_meta(copy, **sealed(read_meta(source)) | {"imported": time.time()})
+            _check_contents(Results(read_header(draft)))
+        except SetaError as error:
+            raise SetaError(str(error).replace(str(draft), str(file))) from error
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            raise SetaError(damaged(file, f"{type(error).__name__}: {error}")) from error
+    return target
+
+
+def _check_tables(file: Path, source: sqlite3.Connection) -> None:
+    with new_run_file(Path(":memory:")) as blank:
+        expected, found = layout(blank), layout(source)
+    if odd := [name for name, columns in expected.items() if found.get(name) != columns]:
+        raise SetaError(damaged(file, f"its table '{odd[0]}' is missing or altered"))
+    if (problem := source.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        raise SetaError(damaged(file, problem.splitlines()[-1]))
+
+
+def _check_contents(results: Results) -> None:
+    """Reads it as the pages will, so that a bad file is refused now and not on some later click."""
+    header, table = results.header, results.table
+    texts = [header.message, header.traceback, header.meta.get("log", ""), *table.graph.names]
+    texts += [*header.meta.get("notes", ()), *(one.name for one in results.samples.values())]
+    texts += [text for tags, comment in load_remarks(header).values() for text in (*tags, comment)]
+    if not all(isinstance(text, str) for text in (header.status, *texts)):
+        raise ValueError("a name, note or tag is not text")
+    if [condition.id for condition in table.conditions] != list(range(len(table.conditions))):
+        raise ValueError("its conditions are not numbered in order")
+    if not (np.isfinite(table.weight) & (table.weight > 0)).all():
+        raise ValueError("a sample's weight is not a positive number")
+    if len(table) and table.condition.max() >= len(table.conditions):
+        raise ValueError("a pair has no condition")
+    if not set(table.sample.tolist()) <= results.samples.keys():
+        raise ValueError("a pair has no sample")
+    time.localtime(header.created)
+    for sample in results.samples.values():
+        _ = sample.label, sample.meta, sample.features
+    for failure in FAILURES:
+        results.advice(failure)
+        results.health(failure)
+    for pair in worst_pairs(table, "any", _PAIRS_OPENED):
+        load_pair(header, pair)
