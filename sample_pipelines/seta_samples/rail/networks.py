@@ -45,10 +45,11 @@ class Network(nn.Module):
         self.head = head
 
     def forward(self, images: Tensor) -> Tensor:
-        if self.high_pass:
-            images = 4 * (images - blur(images))
-        output: Tensor = self.head(self.body(images))
+        output: Tensor = self.head(self.body(self.detail(images) if self.high_pass else images))
         return output
+
+    def detail(self, images: Tensor) -> Tensor:
+        return 4 * (images - blur(images))
 
     def load(self, path: str | Path, device: str = "cpu") -> Self:
         """Take these weights and become fit for inference only: batch norm is folded away."""
@@ -117,6 +118,11 @@ class Classifier(Network):
         self.classes = CLASSES[kind]
         head = nn.Sequential(nn.Flatten(), nn.Linear(32 * (CROP // 8) ** 2, len(self.classes)))
         super().__init__(kind, [(16, 3, 2), (32, 3, 2), (32, 3, 2)], head)
+
+    def detail(self, images: Tensor) -> Tensor:
+        """The strength of the finest edges, in grey. Signed edges leave a classifier robust."""
+        finest = super().detail(super().detail(images.mean(1, keepdim=True)))
+        return finest.abs().expand_as(images).contiguous(memory_format=torch.channels_last)
 
     @staticmethod
     def crop(image: Pixels, box: Sequence[float]) -> Pixels:
