@@ -2,24 +2,46 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from seta.errors import SetaError
 from seta.store import workspace as workspaces
-from seta.store.database import SUFFIX
-from seta.store.header import read_header
+from seta.store.database import SUFFIX, editing, write_meta
+from seta.store.header import INTERRUPTED, read_header
 from seta.store.settings import Settings
-from seta_dash import launching
+from seta_dash import launching, uploads
 from seta_dash.access import require_editor
 from seta_dash.config import load_config
 from seta_dash.confinement import confined, run_path
+from seta_dash.inspection import asking
 
 
 def launch(name: str, settings: Settings, note: str = "") -> Path:
     require_editor()
     config = load_config()
-    return launching.launch(config.workspace, name, confined(settings, config), note)
+    settings = confined(settings, config)
+    asking.end_trials()
+    return launching.launch(config.workspace, name, settings, note)
+
+
+def inspect(question: asking.Question, settings: Settings) -> asking.Inquiry:
+    """Loads the pipeline and reads its data, in a child process."""
+    require_editor()
+    return asking.ask(question, confined(settings, load_config()))
+
+
+def forget_inspections() -> None:
+    require_editor()
+    asking.forget()
+
+
+def save_upload(files: Sequence[tuple[str, bytes]]) -> tuple[Path, Path]:
+    require_editor()
+    workspace = load_config().workspace
+    uploads.remove_unused(workspace)
+    return uploads.save(workspace, files)
 
 
 def resume(path: Path, *, force: bool = False) -> None:
@@ -36,7 +58,12 @@ def rename(path: Path, name: str | None = None, note: str | None = None) -> None
 
 
 def delete(path: Path) -> None:
-    workspaces.delete(_editable(path))
+    path = _editable(path)
+    folders: Sequence[str] = ()
+    with suppress(SetaError):
+        folders = read_header(path).settings.data_within
+    workspaces.delete(path)
+    uploads.remove_unused(path.parent, now=folders)
 
 
 def remark(path: Path, pair: int, tags: Sequence[str], comment: str) -> None:
@@ -53,7 +80,10 @@ def import_run(upload: IO[bytes]) -> Path:
         with draft.open("wb") as file:
             upload.seek(0)
             shutil.copyfileobj(upload, file)
-        read_header(draft)
+        if read_header(draft).is_live:
+            # No process here works on it, and it must not hold up the queue.
+            with editing(draft) as connection:
+                write_meta(connection, status=INTERRUPTED)
         draft.rename(path)
     except OSError as error:
         raise SetaError(f"Cannot save {name}: {error.strerror}. Check the workspace.") from error

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from seta.errors import SetaError
-from seta_dash.commands import run, tree
+from seta_dash.commands import init, run, tree, ui
 
 app = typer.Typer(
     help="Find which model of a pipeline to fix when its input degrades.",
@@ -16,6 +16,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
+    init.init,
+    ui.ui,
     run.run,
     run.report,
     run.resume,

@@ -1,15 +1,18 @@
 """Runs in processes of their own, which outlive the page that started them and take turns."""
 
+import os
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from seta.errors import SetaError
 from seta.store import workspace as workspaces
 from seta.store.database import editing, write_meta
-from seta.store.header import CANCELLED, FAILED, QUEUED, read_header
+from seta.store.header import CANCELLED, FAILED, QUEUED, Header, read_header
 from seta.store.settings import Settings
 from seta.store.writer import Writer, writing
 
@@ -58,18 +61,45 @@ def _carry_out(path: Path) -> None:
 
         meta = read_header(path).meta
         try:
-            conduct(writer, reopen(path, {}), inline=False, force=meta.get("force", False))
+            with _ended_by_cancel(path):
+                experiment = reopen(path, {})
+            conduct(writer, experiment, inline=False, force=meta.get("force", False))
         except Exception as error:
             if read_header(path).status == QUEUED:
                 writer.plan(**failure(error) | {"status": meta.get("status_before", FAILED)})
 
 
+@contextmanager
+def _ended_by_cancel(path: Path) -> Iterator[None]:
+    """A pipeline's file or its data may take for ever to load, and nothing there looks up."""
+    over = threading.Event()
+
+    def watch() -> None:
+        while not over.wait(_POLL_SECONDS):
+            if read_header(path).meta.get("cancel"):
+                with editing(path) as connection:
+                    write_meta(connection, status=CANCELLED)
+                os._exit(0)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        over.set()
+        watcher.join()
+
+
 def _await_turn(writer: Writer) -> bool:
     """Waits for the live runs of the workspace that were queued earlier. False if cancelled."""
-    mine = read_header(writer.path).meta["queued"], writer.path.name
+
+    def place(header: Header) -> tuple[float, str]:
+        return header.meta.get("queued", header.created), header.path.name
+
+    mine = place(read_header(writer.path))
     while not writer.cancel_requested:
         others = workspaces.list_runs(writer.path.parent)[0]
-        if not any(one.is_live and (one.meta["queued"], one.path.name) < mine for one in others):
+        if not any(one.is_live and place(one) < mine for one in others):
             return True
         time.sleep(_POLL_SECONDS)
     return False

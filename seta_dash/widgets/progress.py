@@ -1,10 +1,19 @@
-"""How far a live run has got."""
+"""When a run began, and how far it has got."""
+
+from datetime import datetime
 
 import streamlit as st
 
 from seta.store.header import QUEUED, Header
 
 POLL_SECONDS = 1.5
+
+
+def started(header: Header) -> str:
+    try:
+        return f"{datetime.fromtimestamp(header.created):%d %b %H:%M}"
+    except (ValueError, OverflowError, OSError):
+        return "date unknown"
 
 
 def duration(seconds: float) -> str:

@@ -1,7 +1,6 @@
 """What surrounds every page: the sign-in check, the sidebar and the last word on errors."""
 
 from collections import Counter
-from datetime import datetime
 
 import streamlit as st
 
@@ -11,10 +10,12 @@ from seta_dash.access import Role, role
 from seta_dash.config import load_config
 from seta_dash.glossary import HELP
 from seta_dash.widgets.navigation import VIEWS, View, failure, param, set_params
+from seta_dash.widgets.progress import started
 from seta_dash.widgets.state import latest_run
 from seta_dash.widgets.text import empty_state, errors_shown, escape
 
 _FAILURES = {"any": "Any component breaks", "output": "The output changes"}
+_NOT_CARRIED = ("await", "like")
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.2rem 2.2rem 4rem; max-width: 1500px; }
 [data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0; }
@@ -64,13 +65,10 @@ def run_titles(headers: list[Header]) -> dict[str, str]:
     }
 
 
-def started(header: Header) -> str:
-    return f"{datetime.fromtimestamp(header.created):%d %b %H:%M}"
-
-
 def _show_menu(pages: dict[View, st.Page]) -> None:
+    carried = {name: value for name, value in st.query_params.items() if name not in _NOT_CARRIED}
     for page in pages.values():
-        st.page_link(page, query_params=st.query_params.to_dict(), width="stretch")
+        st.page_link(page, query_params=carried, width="stretch")
 
 
 def _show_choices() -> None:

@@ -1,0 +1,79 @@
+"""Choose a pipeline, data and perturbations, see what that will cost, and launch."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from seta.analysis.phrasing import counted
+from seta.store.settings import Settings
+from seta_dash import actions
+from seta_dash.access import require_editor
+from seta_dash.config import load_config
+from seta_dash.inspection.facts import Outline
+from seta_dash.references import INSTALL_SAMPLES, missing_modules, pipeline_reference
+from seta_dash.widgets import run_form, run_preview
+from seta_dash.widgets.state import go, param, results_of
+from seta_dash.widgets.text import empty_state, escape
+from seta_samples import SAMPLES
+
+st.title("New run", anchor=False)
+require_editor()
+config = load_config()
+earlier = results_of(run).header if (run := param("like")) else None
+like = earlier.settings if earlier else None
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    offer = run_form.pick_pipeline(config, like)
+    st.button(
+        "Reload",
+        icon=":material/refresh:",
+        type="tertiary",
+        help="Reads the pipeline and the data again.",
+        on_click=actions.forget_inspections,
+    )
+if offer in SAMPLES and (missing := missing_modules(offer)):
+    empty_state(f"This sample needs {', '.join(missing)}.", "In the project's folder, run:")
+    st.code(INSTALL_SAMPLES, language="bash")
+    st.stop()
+base = Settings(pipeline=pipeline_reference(offer), device=config.device or "cpu")
+if like and like.pipeline != base.pipeline:
+    like = None
+outline: Outline = run_preview.answer("outline", base, "Loading the pipeline…")
+run_preview.show_pipeline(outline.graph)
+
+st.header("Data", anchor=False)
+source = run_form.pick_data(config, base, outline.has_samples, like)
+if source is None:
+    st.stop()
+outline = run_preview.answer("outline", source, "Reading the data…")
+if (data := outline.data) is None:
+    st.error(escape(outline.problem), icon=":material/error:")
+    st.stop()
+st.caption(escape("\n".join((f"{counted(data.count, 'sample')}.", *data.notes[:8]))))
+
+st.header("Perturbations", anchor=False)
+chosen = run_form.pick_perturbations(outline, data.modality, like)
+severities = run_form.pick_severities(outline, like)
+if not (chosen and severities):
+    empty_state("There is nothing to run yet.", "Pick a perturbation and a severity.")
+    st.stop()
+strip = st.container()
+
+st.header("Launch", anchor=False)
+names = tuple(one.name for one in chosen)
+settings = replace(source, perturbations=names, severities=severities, workers=config.workers or 1)
+settings = run_form.pick_size(settings, outline, data.count, like)
+cost = st.container(border=True)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    first = earlier.name if earlier and like else outline.graph.name
+    name = st.text_input("Name", first, max_chars=200, width=260)
+    note = st.text_input("Note", placeholder="Optional: what this run is for")
+    if st.button("Launch", type="primary", icon=":material/play_arrow:"):
+        go("runs", run=actions.launch(name.strip() or first, settings, note).stem)
+
+with cost:
+    downloads = offer in SAMPLES and bool(SAMPLES[offer].needs)
+    ask_first = downloads or outline.calls_a_service
+    run_preview.show_cost(settings, source, outline, data.count, ask_first=ask_first)
+with strip:
+    run_preview.show_strip(source, data, chosen)

@@ -1,0 +1,116 @@
+"""Putting a question to a child process, and remembering what it answered."""
+
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import OrderedDict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from seta.pipelines.loading import split_reference
+from seta.store.settings import Settings
+from seta.tracebacks import UsersCodeError
+from seta_dash.inspection.facts import Refusal
+
+Question = Literal["outline", "strips", "trial"]
+_PATIENCE_SECONDS = 600
+_ANSWERS_KEPT = 12
+_LAST_WORDS_BYTES = 2000
+
+
+class Inquiry:
+    """Starts at once, and goes on however often the page that asked is drawn again."""
+
+    def __init__(self, question: Question, settings: Settings) -> None:
+        self.question = question
+        self._answer: Any = Refusal("The look at the pipeline was cut short. Reload it.")
+        self._ended = threading.Event()
+        self._abandoned = threading.Event()
+        threading.Thread(target=self._ask, args=(settings,), daemon=True).start()
+
+    def wait(self, seconds: float | None = None) -> bool:
+        return self._ended.wait(seconds)
+
+    def answer(self) -> Any:
+        """Raises SetaError for whatever went wrong in the child."""
+        self.wait()
+        if isinstance(self._answer, Refusal):
+            raise UsersCodeError(self._answer.message, self._answer.detail)
+        return self._answer
+
+    def abandon(self) -> None:
+        self._abandoned.set()
+
+    def _ask(self, settings: Settings) -> None:
+        try:
+            with tempfile.TemporaryFile() as answers, tempfile.TemporaryFile() as printed:
+                command = [sys.executable, "-P", "-m", "seta_dash.inspection.child"]
+                with subprocess.Popen(
+                    command, stdin=subprocess.PIPE, stdout=answers, stderr=printed, bufsize=0
+                ) as child:
+                    assert child.stdin
+                    child.stdin.write(pickle.dumps((self.question, settings)))
+                    ending = self._await(child)
+                answers.seek(0)
+                printed.seek(max(printed.seek(0, 2) - _LAST_WORDS_BYTES, 0))
+                last_words = printed.read().decode(errors="replace")
+                self._answer = Refusal(f"The pipeline's process {ending}.", last_words)
+                with suppress(EOFError, pickle.UnpicklingError):
+                    self._answer = pickle.load(answers)
+        finally:
+            self._ended.set()
+
+    def _await(self, child: "subprocess.Popen[bytes]") -> str:
+        for _ in range(_PATIENCE_SECONDS * 10):
+            with suppress(subprocess.TimeoutExpired):
+                return f"ended with status {child.wait(0.1)} before it answered"
+            if self._abandoned.is_set():
+                child.kill()
+        child.kill()
+        return f"did not answer in {_PATIENCE_SECONDS // 60} minutes"
+
+
+_lock = threading.Lock()
+_inquiries: OrderedDict[tuple[object, ...], Inquiry] = OrderedDict()
+
+
+def ask(question: Question, settings: Settings) -> Inquiry:
+    """The same inquiry until the pipeline's file or the data's top folder changes."""
+    files = (split_reference(settings.pipeline or "")[0], settings.data)
+    key = (question, settings, *(_changed_at(file) for file in files if file))
+    with _lock:
+        if key not in _inquiries:
+            if question == "trial":
+                _end_trials()  # Two sets of models may not fit in memory.
+            _inquiries[key] = Inquiry(question, settings)
+        _inquiries.move_to_end(key)
+        while len(_inquiries) > _ANSWERS_KEPT:
+            _inquiries.popitem(last=False)[1].abandon()
+        return _inquiries[key]
+
+
+def end_trials() -> None:
+    with _lock:
+        _end_trials()
+
+
+def forget() -> None:
+    with _lock:
+        while _inquiries:
+            _inquiries.popitem()[1].abandon()
+
+
+def _end_trials() -> None:
+    for key, inquiry in list(_inquiries.items()):
+        if inquiry.question == "trial" and not inquiry.wait(0):
+            _inquiries.pop(key).abandon()
+
+
+def _changed_at(file: str) -> int | None:
+    try:
+        return Path(file).stat().st_mtime_ns
+    except OSError:
+        return None

@@ -1,0 +1,121 @@
+"""The child process: reads one question from standard input, and writes its answer."""
+
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from seta.data import SampleSet, UnreadableSample
+from seta.errors import SetaError
+from seta.execution.experiment import (
+    first_readable,
+    own_perturbations,
+    prepare,
+    samples_of,
+)
+from seta.execution.sampling import shuffled
+from seta.perturbations import seeded
+from seta.perturbations.base import SEVERITIES
+from seta.perturbations.fit import modality_of
+from seta.perturbations.registry import parse_severities
+from seta.pipelines.loading import load_pipeline
+from seta.pipelines.plan import make_plan
+from seta.sample import Sample
+from seta.seeding import seed_globals
+from seta.store.settings import Settings
+from seta.tracebacks import summarise, users_traceback
+from seta.values.digest import digest
+from seta.values.encoding import encode
+from seta_dash.inspection.facts import Choice, Data, Outline, Refusal
+from seta_dash.inspection.trial import trial
+
+_EXAMPLES = 4
+_EXAMPLE_BYTES = 2**27
+
+
+def outline(settings: Settings) -> Outline:
+    assert settings.pipeline
+    pipeline = load_pipeline(settings.pipeline)
+    plan = make_plan(pipeline)
+    own = own_perturbations(pipeline)
+    data, problem = None, ""
+    try:
+        samples = samples_of(pipeline, settings)
+        examples = _examples(samples)
+        encoded = tuple((str(one.id), encode(one.value, _EXAMPLE_BYTES)) for one in examples)
+        notes = (*samples.notes, *map(str, samples.unreadable))
+        data = Data(len(samples), modality_of(examples[0].value), notes, encoded)
+    except SetaError as error:
+        problem = str(error)
+    return Outline(
+        plan.graph,
+        tuple(Choice(one.name, one.family, one.description, one.built_in) for one in own),
+        tuple(parse_severities(pipeline.severities or SEVERITIES)),
+        int(pipeline.repeats),
+        has_samples=pipeline.samples is not None,
+        calls_a_service=any(step.component.retry_on for step in plan.steps.values()),
+        data=data,
+        problem=problem,
+    )
+
+
+def strips(settings: Settings) -> list[list[bytes]]:
+    """Each example under the one perturbation of `settings`, at each of its severities."""
+    experiment = prepare(settings)
+    return [
+        [
+            encode(seeded.apply(one, example.value, level, 0, digest(example.value)).value)
+            for one, level in experiment.conditions
+        ]
+        for example in _examples(experiment.samples)
+    ]
+
+
+def _examples(samples: SampleSet) -> list[Sample]:
+    found = []
+    for index in sorted(shuffled(len(samples), 0)[:_EXAMPLES]):
+        seed_globals(index)
+        with suppress(UnreadableSample):
+            found.append(samples[index])
+    return found or [first_readable(samples)]
+
+
+_QUESTIONS: dict[str, Callable[[Settings], Any]] = {
+    "outline": outline,
+    "strips": strips,
+    "trial": trial,
+}
+
+
+def _answer(question: str, settings: Settings) -> Any:
+    try:
+        return _QUESTIONS[question](settings)
+    except SetaError as error:
+        cause = error.__cause__
+        detail = getattr(error, "detail", "") or (users_traceback(cause) if cause else "")
+        return Refusal(str(error), detail)
+    except (Exception, SystemExit) as error:
+        return Refusal(summarise(error), users_traceback(error))
+
+
+def _end_with_the_server(pipe: int) -> None:
+    os.read(pipe, 1)
+    os._exit(1)
+
+
+def main() -> None:
+    question, settings = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_the_server, args=(os.dup(0),), daemon=True).start()
+    # Users' code must neither print into the answer nor wait for a keyboard.
+    with os.fdopen(os.dup(1), "wb") as answers:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        pickle.dump(_answer(question, settings), answers)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

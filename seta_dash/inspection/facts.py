@@ -1,0 +1,64 @@
+"""What the child process answers: plain data, with no object of the user's."""
+
+from dataclasses import dataclass
+
+from seta.perturbations.base import Modality
+from seta.pipelines.graph import Graph
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A perturbation that a person can pick."""
+
+    name: str
+    family: str
+    description: str
+    built_in: bool
+
+
+@dataclass(frozen=True)
+class Data:
+    """`examples` are the ids and encoded values of the first few readable samples."""
+
+    count: int
+    modality: Modality
+    notes: tuple[str, ...]
+    examples: tuple[tuple[str, bytes], ...]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A pipeline and its defaults. If `data` is None, `problem` says why."""
+
+    graph: Graph
+    own: tuple[Choice, ...]
+    severities: tuple[int, ...]
+    repeats: int
+    has_samples: bool
+    calls_a_service: bool
+    data: Data | None = None
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Cost:
+    calls: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Means over a few traces. `rarest` is the part of samples that reach the rarest component."""
+
+    start_seconds: float
+    clean: Cost
+    pair: Cost
+    replay: Cost
+    rarest: float
+    pairs_timed: int
+
+
+@dataclass(frozen=True)
+class Refusal:
+    message: str
+    detail: str = ""

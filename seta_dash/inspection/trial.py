@@ -1,0 +1,99 @@
+"""Timing a few real traces, and scaling them to a run."""
+
+import os
+import time
+from collections import Counter
+from contextlib import closing, suppress
+from dataclasses import replace
+
+from seta.data import UnreadableSample
+from seta.errors import SetaError
+from seta.execution.experiment import Experiment, prepare
+from seta.execution.sampling import QUOTA, SCREENING_FACTOR, shuffled
+from seta.execution.tasks import Assignment, Effort, Event, Reach, Task
+from seta.execution.watchdog import Alarm
+from seta.execution.work import Workshop
+from seta.store.records import SCORED, PairRecord, SampleRecord
+from seta.store.settings import Settings
+from seta.tracebacks import UsersCodeError
+from seta_dash.inspection.facts import Cost, Trial
+
+# Each phase stops at the first sample that ends after this long.
+_PHASE_SECONDS = 1.5
+_MOST_SAMPLES = 40
+_CONDITIONS_A_SAMPLE = 3
+
+
+def trial(settings: Settings) -> Trial:
+    began = time.perf_counter()
+    experiment = prepare(replace(settings, repeats=1))
+    graph = experiment.plan.graph
+    shop = Workshop(experiment.plan, experiment.conditions, experiment.settings, Alarm())
+    with closing(shop):
+        for resource in {name for node in graph.nodes for name in node.resources}:
+            shop.caller.resource(resource)
+        start_seconds = time.perf_counter() - began
+        # Once, untimed: a first call compiles kernels and fills caches.
+        _timed(shop, experiment, _CONDITIONS_A_SAMPLE, most=1)
+        clean, screened = _timed(shop, experiment, 0)
+        whole, events = _timed(shop, experiment, _CONDITIONS_A_SAMPLE)
+    records = [one for one in events if isinstance(one, SampleRecord | PairRecord)]
+    pairs = [one for one in records if isinstance(one, PairRecord) and one.status == SCORED]
+    if not pairs:
+        if faulty := next((one for one in records if one.reason), None):
+            raise UsersCodeError(f"No trial pair was scored. {faulty.reason}", faulty.traceback)
+        raise SetaError("No sample could be read for a trial. Check the data.")
+    each = len(pairs) / sum(isinstance(one, SampleRecord) for one in records)
+    replay = Cost(
+        sum(one.replay_calls for one in pairs) / len(pairs),
+        sum(one.replay_seconds for one in pairs) / len(pairs),
+    )
+    pair = Cost(
+        max((whole.calls - clean.calls) / each - replay.calls, 0),
+        max((whole.seconds - clean.seconds) / each - replay.seconds, 0),
+    )
+    reaches = [one.components for one in screened if isinstance(one, Reach)]
+    counts = Counter(name for reach in reaches for name in reach)
+    routed = [counts[node.name] for node in graph.nodes if node.when or node.for_each]
+    rarest = min(routed, default=len(reaches)) / len(reaches)
+    return Trial(start_seconds, clean, pair, replay, rarest, len(pairs))
+
+
+def estimate(measured: Trial, settings: Settings, available: int) -> Cost:
+    """Of a whole run. `settings` has its perturbations and severities filled in."""
+    samples = min(settings.limit or available, available)
+    pairs = samples * len(settings.perturbations) * len(settings.severities)
+    screened = 0.0
+    if settings.stratify and measured.rarest < 1 and QUOTA < samples < available:
+        enough = QUOTA / measured.rarest if measured.rarest else available
+        screened = min(max(enough, samples), samples * SCREENING_FACTOR, available)
+    parts = (
+        (measured.clean, screened + samples * (settings.repeats or 1)),
+        (measured.pair, pairs),
+        (measured.replay, pairs * settings.replay),
+    )
+    workers = min(settings.workers, os.cpu_count() or 1)
+    return Cost(
+        sum(cost.calls * times for cost, times in parts),
+        measured.start_seconds + sum(cost.seconds * times for cost, times in parts) / workers,
+    )
+
+
+def _timed(
+    shop: Workshop, experiment: Experiment, conditions: int, most: int = _MOST_SAMPLES
+) -> tuple[Cost, list[Event]]:
+    """The mean cost of a sample under that many conditions, which take turns."""
+    order = shuffled(len(experiment.conditions), 0)
+    events: list[Event] = []
+    began, traced = time.perf_counter(), 0
+    for index in shuffled(len(experiment.samples), 0)[:most]:
+        turns = range(traced * conditions, (traced + 1) * conditions)
+        due = sorted({order[turn % len(order)] for turn in turns})
+        with suppress(UnreadableSample):
+            events += shop.work(Task([Assignment(index, experiment.sample(index), due)]))
+            traced += 1
+        if traced and time.perf_counter() - began > _PHASE_SECONDS:
+            break
+    calls = sum(event.calls for event in events if isinstance(event, Effort))
+    traced = max(traced, 1)
+    return Cost(calls / traced, (time.perf_counter() - began) / traced), events
