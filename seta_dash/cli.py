@@ -6,7 +6,7 @@ import sys
 import typer
 
 from seta.errors import SetaError
-from seta_dash.commands import init, run, tree, ui
+from seta_dash.commands import compare, export, gate, init, run, tree, ui
 
 app = typer.Typer(
     help="Find which model of a pipeline to fix when its input degrades.",
@@ -21,9 +21,13 @@ for command in (
     run.run,
     run.report,
     run.resume,
+    compare.compare,
+    gate.gate,
+    export.export,
     tree.tree,
 ):
     app.command()(command)
+app.command("import")(export.import_run)
 
 
 def main() -> None:

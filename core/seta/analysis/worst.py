@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from seta.analysis.ordering import worst_first
 from seta.analysis.table import Table
 
 
 def worst_pairs(table: Table, failure: str, count: int | None = None) -> list[int]:
-    """Ids of failed pairs: a changed final answer first, then the mildest perturbation, then the
-    most components out of spec. No sample comes twice before every failing one has come once."""
-    rows = np.flatnonzero(table.failed(failure))
-    severity = np.array([c.severity for c in table.conditions], int)[table.condition[rows]]
-    keys = -table.violated[rows].sum(axis=1), severity, ~table.failed("output")[rows]
-    rows = rows[np.lexsort(keys)]
+    """Their ids, the worst first; but no sample comes twice before each failing one has come."""
+    if not len(table):
+        return []
+    rows = worst_first(table, table.failed(failure), failure)
     by_sample = np.argsort(table.sample[rows], kind="stable")
     samples = table.sample[rows][by_sample]
     turn = np.empty(len(rows), int)

@@ -14,6 +14,7 @@ import numpy as np
 
 from seta.analysis.comparison import RunLike, results_of
 from seta.analysis.detail import load_pair, perturbed_sample
+from seta.analysis.phrasing import counted
 from seta.analysis.results import Results
 from seta.analysis.worst import worst_pairs
 from seta.data.columns import LABEL_NAMES, PATH_NAMES, TEXT_NAMES, fold
@@ -40,6 +41,14 @@ class Dataset:
     samples: int
     skipped: int
     model_labelled: int
+
+    def __str__(self) -> str:
+        parts = [f"{counted(self.samples, 'perturbed sample')} written."]
+        if self.skipped:
+            parts.append(f"{self.skipped:,} were not kept and could not be made again exactly.")
+        if self.model_labelled:
+            parts.append(f"The boxes of {self.model_labelled:,} are model-labelled.")
+        return " ".join(parts)
 
 
 def export_dataset(

@@ -1,0 +1,169 @@
+"""What the HTML and Markdown reports say, as plain text in no format."""
+
+import shlex
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seta.analysis.causes import causes
+from seta.analysis.phrasing import counted, listed, percent, with_interval
+from seta.analysis.resampling import Estimate, rates
+from seta.analysis.results import Results
+from seta.analysis.rows import rate_rows
+from seta.analysis.scores import scores
+from seta.analysis.slices import Search, find_slices
+from seta.analysis.table import Table
+from seta.store.header import Header
+from seta.store.settings import Settings
+
+_RATES = {
+    "violation_rate": "Out of spec",
+    "own_rate": "By itself",
+    "noise_floor": "Noise floor",
+    "clean_accuracy": "Right, clean",
+    "perturbed_accuracy": "Right, perturbed",
+}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table of text. Its first column names the rows, and the others hold figures."""
+
+    title: str
+    note: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def subtitle(results: Results, failure: str) -> str:
+    header, table = results.header, results.table
+    outputs = listed([node.name for node in table.graph.nodes if node.output], "or")
+    return (
+        f"Pipeline {table.graph.name}, run on {time.strftime('%Y-%m-%d', time.localtime(header.created))}: "
+        f"{header.status}, {counted(len(table), 'pair')}. A pair is a sample, clean and perturbed; "
+        f"it fails when {'any component' if failure == 'any' else outputs} is out of spec."
+    )
+
+
+def attribution(table: Table, failure: str) -> Sheet:
+    by_name = scores(table, failure)
+    columns = ["Component", "Active", "Violating", "α"]
+    rows = [
+        [
+            name + " *" * one.low_confidence,
+            *(f"{one.activations:,}", f"{one.violations:,}", _fraction(one.alpha)),
+        ]
+        for name, one in by_name.items()
+    ]
+    note = "Active and violating count pairs. α counts every violation, inherited ones included."
+    if table.replayed:
+        columns += ["Causal share", "Fixed alone", "Failure rate if hardened"]
+        note += " The share counts only what a component causes."
+        for row, cause in zip(rows, causes(table, failure).values(), strict=True):
+            row += [
+                _fraction(cause.share),
+                percent(cause.fixed_alone),
+                with_interval(cause.what_if),
+            ]
+    note += " Brackets hold 95% intervals."
+    if any(one.low_confidence for one in by_name.values()):
+        note += " * Low confidence."
+    return Sheet("Attribution", note, columns, rows)
+
+
+def component_rates(results: Results) -> Sheet:
+    found = rate_rows(results, results.table)
+    shown = [key for key in _RATES if any(key in row for row in found.values())]
+
+    def cell(row: dict[str, Any], key: str) -> str:
+        ends = (key, f"{key}_low", f"{key}_high")
+        return with_interval(Estimate(*map(row.__getitem__, ends))) if key in row else ""
+
+    note = "Shares of all pairs."
+    note += " “By itself” is with every other component hardened." * ("own_rate" in shown)
+    note += " “Right” is the share of calls that match the label." * ("clean_accuracy" in shown)
+    rows = [[name, *(cell(row, key) for key in shown)] for name, row in found.items()]
+    return Sheet("Rates by component", note, ["Component", *map(_RATES.__getitem__, shown)], rows)
+
+
+def conditions(table: Table, failure: str) -> Sheet:
+    tried = table.condition[:, None] == np.arange(len(table.conditions))
+    estimates = rates(table, tried & table.failed(failure)[:, None], tried)
+    levels = sorted({condition.severity for condition in table.conditions})
+    rows: dict[str, list[str]] = {}
+    for one, estimate, any_pair in zip(table.conditions, estimates, tried.any(axis=0), strict=True):
+        row = rows.setdefault(one.perturbation, [one.perturbation, *[""] * len(levels)])
+        row[1 + levels.index(one.severity)] = with_interval(estimate) if any_pair else ""
+    columns = ["Perturbation", *(f"Severity {level}" for level in levels)]
+    return Sheet("Failure rate by condition", "", columns, list(rows.values()))
+
+
+def slices(results: Results, failure: str) -> Sheet:
+    search = find_slices(results, failure)
+    rows = [
+        [one.description, f"{one.samples:,}", with_interval(one.rate), with_interval(one.rest)]
+        for one in search.slices
+    ]
+    columns = ["Slice", "Samples", "Failure rate", "In the rest"]
+    return Sheet("Where failures concentrate", slices_note(search), columns, rows)
+
+
+def slices_note(search: Search) -> str:
+    if not search.tried:
+        return "There is nothing to slice by: that takes labels, meta fields or images, and 10 samples."
+    tried = f"{counted(search.tried, 'slice')} by {listed(search.fields)}"
+    if not search.slices:
+        return f"Of {tried}, none fails more than chance explains."
+    return f"Of {tried}, these fail more than chance explains, allowing for the number tried."
+
+
+def sheets(results: Results, failure: str) -> dict[str, Sheet]:
+    if not len(table := results.table):
+        return {}
+    return {
+        "attribution": attribution(table, failure),
+        "rates": component_rates(results),
+        "conditions": conditions(table, failure),
+        "slices": slices(results, failure),
+    }
+
+
+def cautions(results: Results, failure: str) -> list[str]:
+    return [*map(str, results.health(failure)), *results.header.meta.get("notes", ())]
+
+
+def reproduction(header: Header, failure: str) -> tuple[str, list[str]]:
+    """A command that makes the run again, and what to know before using it."""
+    settings, usual, notes = header.settings, Settings(), []
+    source = {"pipeline": settings.pipeline, "data": settings.data} | header.meta.get("source", {})
+    pipeline, data = (None, None) if settings.private else (source["pipeline"], source["data"])
+    if pipeline is None:
+        why = "is private" if settings.private else "was started from Python"
+        notes.append(
+            f"This run {why}. Put its pipeline's file for PIPELINE, and give it the same data."
+        )
+    words = ["seta", "run", (pipeline or "PIPELINE").removeprefix("seta_samples.")]
+    words += ["--data", data] if data else []
+    words += ["-p", ",".join(settings.perturbations), "-s", ",".join(map(str, settings.severities))]
+    words += ["--seed", str(settings.seed)]
+    for name in ("limit", "timeout", "corruptions", "device", "replay", "stratify", "private"):
+        if (value := getattr(settings, name)) != getattr(usual, name):
+            flag = {True: [f"--{name}"], False: [f"--no-{name}"]}
+            words += flag[value] if isinstance(value, bool) else [f"--{name}", str(value)]
+    words += ["--repeats", str(settings.repeats)] if (settings.repeats or 1) > 1 else []
+    words += ["--failure", failure] if failure != "any" else []
+    if own := list(dict.fromkeys(c.perturbation for c in header.conditions if not c.built_in)):
+        notes.append(f"The pipeline must bring these perturbations of its own: {listed(own)}.")
+    if len(header.conditions) < len(settings.perturbations) * len(settings.severities):
+        notes.append("The run was extended, and has only some of these conditions.")
+    if versions := header.meta.get("versions"):
+        notes.append(f"Made with {', '.join(f'{name} {v}' for name, v in versions.items())}.")
+    return shlex.join(words), notes
+
+
+def _fraction(estimate: Estimate) -> str:
+    value, low, high = (round(x, 2) + 0.0 for x in (estimate.value, estimate.low, estimate.high))
+    return f"{value:.2f} ({low:.2f} to {high:.2f})"

@@ -1,0 +1,69 @@
+"""Reports for a pull request."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from seta.analysis.comparison import Comparison
+from seta.analysis.results import Results
+from seta_dash.reports import changes, contents
+from seta_dash.reports.contents import Sheet
+from seta_dash.reports.terminal import printable
+
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>|~$&#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]"
+)
+# GitHub finds mentions, issues, emoji and addresses after Markdown's escapes are gone. An invisible
+# word joiner inside each keeps it as typed.
+_LINKED = re.compile(r"@(?=\w)|#(?=\d)|:(?=[\w+-]+:|//)|www(?=\.)", re.IGNORECASE)
+
+
+def run_markdown(results: Results, failure: str) -> str:
+    header, advice = results.header, results.advice(failure)
+    command, notes = contents.reproduction(header, failure)
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", command)), default=0))
+    cautions = contents.cautions(results, failure)
+    return _joined(
+        f"# {as_text(header.name)}",
+        as_text(contents.subtitle(results, failure)),
+        as_text(header.note),
+        f"**{as_text(advice.headline)}** {as_text(advice.rates)}",
+        _bullets(advice.reasons),
+        *_sheets(contents.sheets(results, failure).values()),
+        *(["## Cautions", _bullets(cautions)] if cautions else []),
+        "## Reproduce",
+        f"{fence}sh\n{printable(command)}\n{fence}",
+        *map(as_text, notes),
+    )
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    return _joined(
+        f"# {as_text(comparison.name)} against {as_text(comparison.baseline)}",
+        f"**{as_text(comparison.headline)}**",
+        _bullets(caveat.text for caveat in comparison.caveats),
+        *_sheets(changes.sheets(comparison)),
+    )
+
+
+def as_text(text: object) -> str:
+    """One line in which nothing is markup."""
+    line = _LINKED.sub("\\g<0>\u2060", " ".join(printable(text).split()))
+    return _MARKUP.sub(r"\\\g<0>", line)
+
+
+def _joined(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {as_text(line)}" for line in lines)
+
+
+def _sheets(sheets: Iterable[Sheet]) -> Iterator[str]:
+    for sheet in sheets:
+        yield f"## {as_text(sheet.title)}"
+        yield as_text(sheet.note)
+        if sheet.rows:
+            lines = [f"| {' | '.join(map(as_text, row))} |" for row in (sheet.columns, *sheet.rows)]
+            lines.insert(1, "|---|" + "--:|" * (len(sheet.columns) - 1))
+            yield "\n".join(lines)
