@@ -1,15 +1,16 @@
 """A real classifier's accuracy under each corruption: the fast path against imagecorruptions.
 
-    python benchmarks/corruptions_accuracy.py COCO [--limit N]
+    python benchmarks/corruptions_accuracy.py COCO [--limit N] [--only NAME ...] [--seeds N ...]
 
 COCO is a folder with images/ and instances.json. Each object is cropped to 224 px and meets each
 corruption at one severity, in rotation. The backends draw independently. Exits with 1 if a
-difference is beyond sampling error, allowing for the 20 comparisons made.
+difference is beyond sampling error, allowing for the number of comparisons.
 """
 
 import argparse
 import json
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -78,28 +79,31 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--limit", type=int)
+    parser.add_argument("--only", nargs="+", choices=CORRUPTIONS, default=list(CORRUPTIONS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="one pass for each")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     model = model.to(memory_format=torch.channels_last)
     crops, labels, photos = zip(*list(objects(arguments.folder))[: arguments.limit], strict=True)
     photos = np.unique(photos, return_inverse=True)[1]
-    severities = np.add.outer(np.arange(len(crops)), np.arange(len(CORRUPTIONS))) % 5 + 1
+    severities = np.empty((len(crops), len(arguments.only), len(arguments.seeds)), int)
 
     clean, right = [], np.empty((*severities.shape, len(BACKENDS)))
     for i, (crop, label) in enumerate(zip(crops, labels, strict=True)):
         clean.append(classify(model, [crop])[0] == label)
-        for j, name in enumerate(CORRUPTIONS):
-            rng = np.random.default_rng([i, j])
-            both = [corrupt(crop, name, severities[i, j], rng, backend=each) for each in BACKENDS]
-            right[i, j] = classify(model, both) == label
+        for (j, name), (k, seed) in product(enumerate(arguments.only), enumerate(arguments.seeds)):
+            turn = [i, list(CORRUPTIONS).index(name), seed]
+            rng, severity = np.random.default_rng(turn), sum(turn) % 5 + 1
+            both = [corrupt(crop, name, severity, rng, backend=each) for each in BACKENDS]
+            severities[i, j, k], right[i, j, k] = severity, classify(model, both) == label
 
     print(f"{len(crops)} crops from {photos.max() + 1} photos; clean: {np.mean(clean):.1%}")
     steps = ", ".join(f"{right[severities == level, 1].mean():.1%}" for level in range(1, 6))
     print(f"The library, by severity: {steps}\n")
     print("| Corruption | Library | Fast | Difference (points, 95%) |\n|---|--:|--:|--:|")
-    rows = {f"`{name}`": right[:, j] for j, name in enumerate(CORRUPTIONS)}
-    rows["All"] = right.mean(axis=1)
+    rows = {f"`{name}`": right[:, j].mean(axis=1) for j, name in enumerate(arguments.only)}
+    rows["All"] = right.mean(axis=(1, 2))
     usual, strict = stats.t.isf([0.025, 0.025 / len(rows)], photos.max())
     beyond = []
     for name, row in rows.items():

@@ -42,6 +42,8 @@ def seconds(image, name, severity, backend):
 
 def best_times(image, name, severity, rounds):
     """(fast, library), taking turns so that both meet the same load. Quick ones get more turns."""
+    for backend in BACKENDS:  # Compiling and building tables are paid once, not for each image.
+        seconds(image[:32, :32], name, severity, backend)
     times = []
     while len(times) < rounds or np.sum(times) < 0.1:
         times.append([seconds(image, name, severity, backend) for backend in BACKENDS])
