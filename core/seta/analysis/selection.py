@@ -39,7 +39,7 @@ _CHOICES: dict[str, Iterable[str]] = {
     "change": ("fixed", "broken"),
 }
 # Each filter that means nothing without another.
-_NEEDS = {"effect": "hardened", "passed_on": "edge", "change": "baseline", "baseline": "change"}
+_NEEDS = {"effect": "hardened", "passed_on": "edge", "change": "baseline"}
 
 # The components that a router calls; None stands for any.
 Route = tuple[str, ...] | None
@@ -89,6 +89,8 @@ class Selection:
             object.__setattr__(self, "effect", "remaining")
         if self.effect == "remaining" and not self.hardened:
             object.__setattr__(self, "effect", None)
+        if not self.change:
+            object.__setattr__(self, "baseline", None)
         for name, needed in _NEEDS.items():
             if getattr(self, name) is not None and getattr(self, needed) is None:
                 raise SetaError(f"The filter '{name}' needs '{needed}' too. Add it, or drop both.")

@@ -1,0 +1,98 @@
+"""What went wrong in a pair, in a few words, read from the table without loading its trace."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seta.analysis.phrasing import counted
+from seta.analysis.results import Results
+from seta.analysis.table import Array, Table
+from seta.errors import SetaError
+from seta.store.database import reading
+from seta.store.header import Header
+from seta.store.records import Condition, Count
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A component that is out of spec. `origin` is "own" if any of its violating calls is."""
+
+    component: str
+    origin: str | None
+    is_first: bool
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Brief:
+    """`faults` starts with those to blame. `masked`: the outputs are in spec in spite of them."""
+
+    id: int
+    sample: int
+    sample_name: str
+    condition: Condition
+    failed: bool
+    masked: bool
+    unchanged: bool
+    faults: tuple[Fault, ...]
+
+
+def row_of(table: Table, pair: int) -> int | None:
+    """None if the pair is not scored, or not yet."""
+    if not 0 <= pair < 2**63:
+        return None
+    row = int(np.searchsorted(table.ids, pair))
+    return row if row < len(table) and table.ids[row] == pair else None
+
+
+def brief_of(results: Results, pair: int, failure: str) -> Brief:
+    row = row_of(results.table, pair)
+    if row is None:
+        raise SetaError(f"This run has not scored a pair {pair}. Choose one from its list.")
+    one = results.table.select(np.array([row]))
+    faults = [_fault(one, int(index)) for index in np.flatnonzero(one.violated[0])]
+    sample = int(one.sample[0])
+    return Brief(
+        int(pair),
+        sample,
+        results.samples[sample].name,
+        one.conditions[one.condition[0]],
+        failed=bool(one.failed(failure)[0]),
+        masked=bool(faults) and not one.failed("output")[0],
+        unchanged=bool(one.unchanged[0]),
+        faults=tuple(sorted(faults, key=lambda f: (f.origin != "own", not f.is_first))),
+    )
+
+
+def across_severities(table: Table, pair: int) -> Array:
+    """The scored pairs of this one's sample and perturbation, the mildest first."""
+    row = row_of(table, pair)
+    if row is None:
+        return np.zeros(0, np.int64)
+    name = table.conditions[table.condition[row]].perturbation
+    found = table.select(table.sample == table.sample[row])
+    found = found.select(
+        np.array([c.perturbation == name for c in table.conditions])[found.condition]
+    )
+    return found.ids[np.argsort([table.conditions[index].severity for index in found.condition])]
+
+
+def is_stored(header: Header, pair: int) -> bool:
+    """Whether its perturbed sample can be read without being made again."""
+    with reading(header.path) as connection:
+        query = "SELECT 1 FROM pairs JOIN vals USING (digest) WHERE id = ?"
+        return connection.execute(query, (int(pair),)).fetchone() is not None
+
+
+def _fault(one: Table, index: int) -> Fault:
+    name, tally = one.graph.names[index], one.tally[0, index].tolist()
+    events = {"raised": Count.RAISED, "missing": Count.MISSING, "extra": Count.EXTRA}
+    reasons = [f"{counted(tally[c], 'call')} {word}" for word, c in events.items() if tally[c]]
+    for (owner, criterion), value in zip(one.graph.criteria, one.worst[0].tolist(), strict=True):
+        # In the table NaN is "never measured", and infinity "could not be compared".
+        if owner == name and value == value and not criterion.holds(value):
+            reasons.append(criterion.describe(value if np.isfinite(value) else np.nan))
+    origin = "own" if tally[Count.VIOLATING] > tally[Count.INHERITED] else "inherited"
+    return Fault(
+        name, origin if one.replayed else None, bool(one.first[0] == index), tuple(reasons)
+    )

@@ -1,0 +1,18 @@
+"""The pairs behind a number, and one pair in full."""
+
+import streamlit as st
+
+from seta_dash.widgets.state import current_results, param
+from seta_dash.widgets.triage_filters import selected_pairs
+from seta_dash.widgets.triage_grid import show_grid
+from seta_dash.widgets.triage_pair import show_pair
+
+pair = param("pair")
+if not pair:
+    st.title("Triage", anchor=False)
+results = current_results()
+selection, pairs = selected_pairs(results)
+if pair:
+    show_pair(results, selection, pairs, pair)
+else:
+    show_grid(results, selection, pairs)

@@ -1,0 +1,1 @@
+"""Samples and outputs as self-contained HTML, for the dashboard and the report alike."""

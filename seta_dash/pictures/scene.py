@@ -1,0 +1,104 @@
+"""A pair's two samples, side by side, exactly as the models saw them."""
+
+import math
+
+from markupsafe import Markup
+
+from seta.analysis.detail import PairDetail, Seen
+from seta.analysis.phrasing import percent
+from seta.geometry import Frame, move
+from seta_dash.pictures.comparison import compared
+from seta_dash.pictures.images import (
+    MOST_PIXELS,
+    Pixels,
+    difference,
+    is_viewable,
+    picture,
+    stride_for,
+)
+from seta_dash.pictures.markup import joined, note, sides, tag
+from seta_dash.pictures.overlays import overlay_of
+from seta_dash.pictures.values import value_view
+
+
+def is_thinned(clean: Seen, perturbed: Seen) -> bool:
+    """Whether `scene` leaves out pixels unless it is asked for the `whole` images."""
+    values = clean.value, perturbed.value
+    return any(is_viewable(value) and stride_for(value, MOST_PIXELS) > 1 for value in values)
+
+
+def scene(detail: PairDetail, clean: Seen, perturbed: Seen, *, whole: bool = False) -> Markup:
+    notices = (tag("div", "notice", seen.notice) for seen in (clean, perturbed) if seen.notice)
+    condition = f"{detail.condition.perturbation}, severity {detail.condition.severity}"
+    titles = tag("div", "titles", sides("Clean", f"Perturbed: {condition}"))
+    if not (is_viewable(clean.value) or is_viewable(perturbed.value)):
+        return tag("div", "scene", notices, titles, compared(clean.value, perturbed.value))
+    most = math.inf if whole else MOST_PIXELS
+    overlay = overlay_of(detail.calls, detail.frame)
+    views = [
+        tag("div", f"viewport {side}", overlay.over(seen.value, side, most))
+        if is_viewable(seen.value)
+        else value_view(seen.value)
+        for side, seen in (("clean", clean), ("perturbed", perturbed))
+    ]
+    both = is_viewable(clean.value) and is_viewable(perturbed.value)
+    comparable = both and clean.value.shape == perturbed.value.shape
+    remarks = [
+        "Each side's boxes and masks are drawn in its own frame."
+        if detail.frame and overlay
+        else "",
+        "The images differ in size, so there is no difference view."
+        if both and not comparable
+        else "",
+        "Pixels of these large images are left out, but none is altered."
+        if not whole and is_thinned(clean, perturbed)
+        else "",
+    ]
+    toolbar = tag(
+        "div",
+        "toolbar",
+        _switch("checkbox", "overlays", "Boxes and masks", checked=True) if overlay else None,
+        _switch("checkbox", "difference", "Difference") if comparable else None,
+        tag("span", "spacer"),
+        (_switch("radio", "zoom", word, checked=word == "Fit") for word in ("Fit", "1:1", "4×")),
+    )
+    changed = _difference(clean.value, perturbed.value, detail.frame, most) if comparable else None
+    return tag(
+        "div",
+        "scene",
+        notices,
+        toolbar,
+        tag(
+            "div",
+            "sides",
+            tag("div", "", tag("div", "usual", tag("div", "titles", "Clean"), views[0]), changed),
+            tag("div", "", tag("div", "titles", f"Perturbed: {condition}"), views[1]),
+        ),
+        overlay.legend(),
+        (note(remark) for remark in remarks if remark),
+    )
+
+
+def _switch(kind: str, name: str, label: str, *, checked: bool = False) -> Markup:
+    return tag("label", "", tag("input", type=kind, name=name, value=label, checked=checked), label)
+
+
+def _difference(clean: Pixels, perturbed: Pixels, frame: Frame | None, most: float) -> Markup:
+    found = difference(move(clean, frame, "masks") if frame else clean, perturbed)
+    moved = ", after moving the clean image alike" if frame else ""
+    return tag(
+        "div",
+        "difference",
+        tag(
+            "div",
+            "titles",
+            f"Difference, brightened {found.gain}×" if found.largest else "Difference",
+        ),
+        tag("div", "viewport", picture(found.picture, "Difference", most_pixels=most)),
+        note(
+            joined(
+                f"{percent(found.changed)} of the pixels differ{moved}. ",
+                f"Mean change {found.mean:.1f}, largest {found.largest}, of 255.",
+            )
+        ),
+    )

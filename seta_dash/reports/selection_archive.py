@@ -1,0 +1,104 @@
+"""A selection of pairs as a zip: a table of all of them, and the samples of the first."""
+
+import io
+import json
+import re
+import time
+import zipfile
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seta.analysis.detail import clean_sample, load_remarks
+from seta.analysis.frames import pairs_frame
+from seta.analysis.results import Results
+from seta.errors import SetaError
+from seta.spreadsheet import to_csv
+from seta.store.database import storable
+from seta.store.records import MOST_CONDITIONS
+from seta.values.encoding import Unstored
+from seta_dash.pictures.images import is_viewable, png
+from seta_dash.pictures.samples import seen_by_models
+from seta_dash.pictures.sound import is_playable, wav
+from seta_dash.pictures.values import as_text
+
+MOST_PAIRS, MOST_MEGABYTES, MOST_SECONDS = 200, 200, 60
+
+
+def selection_archive(results: Results, pair_ids: Sequence[int]) -> bytes:
+    """Samples are added in the order given, until a cap is reached. pairs.csv says which were."""
+    header, table = results.header, results.table
+    frame = pairs_frame(table.select(np.isin(table.ids, pair_ids)), results.samples, [])
+    frame = frame.set_index("pair").loc[list(pair_ids)].drop(columns=["status", "reason"])
+    buffer, deadline = io.BytesIO(), time.monotonic() + MOST_SECONDS
+    written: dict[int, tuple[str, str, str]] = {}
+    clean_files: dict[int, str] = {}
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for pair in pair_ids[:MOST_PAIRS]:
+            if buffer.tell() > MOST_MEGABYTES * 1e6 or time.monotonic() > deadline:
+                break
+            sample, condition = pair // MOST_CONDITIONS, header.conditions[pair % MOST_CONDITIONS]
+            try:
+                if sample not in clean_files:
+                    stem = f"clean/{sample}-{_slug(results.samples[sample].name)}"
+                    clean_files[sample] = _write(archive, stem, clean_sample(header, sample).value)
+                seen = seen_by_models(header, pair)
+            except SetaError as error:
+                written[pair] = clean_files.get(sample, ""), "", str(error)
+                continue
+            stem = f"perturbed/{pair}-{_slug(condition.perturbation)}-{condition.severity}"
+            why = seen.value.reason if isinstance(seen.value, Unstored) else ""
+            written[pair] = (
+                clean_files[sample],
+                _write(archive, stem, seen.value),
+                seen.notice or why,
+            )
+        remarks, left_out = load_remarks(header), ("", "", "over the cap of this download")
+        extra = pd.DataFrame(
+            [(*written.get(pair, left_out), *remarks.get(pair, ([], ""))) for pair in pair_ids],
+            index=frame.index,
+            columns=["clean_file", "perturbed_file", "notice", "tags", "comment"],
+        )
+        frame = frame.join(extra)
+        for column in ("violating", "tags"):
+            frame[column] = frame[column].map(", ".join)
+        text = storable(to_csv(frame)).encode("utf-8-sig")
+        archive.writestr("pairs.csv", text, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _write(archive: zipfile.ZipFile, stem: str, value: Any) -> str:
+    """The name that it got, or nothing if the run does not hold it."""
+    if isinstance(value, Unstored):
+        return ""
+    if is_viewable(value):
+        name, data = f"{stem}.png", png(value)
+    elif is_playable(value):
+        name, data = f"{stem}.wav", wav(value)
+    elif isinstance(value, np.ndarray):
+        np.save(buffer := io.BytesIO(), value, allow_pickle=False)
+        name, data = f"{stem}.npy", buffer.getvalue()
+    elif isinstance(value, str):
+        name, data = f"{stem}.txt", storable(value).encode()
+    else:
+        name, data = _as_json(stem, value)
+    archive.writestr(name, data)
+    return name
+
+
+def _as_json(stem: str, value: Any) -> tuple[str, bytes]:
+    def plain(part: Any) -> Any:
+        if isinstance(part, np.ndarray):
+            return part.tolist()
+        return sorted(part, key=repr) if isinstance(part, frozenset) else vars(part)
+
+    try:
+        return f"{stem}.json", json.dumps(value, default=plain).encode()
+    except TypeError:
+        return f"{stem}.described.txt", storable(as_text(value, 1_000_000)).encode()
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_+]+", "-", text).strip("-")[-60:]
