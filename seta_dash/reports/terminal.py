@@ -48,7 +48,8 @@ def print_report(results: Results, failure: str) -> None:
         console.print(printable(text), style=style, soft_wrap=True)
 
     say(
-        f"{header.name}: {header.status}, {counted(len(table), 'pair')}, seed {header.settings.seed}",
+        f"{header.name}: {header.status}, {counted(len(table), 'pair')}, "
+        f"seed {header.settings.seed}",
         "bold",
     )
     say(str(header.path))
@@ -104,8 +105,9 @@ def _attribution(table: Table, failure: str) -> Grid:
         for row, cause in zip(rows, causes(table, failure).values(), strict=True):
             row += [_interval(cause.share), percent(cause.fixed_alone)]
     outputs = listed([node.name for node in table.graph.nodes if node.output], "or")
+    judged = "any component" if failure == "any" else outputs
     grid = _grid(
-        f"Attribution; a pair fails when {'any component' if failure == 'any' else outputs} is out of spec",
+        f"Attribution; a pair fails when {judged} is out of spec",
         columns,
         rows,
     )

@@ -44,9 +44,10 @@ def advise(table: Table, failure: str, floors: Mapping[str, Floor]) -> Advice:
     if not len(table):
         return Advice("undecided", "Cannot tell yet: no pair has been scored.", "")
     rates = (
-        f"Of {counted(len(table), 'pair')} from {counted(len(table.sample_starts), 'sample')}, some "
-        f"component broke a relation in {with_interval(rate(table, table.failed('any')))}, and the "
-        f"final answer changed in {with_interval(rate(table, table.failed('output')))}."
+        f"Of {counted(len(table), 'pair')} from {counted(len(table.sample_starts), 'sample')}, "
+        f"some component broke a relation "
+        f"in {with_interval(rate(table, table.failed('any')))}, and "
+        f"the final answer changed in {with_interval(rate(table, table.failed('output')))}."
     )
     if not failed.any():
         masked = "Every violation was masked before it reached an output."
@@ -57,7 +58,10 @@ def advise(table: Table, failure: str, floors: Mapping[str, Floor]) -> Advice:
     lead = _lead(table, failure, candidates) if candidates else None
     if lead is None or (noisy and not lead.is_significant and lead.best.removes < _HELPS_MUCH):
         headline = "No culprit: the failures are within the noise floor."
-        reason = "Clean runs disagree with each other about as often. Make the pipeline steadier (a lower temperature, a looser relation), or perturb harder."
+        reason = (
+            "Clean runs disagree with each other about as often. Make the pipeline steadier "
+            "(a lower temperature, a looser relation), or perturb harder."
+        )
         return Advice("noise", headline, rates, (reason,))
     leaders = tuple(names[index] for one in (lead.best, *lead.equals) for index in one.components)
     verdict, headline = _headline(table, lead)
@@ -131,24 +135,26 @@ def _reasons(table: Table, failure: str, lead: Lead, candidates: list[int]) -> I
             else "They are level, so no number of samples can be given; try twice as many."
         )
     yield explanations.effect(table, failure, best)
-    where, family = explanations.conditions(table, best)
-    yield where
+    yield explanations.conditions(table, best)
     if table.replayed and len(best.components) == 1 and best.removes < _ENOUGH and candidates[1:]:
         two = ranked_fixes(table, failure, candidates, 2)[0]
         if two.removes >= best.removes + _WORTH_A_SECOND:
             both = listed([names[index] for index in two.components])
-            yield f"One fix is not enough. The best two are {both}, which remove {percent(two.removes)}."
+            yield (
+                f"One fix is not enough. The best two are {both}, "
+                f"which remove {percent(two.removes)} of failures."
+            )
     if lead.is_significant:
-        yield from (explanations.remedy(table, index, family) for index in best.components)
+        yield from (explanations.remedy(table, index, best) for index in best.components)
     yield from explanations.alpha_disagreement(table, failure, best)
     if table.replayed:
         yield from explanations.loose_relations(table)
         yield from explanations.negative_shares(table, failure)
         yield "Hardening stands for a perfectly robust replacement, so a real fix gains less."
     elif table.graph.main:
-        yield "This rests on the first violating call. What-if figures need replay, which needs the graph form."
+        yield "This rests on the first violating call; what-if by replay needs the graph form."
     else:
-        yield "This rests on the first violating call, as replay was off. With replay it would be causal."
+        yield "This rests on the first violating call; run with replay for a causal answer."
 
 
 def _noise(best: Fix, names: list[str], floors: Mapping[str, Floor]) -> Iterator[str]:

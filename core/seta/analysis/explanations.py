@@ -10,13 +10,13 @@ from seta.analysis.phrasing import listed, percent
 from seta.analysis.ranking import Fix, fix
 from seta.analysis.resampling import rate
 from seta.analysis.scores import scores
-from seta.analysis.table import Table
+from seta.analysis.table import Array, Table
 from seta.store.records import Count
 
 _REMEDIES = {
     "noise": "retrain it on noisy inputs, or denoise its input",
     "blur": "retrain it with blur augmentation, or reject frames that are not sharp",
-    "weather": "retrain it on bad-weather data, real or augmented, or normalise its input's contrast",
+    "weather": "retrain it on bad-weather data, or normalise its input's contrast",
     "digital": "retrain it with compression, contrast and resampling augmentation",
     "geometric": "retrain it with flips, turns and shifts",
     "text": "fine-tune it on text with such slips, or correct the spelling before it",
@@ -25,30 +25,43 @@ _REMEDIES = {
 }
 
 
-def conditions(table: Table, best: Fix) -> tuple[str, str]:
-    """Where the fix gains most, as a sentence, and the family of the worst perturbation."""
-    gains = np.bincount(table.condition, table.weight * best.gain, len(table.conditions))
-    by_name: dict[str, float] = {}
-    for condition, gain in zip(table.conditions, gains, strict=True):
-        by_name[condition.perturbation] = by_name.get(condition.perturbation, 0.0) + max(gain, 0.0)
-    ranked = sorted((name for name in by_name if by_name[name] > 0), key=lambda n: -by_name[n])[:3]
+def _gains(table: Table, best: Fix) -> tuple[Array, dict[str, float]]:
+    """The fix's gain in each condition, and each perturbation's part of it, the largest first."""
+    gains = np.bincount(table.condition, table.weight * best.gain, len(table.conditions)).clip(0)
+    totals: dict[str, float] = {}
+    for condition in table.conditions:
+        name = condition.perturbation
+        totals[name] = totals.get(name, 0.0) + gains[condition.id] / gains.sum()
+    ranked = sorted(totals, key=lambda name: -totals[name])
+    return gains, {name: totals[name] for name in ranked if totals[name] > 0}
+
+
+def conditions(table: Table, best: Fix) -> str:
+    gains, by_name = _gains(table, best)
     parts = []
-    for name in ranked:
+    for name in list(by_name)[:3]:
         levels = sorted(
             (c.severity, gains[c.id]) for c in table.conditions if c.perturbation == name
         )
         peak = max(gain for _, gain in levels)
         onset = next(severity for severity, gain in levels if gain >= peak / 2)
         where = "at" if onset == levels[-1][0] else "from"
-        share = f"{percent(by_name[name] / sum(by_name.values()))} of the gain, " * (
-            len(by_name) > 1
-        )
+        share = f"{percent(by_name[name])} of the gain, " * (len(by_name) > 1)
         parts.append(f"{name} ({share}mostly {where} severity {onset})")
-    family = next((c.family for c in table.conditions if [c.perturbation] == ranked[:1]), "")
-    return f"It matters most under {listed(parts)}." if parts else "", family
+    return f"It matters most under {listed(parts)}."
 
 
-def remedy(table: Table, index: int, family: str) -> str:
+def _retraining(table: Table, best: Fix) -> str:
+    by_name = _gains(table, best)[1]
+    families = {condition.perturbation: condition.family for condition in table.conditions}
+    for family, remedy in _REMEDIES.items():
+        if sum(part for name, part in by_name.items() if families[name] == family) > 0.6:
+            return remedy
+    worst = listed(list(by_name)[:3])
+    return f"retrain it with {worst} among its augmentations, or replace it with a sturdier one"
+
+
+def remedy(table: Table, index: int, best: Fix) -> str:
     node = table.graph.nodes[index]
     violating = int(table.count(Count.VIOLATING)[:, index].sum())
     if node.name == table.graph.main:
@@ -59,11 +72,12 @@ def remedy(table: Table, index: int, family: str) -> str:
         2 * sum(_sensitivities(table, index).values())
         > (table.count(Count.OWN)[:, index] > 0).sum()
     ):
-        advice = "make it tolerate small changes in what it is handed (train it with jitter, or add a margin to its rules)"
-    else:
-        advice = _REMEDIES.get(
-            family, "retrain it on such inputs, or replace it with a sturdier one"
+        advice = (
+            "make it tolerate small changes in what it is handed "
+            "(train it with jitter, or add a margin to its rules)"
         )
+    else:
+        advice = _retraining(table, best)
     return f"Remedy for {node.name}: {advice}."
 
 
@@ -105,7 +119,10 @@ def alpha_disagreement(table: Table, failure: str, best: Fix) -> Iterator[str]:
     )
     alone = f"hardening it alone removes {percent(fix(table, failure, [top]).removes)} of failures"
     if 2 * inherited >= violating:
-        yield f"{opening}. But {percent(inherited / violating)} of its violating calls are inherited from upstream, and {alone}."
+        yield (
+            f"{opening}. But {percent(inherited / violating)} of its violating calls are "
+            f"inherited from upstream, and {alone}."
+        )
     else:
         yield f"{opening}. But its violations are often masked or come with others', so {alone}."
 
@@ -127,7 +144,10 @@ def effect(table: Table, failure: str, best: Fix) -> str:
     weighted = "" if np.ptp(table.weight) == 0 else "; percentages are weighted for the sampling"
     counts = f"{repaired:,} of {int(failed.sum()):,} failed pairs"
     if not table.replayed:
-        return f"{names} is the first to go wrong in {percent(best.removes)} of failures ({counts}{weighted})."
+        return (
+            f"{names} is the first to go wrong in {percent(best.removes)} of failures "
+            f"({counts}{weighted})."
+        )
     before, after = rate(table, failed), rate(table, table.failed(failure, best.components))
     return (
         f"Hardening {names} removes {percent(best.removes)} of failures (it repairs {counts}"

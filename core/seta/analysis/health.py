@@ -57,7 +57,8 @@ def completeness(
         yield Finding(
             "set aside",
             f"{len(aside):,} of {counted(len(samples), 'sample')} set aside: "
-            f"{listed([one.name for one in aside], most=4)}. The first: {aside[0].reason.rstrip('.')}.",
+            f"{listed([one.name for one in aside], most=4)}. "
+            f"The first: {aside[0].reason.rstrip('.')}.",
             "They are in no figure. Mend the files or the code, then resume the run.",
         )
     for status, count in Counter(pair.status for pair in unscored).items():
@@ -78,7 +79,8 @@ def evidence(table: Table, failure: str) -> Iterator[Finding]:
     if is_low_confidence(table, failed):
         yield Finding(
             "too few failures",
-            f"{counted(int(failed.sum()), 'pair')} failed, over {counted(len(table.sample_starts), 'sample')}; "
+            f"{counted(int(failed.sum()), 'pair')} failed, "
+            f"over {counted(len(table.sample_starts), 'sample')}; "
             f"intervals need {ENOUGH_FAILURES} failed pairs and {ENOUGH_SAMPLES} samples.",
             "Add samples, perturbations or higher severities.",
         )
@@ -113,7 +115,7 @@ def steadiness(samples: Mapping[int, SampleInfo], floors: Mapping[str, Floor]) -
             "unsteady",
             f"{name} disagrees with itself: on {counted(count, 'clean sample')}, the same input "
             "gave an output that breaks its relation.",
-            "Switch off dropout or sampling (model.eval()), or run with repeats to get its noise floor.",
+            "Switch off dropout or sampling (model.eval()), or use repeats to get its noise floor.",
             (name,),
         )
     for name, floor in floors.items():
@@ -138,7 +140,8 @@ def _saturated(table: Table) -> Iterator[Finding]:
             )
             yield Finding(
                 "saturated",
-                f"'{criterion.name}' of {name} fails in {percent(broken[column] / measured[column])} "
+                f"'{criterion.name}' of {name} "
+                f"fails in {percent(broken[column] / measured[column])} "
                 f"of pairs (the component, in {percent(calls)} of its calls), which flattens α.",
                 "Loosen it or add milder severities, and read the per-call rates.",
                 (name,),
@@ -157,6 +160,7 @@ def _unchanged(table: Table) -> Iterator[Finding]:
         levels = listed([str(table.conditions[index].severity) for index in ids])
         yield Finding(
             "changed nothing",
-            f"{name} changed nothing in {percent(same[ids].sum() / pairs[ids].sum())} of its pairs at severity {levels}.",
+            f"{name} changed nothing in {percent(same[ids].sum() / pairs[ids].sum())} "
+            f"of its pairs at severity {levels}.",
             "Those pairs pass untested. Check that it suits the data, or raise the severity.",
         )

@@ -31,7 +31,7 @@ class Fix:
 
 @dataclass(frozen=True)
 class Lead:
-    """`equals` repair the very same pairs as `best`. `rival` is the one that it beats least surely."""
+    """`equals` repair the very same pairs as `best`. `rival` is the least surely beaten."""
 
     best: Fix
     equals: tuple[Fix, ...]

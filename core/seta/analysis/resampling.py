@@ -93,7 +93,7 @@ def p_value(table: Table, differences: Array) -> float:
 
 
 def samples_to_settle(table: Table, differences: Array, level: float) -> int | None:
-    """How many more would show the observed mean difference, four times in five. None if it is 0."""
+    """How many more would show the observed difference, four times in five. None if it is 0."""
     sums = by_sample(table, differences)[:, 0]
     if abs(sums.sum()) < 1e-9:
         return None

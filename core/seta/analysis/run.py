@@ -64,7 +64,7 @@ class Run:
     ) -> Estimate:
         """The fraction of pairs that fail, with the `hardened` components made perfectly robust."""
         table = self._table(perturbation, severity)
-        names = [hardened] if isinstance(hardened, str) else hardened or ()
+        names = [hardened] if isinstance(hardened, str) else hardened
         return rate(table, table.failed(failure, [table.graph.index(name) for name in names]))
 
     def advice(

@@ -143,7 +143,7 @@ def load_table(header: Header) -> Table:
     graph = header.graph
     if graph is None:
         raise SetaError(
-            f"{header.path.name} has no results: its pipeline never loaded. {header.message}".strip()
+            f"{header.path.name} has no results. {header.message or 'It has not started.'}"
         )
     with reading(header.path) as connection:
         rows = connection.execute(

@@ -50,7 +50,8 @@ class ClusterPool:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise SetaError(
-                f"No Dask scheduler answers at {address} ({error}). Start one, or check the address."
+                f"No Dask scheduler answers at {address} ({error}). "
+                "Start one, or check the address."
             ) from error
         # As the result of a task, Dask can make it again when its worker is lost.
         self._packed = self._client.submit(bytes, pickle.dumps(self._shipment), pure=False)

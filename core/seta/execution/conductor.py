@@ -121,7 +121,8 @@ def _choose_samples(ledger: Ledger, pool: Pool) -> None:
         _screen(ledger, pool, screening, order[: limit * SCREENING_FACTOR])
     weights, strata = screening.choose()
     ledger.writer.plan(
-        samples=((order[turn], _name(experiment, order[turn]), w) for turn, w in weights.items()),
+        (),
+        ((order[turn], _name(experiment, order[turn]), w) for turn, w in weights.items()),
         sampling={"screened": len(screening.reaches), "strata": [asdict(one) for one in strata]},
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from seta.detection import as_detection
 from seta.execution.references import References
-from seta.execution.verdicts import failure_class, first_violation, is_right, routes
+from seta.execution.verdicts import First, failure_class, first_violation, is_right, routes
 from seta.limits import STORED_OUTPUT_BYTES
 from seta.pipelines.plan import Step
 from seta.store.records import FAILURE_CLASSES, SCORED, TRACED, Count, PairRecord, SampleRecord
@@ -77,17 +77,17 @@ class SampleRecorder:
     ) -> PairRecord:
         record = PairRecord(self.index, condition, SCORED, take=self._take)
         first = first_violation(context, world)
-        record.failed, record.first = first is not None, first[0] if first else -1
+        record.failed, record.first = first is not None, first.blamed if first else -1
         tally, worst = array("H"), array("d")
         for name, step in context.plan.steps.items():
-            marked = first[1][1:] if first and first[1][0] == name else None
+            marked = first if first and first.component == name else None
             tally.extend(self._component(record, context, step, world[name], replay, marked))
             worst.extend(_worst(step, world[name]))
         record.tally, record.worst = tally.tobytes(), worst.tobytes()
         record.digest = context.sample.digest.hex()
         record.unchanged = context.sample.digest == context.subject.value.digest
-        record.frame = context.frame and json.dumps(context.frame.to_json())
-        record.game = replay and replay.game.to_json()
+        record.frame = json.dumps(context.frame.to_json()) if context.frame else None
+        record.game = replay.game.to_json() if replay else None
         record.routes = routes(context, world)
         own = [i for i, name in enumerate(world) if replay and replay.alone[name].violating]
         cells = own or [record.first if first else PASSING]
@@ -118,7 +118,7 @@ class SampleRecorder:
         step: Step,
         stage: Stage,
         replay: Replay | None,
-        marked: tuple[Path | None, Path | None] | None,
+        marked: First | None,
     ) -> list[int]:
         """Adds the component's calls to `record`, and returns its row of the tally."""
         clean, row = context.clean[step.name].calls, [0] * len(Count)
@@ -143,7 +143,7 @@ class SampleRecorder:
                 (
                     *(len(record.calls), step.index, call and _text(call.path), position, status),
                     *(kind, None if twin is None else own.get(twin)),
-                    marked == ((call.path, None) if call else (None, twin)),
+                    marked is not None and marked[2:] == (call.path if call else twin, not call),
                     measures and json.dumps(measures),
                     *(self._columns(context, call, optional=True) if call else (None,) * 5),
                 )

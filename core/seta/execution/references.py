@@ -49,7 +49,9 @@ class References:
         return json.dumps(named) if named else None
 
     def to_fault(self, fault: Fault | None) -> str | None:
-        return fault and json.dumps([self.message(fault.message), self.detail(fault.traceback)])
+        if fault is None:
+            return None
+        return json.dumps([self.message(fault.message), self.detail(fault.traceback)])
 
     def message(self, text: str) -> str:
         """What follows the colon is the user's own, and may quote the data."""

@@ -22,7 +22,7 @@ from seta.tracebacks import summarise
 
 @dataclass(frozen=True)
 class Shipment:
-    """`reference` is loaded first if there is one; `contents` is (pipeline, conditions), pickled."""
+    """`reference` is loaded first, if any. `contents` is (pipeline, conditions), pickled."""
 
     settings: Settings
     reference: str | None
@@ -39,7 +39,7 @@ class Shipment:
                 f"A worker could not rebuild the pipeline ({summarise(error)}). Install what it "
                 "imports where the workers run, or use workers=1."
             ) from error
-        return Workshop(make_plan(pipeline or loaded), conditions, self.settings, watchdog)
+        return Workshop(make_plan(loaded or pipeline), conditions, self.settings, watchdog)
 
     def pickled(self, thing: Any) -> bytes:
         try:

@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,34 +78,36 @@ def routes(context: Context, world: World) -> str:
     return json.dumps([(*flow, count) for flow, count in sorted(counts.items())])
 
 
-def first_violation(
-    context: Context, world: World
-) -> tuple[int, tuple[str, Path | None, Path | None]] | None:
-    """Who went wrong first, and the call that shows it: (component, its path, its clean path).
+class First(NamedTuple):
+    """`blamed` went wrong first, as shown by the call of `component` at `path`.
 
-    In plain code, a call that is missing or extra before anything has violated is the doing of
-    the main function's own branches.
+    A missing call has its path in the clean trace instead.
     """
-    steps, main = context.plan.steps, context.plan.main
+
+    blamed: int
+    component: str
+    path: Path
+    is_missing: bool
+
+
+def first_violation(context: Context, world: World) -> First | None:
+    """In plain code, a call that is missing or extra before anything has violated is the doing
+    of the main function's own branches."""
+    main = context.plan.main
     found = []
-    for name, stage in world.items():
-        if stage.in_spec:
-            continue
-        turn = _turns(world, main, name), _turns(context.clean, main, name)
-        place = 0 if main else steps[name].index
-        blamed = (main or steps[name]).index
-        found += [
-            ((place, turn[0].get(path, math.inf), 0, path), steps[name].index, (name, path, None))
-            for path in stage.violating
-        ]
-        found += [
-            ((place, turn[0].get(p, math.inf), 1, p), blamed, (name, p, None)) for p in stage.extra
-        ]
-        found += [
-            ((place, turn[1].get(p, math.inf), 2, p), blamed, (name, None, p))
-            for p in stage.missing
-        ]
-    return min(found, key=lambda entry: entry[0])[1:] if found else None
+    for name, step in context.plan.steps.items():
+        stage, router = world[name], (main or step).index
+        kinds = (stage.violating, step.index), (stage.extra, router), (stage.missing, router)
+        for rank, (paths, blamed) in enumerate(kinds):
+            is_missing = paths is stage.missing
+            turns = _turns(context.clean if is_missing else world, main, name) if paths else {}
+            found += [
+                (turns.get(path, math.inf), rank, First(blamed, name, path, is_missing))
+                for path in paths
+            ]
+        if found and not main:
+            break
+    return min(found)[2] if found else None
 
 
 def _turns(world: World, main: Step | None, name: str) -> dict[Path, int]:

@@ -62,10 +62,11 @@ class Graph:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"nodes": tuple(_node(node) for node in fields["nodes"])})
+        nodes: dict[str, Any] = {"nodes": tuple(_node(node) for node in fields["nodes"])}
+        return cls(**fields | nodes)
 
 
 def _node(fields: dict[str, Any]) -> Node:
-    tuples = {name: tuple(fields[name]) for name in ("reads", "resources", "uses")}
-    criteria = tuple(Criterion(**criterion) for criterion in fields["criteria"])
-    return Node(**fields | tuples | {"criteria": criteria})
+    tuples: dict[str, Any] = {name: tuple(fields[name]) for name in ("reads", "resources", "uses")}
+    tuples["criteria"] = tuple(Criterion(**criterion) for criterion in fields["criteria"])
+    return Node(**fields | tuples)

@@ -55,8 +55,7 @@ def _outline(thing: Any, seen: set[int], home: str | None = None) -> Any:
     enclosed = [_contents(cell) for cell in function.__closure__ or ()]
     # Variables are left out: counters and settings from the environment are not the code.
     helpers = [helper for helper in (*named, *enclosed) if inspect.isfunction(helper)]
-    parts = (function.__code__, function.__defaults__, *helpers)
-    return _outline(parts, seen, function.__module__)
+    return _outline((function.__code__, function.__defaults__, *helpers), seen, function.__module__)
 
 
 def _names(code: CodeType) -> list[str]:

@@ -60,6 +60,7 @@ class Writer:
         self,
         conditions: Iterable[Condition] = (),
         samples: Iterable[tuple[int, str, float]] = (),
+        /,
         **meta: Any,
     ) -> None:
         """Adds conditions, and (index, name, weight) of samples in the order of their turns."""

@@ -50,7 +50,7 @@ class Fault:
 
 @dataclass(slots=True, eq=False)
 class Result:
-    """What a component did with one set of inputs. Plain code lists its watched calls in `inner`."""
+    """What a component did with one set of inputs. `inner` are plain code's watched calls."""
 
     output: Value
     fault: Fault | None

@@ -26,5 +26,5 @@ def is_picture(value: Any) -> bool:
 
 def is_image(value: Any) -> bool:
     """An H×W×3 `uint8` array."""
-    shape = getattr(value, "shape", ())
+    shape: Any = getattr(value, "shape", ())
     return len(shape) == 3 and shape[2] == 3 and str(getattr(value, "dtype", "")) == "uint8"

@@ -1,0 +1,98 @@
+import pytest
+import torch
+
+import seta
+from seta import Detection, SetaError, relations
+
+EQUAL = [relations.equal()]
+CAT, DOG = Detection((0, 0, 10, 10), "cat"), Detection((20, 0, 30, 10), "dog")
+
+
+def detect(x):
+    return [DOG] if x in (1.5, 3.5) else [CAT, DOG]
+
+
+def classify(x, found):
+    return found.label + "?" * (x > 3 and x % 1 > 0)
+
+
+def plain(key):
+    pipeline = seta.Pipeline("plain", source="x")
+    detector = pipeline.watch(name="found", relations=[relations.detections()])(detect)
+    classifier = pipeline.watch(name="kind", relations=EQUAL, key=key)(classify)
+
+    @pipeline.main(relations=EQUAL)
+    def verdict(x):
+        return sorted(classifier(x, found) for found in detector(x))
+
+    return pipeline, verdict
+
+
+def test_plain_code_gives_the_traces_and_alpha_of_its_graph(pipeline, run):
+    pipeline.component(name="found", relations=[relations.detections()])(detect)
+    pipeline.component(name="kind", relations=EQUAL, for_each="found")(classify)
+    pipeline.component(name="verdict", relations=EQUAL)(lambda kind: sorted(kind))
+    graph, code = (run(one, [1, 2, 3, 4]) for one in (pipeline, plain(lambda found: found)[0]))
+    assert code.attribution().equals(graph.attribution())
+    columns = ["pair", "component", "status", "first", "clean_output", "output"]
+    assert code.calls()[columns].equals(graph.calls()[columns])
+
+
+def test_without_a_key_calls_align_in_order(run):
+    assert list(run(plain(None)[0], [1]).calls().status)[1:3] == ["violated", "missing"]
+
+
+def test_the_advice_rests_on_the_first_violation_and_replay_is_refused(run):
+    result = run(plain(lambda found: found.label)[0], list(range(4, 20)))
+    assert result.attribution().alpha["verdict"] == result.attribution().alpha["kind"]
+    assert result.advice().components == ("kind",)
+    with pytest.raises(SetaError, match="graph form"):
+        result.causes()
+
+
+def test_watched_functions_work_as_before_outside_a_run():
+    assert plain(None)[1](2) == ["cat", "dog"]
+
+
+def test_a_branch_taken_on_values_in_spec_is_the_main_functions_doing(pipeline, run):
+    measure = pipeline.watch(name="measure", relations=[relations.close(abs=1)])(lambda x: x)
+    refine = pipeline.watch(name="refine", relations=EQUAL)(lambda: 0)
+    pipeline.main(name="main", relations=EQUAL)(lambda x: refine() if measure(x) % 1 else 0)
+    result = run(pipeline, [1])
+    assert list(result.calls().query("first").status) == ["extra"]
+    assert list(result.pairs()["first"]) == ["main"]
+    assert result.failure_rate("output").value == 0
+
+
+def test_an_error_that_the_code_catches_itself_is_still_seen(pipeline, run):
+    parse = pipeline.watch(name="parse", relations=EQUAL)(lambda x: range(9)[x])
+
+    @pipeline.main(relations=EQUAL)
+    def main(x):
+        try:
+            return parse(x)
+        except TypeError:
+            return int(x)
+
+    assert list(run(pipeline, [1]).calls().status) == ["raised", "ok"]
+
+
+@pytest.mark.parametrize("as_resource", [False, True])
+def test_submodules_of_a_torch_module_are_watched_by_name(as_resource, pipeline, run):
+    net = torch.nn.Sequential(torch.nn.Hardtanh(0, 2), torch.nn.Threshold(1.2, 0))
+    pipeline.resource(lambda: net, name="model")
+    for path, tolerance in (("0", 1), ("1", 0.1)):
+        pipeline.watch_module(
+            "model" if as_resource else net, path, relations=[relations.close(abs=tolerance)]
+        )
+    pipeline.main(name="main", relations=EQUAL)(
+        lambda x, model: model(torch.tensor(x * 1.0)).item()
+    )
+    assert list(run(pipeline, [1, 5]).pairs().violating) == [("1", "main"), ()]
+    assert "forward" not in vars(net[0])
+
+
+def test_watched_parts_need_a_main_function(pipeline, run):
+    pipeline.watch(name="part", relations=EQUAL)(lambda x: x)
+    with pytest.raises(SetaError, match="exactly one @pipeline"):
+        run(pipeline)
