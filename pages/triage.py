@@ -8,7 +8,9 @@ from seta_dash.widgets.triage_grid import show_grid
 from seta_dash.widgets.triage_pair import show_pair
 
 pair = param("pair")
-if not pair:
+if pair:
+    st.space("xxsmall")
+else:
     st.title("Triage", anchor=False)
 results = current_results()
 selection, pairs = selected_pairs(results)

@@ -78,10 +78,12 @@ def card(
     href: str | None = None,
     tags: Sequence[str] = (),
     comment: str = "",
+    focus: str | None = None,
 ) -> Markup:
-    """With no `preview` yet, it has a placeholder that carries `data-pending`."""
+    """The component `focus` is listed first. No `preview` leaves a `data-pending` placeholder."""
     condition = f"{brief.condition.perturbation} {brief.condition.severity}"
-    others = [fault.component for fault in brief.faults[_MOST_FAULTS:]]
+    faults = sorted(brief.faults, key=lambda fault: fault.component != focus)
+    others = [fault.component for fault in faults[_MOST_FAULTS:]]
     return _linked(
         "card",
         brief,
@@ -95,7 +97,7 @@ def card(
             tag("span", "muted name", brief.sample_name),
             verdict_badge(brief),
         ),
-        (fault_line(fault, graph, 1) for fault in brief.faults[:_MOST_FAULTS]),
+        (fault_line(fault, graph, 1) for fault in faults[:_MOST_FAULTS]),
         note(f"Also {listed(others, most=4)}.") if others else None,
         tag("div", "head", remark_badges(tags, comment)) if tags or comment else None,
     )

@@ -117,19 +117,23 @@ def box_layer(
     size: tuple[int, int],
     frame: Frame | None = None,
     *,
-    captions: bool = True,
+    small: bool = False,
 ) -> Markup:
-    """`side` is "clean" or "perturbed". The latter also marks where each lost object should be."""
-    captions &= sum(bool(SIGNS[change.kind]) for change in changes) <= _MOST_CAPTIONS
+    """`side` is "clean" or "perturbed". Unless `small`, the latter marks lost objects too."""
+    captions = not small and sum(bool(SIGNS[change.kind]) for change in changes) <= _MOST_CAPTIONS
     boxes = []
     for change in reversed(changes[:_MOST_BOXES]):
-        found, ghost = getattr(change, side), side == "perturbed" and change.kind == "lost"
+        found, ghost = (
+            getattr(change, side),
+            side == "perturbed" and change.kind == "lost" and not small,
+        )
         box = found and found.box
         if ghost and change.clean and math.isfinite(sum(change.clean.box)):
             box = frame.box(change.clean.box) if frame else change.clean.box
         if box and math.isfinite(sum(box)):
-            worded = captions and SIGNS[change.kind] and not ghost
-            boxes.append(_box(change, box, size, caption(change) if worded else SIGNS[change.kind]))
+            worded = captions and SIGNS[change.kind]
+            text = ("− lost" if ghost else caption(change)) if worded else SIGNS[change.kind]
+            boxes.append(_box(change, box, size, text))
     return tag("div", "layer", boxes)
 
 
@@ -175,7 +179,7 @@ def change_table(changes: Sequence[ObjectChange]) -> Markup:
                 tag("td", "", describe_detection(side) if side else "–")
                 for side in (c.clean, c.perturbed)
             ),
-            tag("td", "", "" if c.iou is None else f"{math.floor(c.iou * 1000) / 1000:.3f}"),
+            tag("td", "", "" if c.iou is None else f"{c.iou:.4f}"),
         )
         for c in listed
     ]

@@ -47,7 +47,7 @@ class Overlay:
             pixels,
             f"{side.capitalize()} sample",
             (mask_layer(change, side, most_pixels) for _, change in self.masks[:_MOST_MASKS]),
-            box_layer(self.objects, side, size, self.frame, captions=not small),
+            box_layer(self.objects, side, size, self.frame, small=small),
             most_pixels=most_pixels,
             exact=exact,
         )

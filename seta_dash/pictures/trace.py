@@ -74,6 +74,8 @@ def _summary(calls: list[AlignedCall]) -> str:
     statuses = Counter(call.status for call in calls if call.status != "ok")
     if not statuses:
         return f"{counted(len(calls), 'call')}, in spec"
+    if len(calls) == 1:
+        return f"1 call, {'out of spec' if 'violated' in statuses else calls[0].status}"
     words = ", ".join(
         f"{n:,} {'out of spec' if s == 'violated' else s}" for s, n in statuses.items()
     )

@@ -31,10 +31,11 @@ def show_examples(
 ) -> None:
     """A click opens that pair in Triage, with `params` such as a `Selection`'s."""
     remarks, graph = load_remarks(results.header), results.table.graph
+    focus = (params and params.get("component")) or None
 
     def draw(brief: Brief, preview: Preview | None, href: str) -> Markup:
         tags, comment = remarks.get(brief.id, ([], ""))
-        return card(brief, graph, preview, href=href, tags=tags, comment=comment)
+        return card(brief, graph, preview, href=href, tags=tags, comment=comment, focus=focus)
 
     _show(results, [int(pair) for pair in pair_ids], key, dict(params or {}), "grid", draw)
 

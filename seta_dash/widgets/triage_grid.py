@@ -41,11 +41,13 @@ def show_grid(results: Results, selection: Selection, pairs: Array) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(_footnote(results), width="stretch")
         if pages > 1:
-            st.session_state["triage:page"] = page
+            # A key for each page, so that the widget follows the URL.
+            key = f"triage:page:{page}"
             st.pagination(
                 pages,
-                key="triage:page",
-                on_change=lambda: set_params(page=st.session_state["triage:page"]),
+                default=page,
+                key=key,
+                on_change=lambda: set_params(page=st.session_state[key]),
             )
 
 

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from seta.analysis.causes import pair_shares
+from seta.analysis.comparison import changed_rows
 from seta.analysis.detail import load_remarks
 from seta.analysis.labels import samples_by_label
 from seta.analysis.results import Results
 from seta.analysis.scores import broken_criteria
 from seta.analysis.selection import Route, Selection
+from seta.analysis.slices import rows_of
 from seta.analysis.table import Array, Table, mask_of
 from seta.analysis.worlds import passing
 from seta.errors import SetaError, suggest
@@ -81,7 +83,11 @@ def _by_component(
     asked: Selection, table: Table, violated: Array, broken: Array
 ) -> Iterator[Array]:
     if asked.called:
-        yield table.active[:, table.graph.index(asked.called)]
+        called = table.graph.index(asked.called)
+        yield table.active[:, called]
+        if asked.wrong:
+            right = Count.RIGHT_CLEAN if asked.wrong == "clean" else Count.RIGHT_PERTURBED
+            yield table.tally[:, called, Count.LABELLED] > table.tally[:, called, right]
     if not (asked.component or asked.relation or asked.origin or asked.failure_class):
         return
     columns = [table.graph.index(asked.component)] if asked.component else slice(None)
@@ -181,12 +187,8 @@ def _has_flow(flows: Iterable[Any], wanted: tuple[int, list[int] | None, list[in
 
 def _by_comparison(asked: Selection, results: Results, failure: str) -> Iterator[Array]:
     if asked.slice:
-        from seta.analysis.slices import rows_of
-
         yield rows_of(results, asked.slice)
     if asked.baseline and asked.change:
-        from seta.analysis.comparison import changed_rows
-
         # A link may name only a neighbour of this run, never a path.
         runs = {path.stem: path for path in results.header.path.parent.glob(f"*{SUFFIX}")}
         if asked.baseline not in runs:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from seta.analysis import slices
 from seta.analysis.phrasing import listed
 from seta.analysis.results import Results
 from seta.analysis.table import Array
@@ -37,9 +38,10 @@ _CHOICES: dict[str, Iterable[str]] = {
     "failure_class": CLASS_NAMES,
     "effect": _EFFECTS,
     "change": ("fixed", "broken"),
+    "wrong": ("clean", "perturbed"),
 }
 # Each filter that means nothing without another.
-_NEEDS = {"effect": "hardened", "passed_on": "edge", "change": "baseline"}
+_NEEDS = {"effect": "hardened", "passed_on": "edge", "change": "baseline", "wrong": "called"}
 
 # The components that a router calls; None stands for any.
 Route = tuple[str, ...] | None
@@ -50,6 +52,7 @@ class Selection:
     """The pairs that meet every filter given.
 
     `relation`, `origin` and `failure_class` are asked of `component`, or else of any one component.
+    `wrong` is the trace in which the sample's label contradicts a call of `called`.
     `effect` and `change` say themselves whether a pair fails, so they set `outcome` to "all".
     `edge` is the pairs where upstream violates and downstream is active. `flow` is (router or
     None, clean route, perturbed route). `thresholds` maps columns of `graph.criteria` to values.
@@ -58,6 +61,7 @@ class Selection:
     outcome: str = "failed"
     component: str | None = None
     called: str | None = None
+    wrong: str | None = None
     relation: str | None = None
     origin: str | None = None
     failure_class: str | None = None
@@ -231,6 +235,7 @@ _PASSED_ON = {None: "reaches", True: "is passed on by", False: "stops at"}
 _PHRASES: dict[str, Callable[[Selection, Any], str]] = {
     "component": lambda s, v: f"component {v}" if s.origin else f"{v} is out of spec",
     "called": lambda _, v: f"{v} is called",
+    "wrong": lambda s, v: f"{s.called} is wrong on the {v} sample",
     "relation": lambda _, v: EVENTS.get(v, f"breaks the relation '{v}'"),
     "origin": lambda _, v: ORIGINS[v],
     "failure_class": lambda _, v: f"failure class {CLASS_NAMES[v]}",
@@ -244,6 +249,6 @@ _PHRASES: dict[str, Callable[[Selection, Any], str]] = {
     "cut_set": lambda _, v: f"cut set {' + '.join(v)}",
     "edge": lambda s, v: f"an error of {v[0]} {_PASSED_ON[s.passed_on]} {v[1]}",
     "flow": lambda _, v: f"{v[0] or 'the pipeline'} routes {_route(v[1])} → {_route(v[2])}",
-    "slice": lambda _, v: f"slice {v}",
+    "slice": lambda _, v: slices.describe(v),
     "baseline": lambda s, v: f"{s.change} since run {v}",
 }
