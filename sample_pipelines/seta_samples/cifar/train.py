@@ -73,9 +73,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         if name == "resnet18":
             backbone = members.backbone()
             with torch.no_grad():
-                inputs = torch.cat([backbone(part) for part in images[:HEAD_IMAGES].split(BATCH)])
+                inputs = torch.cat(
+                    [backbone(part) for part in torch.split(images[:HEAD_IMAGES], BATCH)]
+                )
         torch.manual_seed(options.seed)
-        network = build().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = build().to(memory_format=torch.channels_last)
         fit(network, inputs, labels, EPOCHS[name])
         torch.save(network.half().state_dict(), options.out / f"{name}.pt")
 
