@@ -1,6 +1,7 @@
 """The plot data of every chart: numbers that each know the pairs behind them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -38,6 +39,10 @@ class Mark:
         return self.text or self._written(self.value)
 
     @property
+    def span(self) -> str:
+        return " to ".join(map(self._written, self.interval or ()))
+
+    @property
     def link(self) -> str:
         """The query of its triage page."""
         if self.selection is None:
@@ -49,7 +54,7 @@ class Mark:
         place = f"severity {self.at}" if isinstance(self.at, int) else self.at
         figure = self._written(self.value)
         if self.interval:
-            figure += " (95% interval {} to {})".format(*map(self._written, self.interval))
+            figure += f" (95% interval {self.span})"
         lines = [
             f"<b>{plotly_text(' · '.join(dict.fromkeys(filter(None, (self.series, place)))))}</b>",
             figure + ", low confidence" * self.low_confidence,
@@ -60,6 +65,18 @@ class Mark:
 
     def _written(self, value: float) -> str:
         return percent(value) if self.is_rate else f"{round(value, 2) + 0.0:.2f}"
+
+
+def series_of(marks: Sequence[Mark]) -> dict[str, list[Mark]]:
+    found: dict[str, list[Mark]] = {}
+    for mark in marks:
+        found.setdefault(mark.series, []).append(mark)
+    return found
+
+
+def within(mark: Mark, **filters: Any) -> Mark:
+    """For a mark that was computed on the part of a run that `filters` name."""
+    return replace(mark, selection=mark.selection and replace(mark.selection, **filters))
 
 
 def pointing(marks: list[Mark]) -> dict[str, Any]:
@@ -94,10 +111,16 @@ def axis(**settings: Any) -> dict[str, Any]:
     return plain | settings
 
 
-def named_axis(names: list[str], **settings: Any) -> dict[str, Any]:
+def named_axis(names: list[str], dark: bool, **settings: Any) -> dict[str, Any]:
     """Places 0, 1, 2..., since Plotly would take a name such as "007" for a number."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [plotly_text(n) for n in names]}
-    return axis(**ticks, showgrid=False, zeroline=False, **settings)
+    return axis(
+        **ticks,
+        tickfont={"color": ink(dark), "size": 12},
+        showgrid=False,
+        zeroline=False,
+        **settings,
+    )
 
 
 def tinted(colour: str, opacity: float) -> str:

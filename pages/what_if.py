@@ -1,0 +1,27 @@
+"""What fixing components, or moving thresholds, would change."""
+
+import streamlit as st
+
+from seta_dash.widgets import fixes
+from seta_dash.widgets.numbers import lacks_replay, stop_if_empty
+from seta_dash.widgets.state import current_results, failure
+from seta_dash.widgets.text import empty_state
+from seta_dash.widgets.thresholds import show_thresholds
+
+st.title("What if", anchor=False)
+results, definition = current_results(), failure()
+stop_if_empty(results)
+
+if not results.table.failed(definition).any():
+    empty_state(
+        "Nothing failed, so there is nothing to fix.",
+        "Try tighter thresholds, or higher severities.",
+    )
+elif not lacks_replay(results, "What-if figures"):
+    fixes.show_hardening(results, definition)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        fixes.show_order(results, definition)
+    with right:
+        fixes.show_interactions(results, definition)
+show_thresholds(results, definition)

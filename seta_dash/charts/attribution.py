@@ -1,0 +1,141 @@
+"""Plot data for the Attribution page, beyond the plain rates of `measures`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seta.analysis.causes import causes, cut_sets
+from seta.analysis.curves import Point
+from seta.analysis.edges import edges
+from seta.analysis.filtering import relation_names
+from seta.analysis.phrasing import counted
+from seta.analysis.resampling import rate, rates
+from seta.analysis.results import Results
+from seta.analysis.scores import accuracies, broken_criteria, scores
+from seta.analysis.selection import EVENTS, Selection
+from seta.analysis.table import Table
+from seta.store.records import Count
+from seta_dash.charts.marks import Mark
+from seta_dash.charts.measures import mark_of
+
+PASSED_ON, MASKED = "passed on", "masked"
+
+
+def failure_rate(table: Table, failure: str) -> Mark:
+    failed = table.failed(failure)
+    return mark_of(Point(rate(table, failed), int(failed.sum())), "", "", Selection())
+
+
+def score_cells(table: Table, failure: str) -> list[Mark]:
+    """The FC table: each mark's series is its column."""
+    failed, cells = table.failed(failure), []
+    blamed = (table.violated & failed[:, None]).sum(axis=0).tolist()
+    for (name, score), pairs in zip(scores(table, failure).items(), blamed, strict=True):
+        counts = (
+            ("Activations", score.activations, Selection(outcome="all", called=name)),
+            ("Violations", score.violations, Selection(outcome="all", component=name)),
+        )
+        cells += [Mark(title, name, n, n, behind, text=f"{n:,}") for title, n, behind in counts]
+        cells.append(Mark("FC", name, score.fc, pairs, Selection(component=name), is_rate=False))
+    if table.replayed:
+        for index, (name, cause) in enumerate(causes(table, failure).items()):
+            repaired = int((failed & ~table.failed(failure, [index])).sum())
+            behind = Selection(hardened=[name], effect="repaired")
+            cells.append(Mark("Fixed alone", name, cause.fixed_alone, repaired, behind))
+    return cells
+
+
+def edge_fates(table: Table) -> dict[tuple[str, str], list[Mark]]:
+    """For each edge that an error reached: how often it was passed on, and how often masked."""
+    found = {}
+    for ends, edge in edges(table).items():
+        up, down = ends
+        on = Selection(outcome="all", edge=ends, passed_on=True)
+        if table.replayed:
+            on = replace(on, component=down, origin="inherited")
+        fates = [
+            (PASSED_ON, edge.passed_on, on),
+            (MASKED, edge.masked, Selection(outcome="all", edge=ends, passed_on=False)),
+        ]
+        note = (
+            f"of the {counted(edge.pairs, 'pair')} where {up} is out of spec and {down} is called"
+        )
+        found[ends] = [
+            mark_of(point, fate, f"{up} → {down}", behind, note=note)
+            for fate, point, behind in fates
+        ]
+    return found
+
+
+def broken_relations(table: Table, failure: str) -> list[Mark]:
+    """The fraction of failed pairs with each, the commonest first. The series is the component."""
+    failed, broken = table.failed(failure), broken_criteria(table)
+    criteria, causes_of = table.graph.criteria, {}
+    for index, name in enumerate(table.graph.names):
+        for relation in relation_names(table, name):
+            columns = [i for i, (o, c) in enumerate(criteria) if (o, c.name) == (name, relation)]
+            hit = broken[:, columns].any(axis=1)
+            if relation in EVENTS:
+                hit |= table.count(Count[relation.upper()])[:, index] > 0
+            if (hit := hit & failed).any():
+                causes_of[name, relation] = hit
+    if not causes_of:
+        return []
+    estimates = rates(table, np.column_stack(list(causes_of.values())), failed)
+    marks = [
+        mark_of(
+            Point(estimate, int(hit.sum())),
+            name,
+            f"{name}: {EVENTS.get(relation, relation)}",
+            Selection(component=name, relation=relation),
+            note="of failed pairs",
+        )
+        for ((name, relation), hit), estimate in zip(causes_of.items(), estimates, strict=True)
+    ]
+    return sorted(marks, key=lambda mark: -mark.value)
+
+
+def cut_set_marks(table: Table, failure: str) -> list[Mark]:
+    return [
+        Mark(
+            names[0] if len(names) == 1 else "",
+            " + ".join(names),
+            fraction,
+            pairs,
+            Selection(cut_set=names),
+            note="of failed pairs",
+        )
+        for names, (pairs, fraction) in cut_sets(table, failure).items()
+    ]
+
+
+def accuracy_marks(table: Table) -> list[Mark]:
+    """Each leads to the pairs with a wrong call."""
+    marks = []
+    for name, accuracy in accuracies(table).items():
+        tally = table.tally[:, table.graph.index(name)]
+        for side, estimate, right in (
+            ("clean", accuracy.clean, Count.RIGHT_CLEAN),
+            ("perturbed", accuracy.perturbed, Count.RIGHT_PERTURBED),
+        ):
+            wrong = int((tally[:, Count.LABELLED] > tally[:, right]).sum())
+            behind = Selection(outcome="all", called=name)
+            note = f"right, of {counted(accuracy.calls, 'labelled call')}; some are wrong in"
+            marks.append(mark_of(Point(estimate, wrong), side, name, behind, note=note))
+    return marks
+
+
+def floor_marks(results: Results) -> list[Mark]:
+    """A floor compares clean runs with each other, so no pair is behind it."""
+    return [
+        Mark(
+            "noise floor",
+            name,
+            floor.rate.value,
+            0,
+            None,
+            (floor.rate.low, floor.rate.high),
+            note="of clean runs disagree with the reference",
+        )
+        for name, floor in results.floors().items()
+    ]

@@ -1,0 +1,124 @@
+"""Plot data for the What if page."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from seta.analysis.causes import interactions
+from seta.analysis.curves import Point
+from seta.analysis.filtering import rescored
+from seta.analysis.fixes import Outcome, order_of_fixes, outcome
+from seta.analysis.phrasing import percent
+from seta.analysis.resampling import rate
+from seta.analysis.scores import scores
+from seta.analysis.selection import Selection
+from seta.analysis.table import Table
+from seta.relations.base import Criterion
+from seta_dash.charts.marks import Mark
+from seta_dash.charts.measures import mark_of
+
+BOTH, EITHER = "both need fixing", "either fix will do"
+_MOST_STOPS = 60
+
+
+@dataclass(frozen=True)
+class Dial:
+    """A threshold that can move. `column` is its place in `graph.criteria`."""
+
+    column: int
+    component: str
+    criterion: Criterion
+    stops: tuple[float, ...]
+
+
+def remaining(result: Outcome, series: str = "", at: str = "") -> Mark:
+    note = f"still fail; {percent(result.removes)} of failures removed" if result.hardened else ""
+    behind = Selection(hardened=result.hardened)
+    return mark_of(Point(result.rate, result.remaining), series, at, behind, note=note)
+
+
+def fix_order(table: Table, failure: str, candidates: Sequence[str]) -> list[Mark]:
+    """The failure rate as it is, and after each step."""
+    marks, done = [remaining(outcome(table, failure, ()), at="as it is")], list[str]()
+    for number, step in enumerate(order_of_fixes(table, failure, candidates), 1):
+        done += step
+        series, at = step[0] if len(step) == 1 else "", f"{number}. {' and '.join(step)}"
+        marks.append(remaining(outcome(table, failure, done), series, at))
+    return marks
+
+
+def interaction_marks(table: Table, failure: str, most: int) -> list[Mark]:
+    """The strongest first. Each leads to the pairs that the two fixes repair together."""
+    ranked = sorted(interactions(table, failure).items(), key=lambda item: -abs(item[1]))
+    marks = []
+    for names, index in ranked[:most]:
+        both = outcome(table, failure, names)
+        alone = " and ".join(percent(outcome(table, failure, [name]).removes) for name in names)
+        marks.append(
+            Mark(
+                BOTH if index > 0 else EITHER,
+                " + ".join(names),
+                index,
+                both.repaired,
+                Selection(hardened=names, effect="repaired"),
+                is_rate=False,
+                note=f"alone they remove {alone} of failures, together {percent(both.removes)}",
+            )
+        )
+    return marks
+
+
+def dials(table: Table) -> list[Dial]:
+    """The measured criteria that the run has values for, with round stops across those values."""
+    found = []
+    for column, (name, criterion) in enumerate(table.graph.criteria):
+        values = table.worst[:, column]
+        if criterion.measured and len(values := values[np.isfinite(values)]):
+            found.append(Dial(column, name, criterion, _stops(values, criterion.threshold)))
+    return [dial for dial in found if len(dial.stops) > 1]
+
+
+def rescored_marks(table: Table, failure: str, thresholds: Mapping[int, float]) -> list[Mark]:
+    """The failure rate under `thresholds`, and then each component's α."""
+    violated = rescored(table, thresholds)
+    failed = np.asarray(violated[:, table.judged(failure)].any(axis=1))
+    blamed = (violated & failed[:, None]).sum(axis=0).tolist()
+    whole = Point(rate(table, failed), int(failed.sum()))
+    return [
+        mark_of(whole, "", "", Selection(thresholds=thresholds)),
+        *(
+            mark_of(
+                Point(score.alpha, pairs),
+                "α",
+                name,
+                Selection(component=name, thresholds=thresholds),
+                is_rate=False,
+                low_confidence=score.low_confidence,
+            )
+            for (name, score), pairs in zip(
+                scores(table, failure, violated).items(), blamed, strict=True
+            )
+        ),
+    ]
+
+
+def _stops(values: np.ndarray, threshold: float) -> tuple[float, ...]:
+    """Even steps where most values lie, and one beyond the outliers at each end."""
+    ends = min(values.min(), threshold), max(values.max(), threshold)
+    inner = np.quantile(values, [0.005, 0.995], method="nearest")
+    low, high = min(inner[0], threshold), max(inner[1], threshold)
+    if low == high:
+        low, high = ends
+    if low == high:
+        return (threshold,)
+    power = 10.0 ** np.floor(np.log10((high - low) / _MOST_STOPS))
+    step = next(k * power for k in (1, 2, 5, 10) if (high - low) / (k * power) <= _MOST_STOPS)
+    if threshold % 1 == 0 and not (values % 1).any():
+        step = max(step, 1)
+    first, last = (
+        np.floor(np.array([low, ends[0]]) / step),
+        np.ceil(np.array([high, ends[1]]) / step),
+    )
+    multiples = [first[1], *np.arange(first[0], last[0] + 1), last[1]]
+    return tuple(sorted({threshold, *(float(f"{k * step:.10g}") + 0.0 for k in multiples)}))

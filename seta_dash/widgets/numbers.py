@@ -1,0 +1,110 @@
+"""Numbers on a page. A click on any of them opens its pairs in Triage."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+from urllib.parse import parse_qsl
+
+import pandas as pd
+import streamlit as st
+
+from seta.analysis.phrasing import counted
+from seta.analysis.results import Results
+from seta.analysis.selection import Selection
+from seta_dash.charts.marks import Mark
+from seta_dash.widgets.figures import is_dark, show_chart
+from seta_dash.widgets.state import cached, failure, go, page_link
+from seta_dash.widgets.tables import show_table
+from seta_dash.widgets.text import empty_state
+
+
+def show_linked(results: Results, key: str, draw: Callable[[bool], Any], *inputs: Hashable) -> None:
+    """`draw(dark)` makes the figure, from nothing but the run, `failure()` and `inputs`."""
+    dark = is_dark()
+    figure = cached(results, ("figure", key, failure(), dark, inputs), lambda: draw(dark))
+    _follow(show_chart(figure, key=key))
+
+
+def show_rate(
+    title: str, mark: Mark, *, help: str, change: str | None = None, **params: str
+) -> None:
+    """A headline rate. `title` is Markdown, and `params` join its link."""
+    with st.container(border=True, gap="xxsmall"):
+        st.metric(title, mark.label, change, delta_color="inverse", help=help)
+        with st.container(
+            horizontal=True,
+            vertical_alignment="center",
+            gap="xxsmall",
+            horizontal_alignment="distribute",
+        ):
+            if mark.interval:
+                st.caption(f"95% interval {mark.span}", width="content")
+            if mark.selection:
+                link_to(mark.selection, counted(mark.pairs, "pair"), **params)
+
+
+def link_to(selection: Selection, label: str, **params: str) -> None:
+    """`label` is Markdown."""
+    page_link(
+        "triage",
+        f":primary[{label}]",
+        icon=":material/photo_library:",
+        **selection.to_params(),
+        **params,
+    )
+
+
+def show_cell_table(
+    marks: Sequence[Mark], heading: str, *, key: str, helps: dict[str, str] | None = None
+) -> None:
+    """A row for each place and a column for each series. The download has unrounded figures."""
+    cells = {(mark.at, mark.series): mark for mark in marks}
+    shown: dict[str | int, dict[str, Any]] = {}
+    saved: dict[str | int, dict[str, Any]] = {}
+    for (row, column), mark in cells.items():
+        shown.setdefault(row, {heading: row})[column] = mark.label + " *" * mark.low_confidence
+        saved.setdefault(row, {heading: row})[column] = mark.value
+        if mark.interval:
+            shown[row][column] += f"  ({mark.span})"
+            saved[row] |= dict(zip((f"{column} low", f"{column} high"), mark.interval, strict=True))
+        if mark.low_confidence:
+            saved[row]["Low confidence"] = True
+    clicked = show_table(
+        pd.DataFrame(list(shown.values())).fillna(""),
+        key=key,
+        download=pd.DataFrame(list(saved.values())),
+        column_config={
+            name: st.column_config.Column(help=text) for name, text in (helps or {}).items()
+        },
+        height="content" if len(shown) <= 20 else "auto",
+    )
+    if clicked is not None:
+        row = list(shown)[clicked]
+        first = next(mark for mark in marks if mark.at == row)
+        _follow(first.link)
+
+
+def stop_if_empty(results: Results) -> None:
+    if len(results.table):
+        return
+    if results.header.is_live:
+        empty_state("No pair has been scored yet.", "The charts appear as soon as one is.")
+    else:
+        empty_state("This run scored no pair.", "The Attribution page says why.")
+    st.stop()
+
+
+def lacks_replay(results: Results, what: str) -> bool:
+    """Says so, if it does. `what` is plural."""
+    if results.table.graph.main:
+        empty_state(
+            f"{what} need replay, and replay needs the graph form.",
+            "This pipeline is plain code. Declare its parts with @pipeline.component to get them.",
+        )
+    elif not results.table.replayed:
+        empty_state(f"{what} need replay.", "This run had it off. Repeat the run with replay on.")
+    return not results.table.replayed
+
+
+def _follow(link: str | None) -> None:
+    if link:
+        go("triage", **Selection.from_params(dict(parse_qsl(link))).to_params())

@@ -1,0 +1,92 @@
+"""Moving thresholds, and scoring the stored values again."""
+
+from functools import partial
+
+import streamlit as st
+
+from seta.analysis.results import Results
+from seta_dash.access import can_edit
+from seta_dash.charts import what_if
+from seta_dash.charts.bars import bar_figure
+from seta_dash.charts.marks import Mark
+from seta_dash.charts.theme import component_colours
+from seta_dash.glossary import HELP
+from seta_dash.widgets.controls import bound, filter_in_url, set_filter
+from seta_dash.widgets.numbers import show_linked, show_rate
+from seta_dash.widgets.state import cached, page_link
+from seta_dash.widgets.text import empty_state, escape
+
+
+def show_thresholds(results: Results, failure: str) -> None:
+    table = results.table
+    st.subheader("Move a threshold", help=HELP["relation"], anchor=False)
+    dials = cached(results, "dials", lambda: what_if.dials(table))
+    if not dials:
+        empty_state(
+            "No relation of this run has a threshold that would change a verdict.",
+            "Measured relations, such as detections() or levenshtein(), can be moved here.",
+        )
+        return
+    moved: dict[int, float] = filter_in_url("thresholds") or {}
+
+    def marks_under(thresholds: dict[int, float]) -> list[Mark]:
+        key = "rescored", failure, *thresholds.items()
+        return cached(results, key, lambda: what_if.rescored_marks(table, failure, thresholds))
+
+    def move(dial: what_if.Dial, value: float) -> None:
+        others = {column: limit for column, limit in moved.items() if column != dial.column}
+        set_filter(
+            "thresholds",
+            others | ({dial.column: value} if value != dial.criterion.threshold else {}),
+        )
+
+    (rate_before, *before), (rate, *after) = marks_under({}), marks_under(moved)
+    st.caption(
+        "Scored again from the stored values, with no model run. "
+        "Missing, extra and raised calls, routes and the matching of boxes stay as they were."
+    )
+    controls, chart = st.columns(2, gap="medium")
+    with controls, st.container(key="dials"):
+        for dial in dials:
+            criterion = dial.criterion
+            value = moved.get(dial.column, float(criterion.threshold))
+            bound_word = "at least" if criterion.at_least else "at most"
+            st.select_slider(
+                f"**{escape(dial.component)}**: {escape(criterion.name)}, {bound_word} "
+                f":gray[(the run used {criterion.threshold:g})]",
+                sorted({*map(float, dial.stops), value}),
+                format_func="{:g}".format,
+                **bound(f"dial:{dial.column}", value, partial(move, dial)),
+            )
+        st.button(
+            "Reset thresholds", disabled=not moved, on_click=set_filter, args=("thresholds", None)
+        )
+    with chart:
+        points = 100 * (rate.value - rate_before.value)
+        change = f"{points:+.1f} points, from {rate_before.label}" if points else None
+        with st.container(key="rescored-rate"):
+            show_rate(
+                "Failure rate at these thresholds", rate, help=HELP["failure rate"], change=change
+            )
+        if rate.pairs:
+            st.markdown("**α at these thresholds**", help=HELP["alpha"])
+            colours = component_colours(table.graph)
+            show_linked(
+                results,
+                "rescored",
+                lambda dark: bar_figure(after, colours, scale=before, dark=dark),
+                *moved.items(),
+            )
+    if moved:
+        st.info(
+            "Causal shares, what-if figures and the recommendation belong to the original "
+            "thresholds. To get them for these, edit the pipeline's relations and run again.",
+            icon=":material/info:",
+        )
+        if can_edit():
+            page_link(
+                "new",
+                ":primary[New run with the same settings]",
+                icon=":material/add_circle:",
+                like=results.header.path.stem,
+            )
