@@ -18,7 +18,7 @@ PAGE_SIZE = 8
 STEPS = {
     "1 · Perturb": "Each sample runs clean, then under fog, blur, noise or typos.",
     "2 · Trace": "Every model's output is held against its own clean output.",
-    "3 · Attribute": "Failures are replayed, to tell the model that caused them from those that passed them on.",
+    "3 · Attribute": "Replay tells who caused a failure from who only passed it on.",
 }
 
 headers, unreadable = list_runs(load_config().workspace)

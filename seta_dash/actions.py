@@ -1,15 +1,17 @@
-"""Everything that the dashboard can change. Each action refuses a viewer, whatever the page shows."""
+"""Everything that the dashboard can change. Each refuses a viewer, whatever a page shows."""
 
 import shutil
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from seta import handover
 from seta.errors import SetaError
 from seta.store import workspace as workspaces
-from seta.store.database import SUFFIX, editing, write_meta
-from seta.store.header import INTERRUPTED, read_header
+from seta.store.database import SUFFIX
+from seta.store.header import read_header
 from seta.store.settings import Settings
 from seta_dash import launching, uploads
 from seta_dash.access import require_editor
@@ -46,7 +48,10 @@ def save_upload(files: Sequence[tuple[str, bytes]]) -> tuple[Path, Path]:
 
 def resume(path: Path, *, force: bool = False) -> None:
     path = _editable(path)
-    launching.relaunch(path, confined(read_header(path).settings, load_config()), force=force)
+    header = read_header(path)
+    if header.meta.get("sealed"):
+        raise SetaError(f"{header.name} was exported for reading. Resume the run it came from.")
+    launching.relaunch(path, confined(header.settings, load_config()), force=force)
 
 
 def cancel(path: Path) -> None:
@@ -71,28 +76,20 @@ def remark(path: Path, pair: int, tags: Sequence[str], comment: str) -> None:
 
 
 def import_run(upload: IO[bytes]) -> Path:
-    """Copies a run file into the workspace, if it opens."""
     require_editor()
-    name = Path(getattr(upload, "name", "imported")).name
-    path = workspaces.new_path(load_config().workspace, Path(name).stem)
-    draft = path.with_suffix(".draft")
-    try:
-        with draft.open("wb") as file:
-            upload.seek(0)
-            shutil.copyfileobj(upload, file)
-        if read_header(draft).is_live:
-            # No process here works on it, and it must not hold up the queue.
-            with editing(draft) as connection:
-                write_meta(connection, status=INTERRUPTED)
-        draft.rename(path)
-    except OSError as error:
-        raise SetaError(f"Cannot save {name}: {error.strerror}. Check the workspace.") from error
-    except SetaError as error:
-        raise SetaError(str(error).replace(str(draft), name)) from error
-    finally:
-        for leftover in path.parent.glob(f"{draft.name}*"):
-            leftover.unlink()
-    return path
+    name = Path(getattr(upload, "name", "The upload")).name
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"upload{SUFFIX}")
+        try:
+            with path.open("wb") as file:
+                upload.seek(0)
+                shutil.copyfileobj(upload, file)
+            return handover.import_run(path, load_config().workspace)
+        except OSError as error:
+            raise SetaError(f"Cannot save {name}: {error.strerror}. Free some space.") from error
+        except SetaError as error:
+            message = str(error).replace(str(path), path.name).replace(path.name, name)
+            raise SetaError(message) from error
 
 
 def _editable(path: Path) -> Path:

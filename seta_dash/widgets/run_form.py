@@ -105,9 +105,10 @@ def pick_perturbations(outline: Outline, modality: Modality, like: Settings | No
     # A new preset or pipeline makes new widgets, which start from that preset.
     key = f"new:{outline.graph.name}:{modality}:{preset}"
     picked: list[str] = []
+    families = st.container(gap="xsmall")
     for family in dict.fromkeys(one.family for one in choices.values()):
         names = [name for name, one in choices.items() if one.family == family]
-        label, pills = st.columns([1, 8], vertical_alignment="center", gap="xsmall")
+        label, pills = families.columns([1, 7], vertical_alignment="center", gap="xsmall")
         label.caption(escape(family.capitalize()))
         picked += pills.pills(
             escape(family),

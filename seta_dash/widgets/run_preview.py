@@ -1,6 +1,5 @@
 """What a new run will be: its pipeline, its perturbed samples, and its cost."""
 
-import io
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,6 @@ from seta.perturbations.base import SEVERITIES
 from seta.perturbations.seeded import perturb
 from seta.pipelines.graph import Graph
 from seta.relations.base import Criterion
-from seta.sample import Audio
 from seta.store.settings import Settings
 from seta.values.encoding import decode
 from seta.values.kinds import is_image
@@ -24,6 +22,8 @@ from seta_dash.glossary import HELP
 from seta_dash.inspection.asking import Inquiry, Question
 from seta_dash.inspection.facts import Choice, Data, Outline
 from seta_dash.inspection.trial import estimate
+from seta_dash.pictures.images import png
+from seta_dash.pictures.sound import is_playable, wav
 from seta_dash.widgets.figures import is_dark, show_chart
 from seta_dash.widgets.progress import duration
 from seta_dash.widgets.tables import show_table
@@ -72,8 +72,12 @@ def _demand(criterion: Criterion) -> str:
 def show_strip(settings: Settings, data: Data, chosen: list[Choice]) -> None:
     """One sample under one of the chosen perturbations, at every severity."""
     by_name = {one.name: one for one in chosen}
+    added = by_name.keys() - st.session_state.get("new:chosen", by_name.keys())
+    st.session_state["new:chosen"] = set(by_name)
+    if len(added) == 1:
+        st.session_state["new:preview"] = added.pop()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        choice = by_name[st.selectbox("Preview", by_name, width=230)]
+        choice = by_name[st.selectbox("Preview", by_name, key="new:preview", width=230)]
         which = st.selectbox(
             "On sample", range(len(data.examples)), 0, lambda i: data.examples[i][0], width=230
         )
@@ -106,18 +110,13 @@ def _built_in_strip(clean: bytes, name: str) -> list[tuple[str, Any]]:
 
 
 def _displayed(value: Any) -> tuple[str, Any]:
-    file = io.BytesIO()
     if is_image(value):
         picture = Image.fromarray(value)
         picture.thumbnail((_PREVIEW_PIXELS, _PREVIEW_PIXELS))
-        picture.save(file, "PNG", compress_level=1)
-        return "image", file.getvalue()
-    if isinstance(value, Audio):
-        import soundfile
-
+        return "image", png(np.asarray(picture))
+    if is_playable(value):
         # Given an array, Streamlit would level its loudness, and so hide a change of gain.
-        soundfile.write(file, np.clip(value.waveform, -1, 1), value.rate, format="WAV")
-        return "audio", file.getvalue()
+        return "audio", wav(value)
     text = str(value)
     return "text", text[:_PREVIEW_CHARACTERS] + "…" * (len(text) > _PREVIEW_CHARACTERS)
 

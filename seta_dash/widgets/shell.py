@@ -17,7 +17,7 @@ from seta_dash.widgets.text import empty_state, errors_shown, escape
 _FAILURES = {"any": "Any component breaks", "output": "The output changes"}
 _NOT_CARRIED = ("await", "like")
 _STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 3.2rem 2.2rem 4rem; max-width: 1500px; }
+[data-testid="stMainBlockContainer"] { padding: 3.8rem 2.2rem 4rem; max-width: 1500px; }
 [data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0; }
 [data-testid="stSidebarUserContent"] { padding-bottom: 1rem; }
 </style>"""
@@ -46,12 +46,12 @@ def show_app() -> None:
             _show_choices()
             _show_visitor(visitor)
         before = st.query_params.to_dict()
-        with menu.container(gap="xxsmall"):
+        with menu.container(gap="xsmall"):
             _show_menu(pages)
         with errors_shown():
             page.run()
         if st.query_params.to_dict() != before:
-            with menu.container(gap="xxsmall"):
+            with menu.container(gap="xsmall"):
                 _show_menu(pages)
 
 

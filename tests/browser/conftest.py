@@ -46,7 +46,7 @@ def free_port():
 
 @pytest.fixture(scope="module")
 def start_server(tmp_path_factory):
-    """`start_server(command, port, cwd=, env=)` returns once it listens; it ends with the module."""
+    """`start_server(command, port, cwd=, env=)` returns once it listens, for this module."""
     processes = []
 
     def start(command, port, cwd=None, env=None):
