@@ -1,5 +1,7 @@
 """A comparison of two runs, as tables of text."""
 
+from dataclasses import astuple
+
 from seta.analysis.comparison import Change, Comparison, Shift, points, signed
 from seta.analysis.phrasing import percent
 from seta_dash.reports.contents import Sheet
@@ -13,7 +15,7 @@ MEASURES = {
 }
 FRACTIONS = ("share", "alpha")
 _NOTES = {
-    "share": "Shares sum to 1, so fixing one component raises the others' without making them worse.",
+    "share": "Shares sum to 1, so fixing one component raises the others' by itself.",
     "alpha": "α sums to 1 too, and counts inherited violations.",
     "violation_rate": "The share of all pairs on which the component is out of spec.",
     "clean_accuracy": "A model that ignores its input is perfectly robust, so this must not fall.",
@@ -59,7 +61,7 @@ def failure_rates(comparison: Comparison) -> Sheet:
         "Newly broken",
         "Verdict",
     ]
-    note = "A verdict is given where the change is significant, allowing for the number of perturbations."
+    note = "A verdict marks a significant change, allowing for the number of perturbations."
     return Sheet("Failure rate", note, columns, rows)
 
 
@@ -82,7 +84,7 @@ def _cells(change: Change, is_fraction: bool) -> list[str]:
     if (difference := change.difference) is None:
         moved = ""
     elif is_fraction:
-        moved = f"{signed(difference.value, 2)} ({signed(difference.low, 2)} to {signed(difference.high, 2)})"
+        moved = "{} ({} to {})".format(*(signed(end, 2) for end in astuple(difference)))
     else:
         moved = points(difference)
     return [level(change.before), level(change.after), moved]

@@ -41,8 +41,9 @@ class Sheet:
 def subtitle(results: Results, failure: str) -> str:
     header, table = results.header, results.table
     outputs = listed([node.name for node in table.graph.nodes if node.output], "or")
+    day = time.strftime("%Y-%m-%d", time.localtime(header.created))
     return (
-        f"Pipeline {table.graph.name}, run on {time.strftime('%Y-%m-%d', time.localtime(header.created))}: "
+        f"Pipeline {table.graph.name}, run on {day}: "
         f"{header.status}, {counted(len(table), 'pair')}. A pair is a sample, clean and perturbed; "
         f"it fails when {'any component' if failure == 'any' else outputs} is out of spec."
     )
@@ -113,7 +114,7 @@ def slices(results: Results, failure: str) -> Sheet:
 
 def slices_note(search: Search) -> str:
     if not search.tried:
-        return "There is nothing to slice by: that takes labels, meta fields or images, and 10 samples."
+        return "Nothing to slice by: that takes labels, meta, images or text, and 10 samples."
     tried = f"{counted(search.tried, 'slice')} by {listed(search.fields)}"
     if not search.slices:
         return f"Of {tried}, none fails more than chance explains."

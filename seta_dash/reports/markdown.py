@@ -9,9 +9,9 @@ from seta_dash.reports import changes, contents
 from seta_dash.reports.contents import Sheet
 from seta_dash.reports.terminal import printable
 
-_MARKUP = re.compile(
-    r"[\\`*\[\]<>|~$&#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]"
-)
+# Inline markup, an underscore that is not inside a word, and what would begin a list or a rule.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~$&#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
+_NUMBERED = re.compile(r"^(\d+)(?=[.)]( |$))")
 # GitHub finds mentions, issues, emoji and addresses after Markdown's escapes are gone. An invisible
 # word joiner inside each keeps it as typed.
 _LINKED = re.compile(r"@(?=\w)|#(?=\d)|:(?=[\w+-]+:|//)|www(?=\.)", re.IGNORECASE)
@@ -48,7 +48,7 @@ def comparison_markdown(comparison: Comparison) -> str:
 def as_text(text: object) -> str:
     """One line in which nothing is markup."""
     line = _LINKED.sub("\\g<0>\u2060", " ".join(printable(text).split()))
-    return _MARKUP.sub(r"\\\g<0>", line)
+    return _NUMBERED.sub(r"\1\\", _MARKUP.sub(r"\\\g<0>", line))
 
 
 def _joined(*blocks: str) -> str:

@@ -110,7 +110,7 @@ def _finished(name: str, results: Results) -> Check:
     header = results.header
     if header.status == FINISHED and len(results.table):
         return Check(name, True, f"The run finished, with {counted(len(results.table), 'pair')}.")
-    seen = f"'{header.name}' is {header.status}, with {header.scored:,} of {header.planned:,} pairs scored."
+    seen = f"'{header.name}' is {header.status}; {header.scored:,} of {header.planned:,} scored."
     return Check(name, False, f"{seen} {header.message or 'Let it finish, or resume it.'}")
 
 
@@ -123,7 +123,7 @@ def _left_out(results: Results, limit: float) -> Iterator[Check]:
         ("pairs unscored", unscored, len(results.table) + len(unscored)),
     ):
         share = len(reasons) / max(total, 1)
-        seen = f"{len(reasons):,} of {total:,} ({_beside(share, limit)}); the limit is {limit * 100:g}%."
+        seen = f"{len(reasons):,} of {total:,} ({_beside(share, limit)}); {_limit(limit)}"
         passed = _holds(share, limit)
         yield Check(name, passed, seen if passed else f"{seen} The first: {reasons[0]}")
 
@@ -144,6 +144,10 @@ def _holds(value: float, limit: float) -> bool:
     return value <= limit + 1e-12
 
 
+def _limit(limit: float) -> str:
+    return f"the limit is {limit * 100:g}%."
+
+
 def _beside(value: float, limit: float) -> str:
     """A rate that only just fails must not read the same as its limit."""
     digits = 1
@@ -159,7 +163,7 @@ def _within(name: str, measured: Estimate | None, limit: float, what: str) -> Ch
         name,
         _holds(measured.value, limit),
         f"{_beside(measured.value, limit)} of pairs {what} (95% interval {percent(measured.low)} "
-        f"to {percent(measured.high)}); the limit is {limit * 100:g}%.",
+        f"to {percent(measured.high)}); {_limit(limit)}",
     )
 
 

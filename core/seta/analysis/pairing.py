@@ -128,7 +128,7 @@ def _inputs(baseline: Results, results: Results, unequal: Array) -> Iterator[Cav
         )
     elif unequal.any():
         blocks = bool(unequal.mean() > _MOST_UNEQUAL)
-        seen = f"{unequal.sum():,} of {counted(len(unequal), 'perturbed sample')} differ between the runs"
+        seen = f"{unequal.sum():,} of {counted(len(unequal), 'perturbed sample')} differ"
         if old.corruptions != new.corruptions:
             check = "corruptions"
             cause = (
@@ -189,7 +189,7 @@ def _coverage(
     if fewer and not twins:
         yield Caveat("data", "The runs have no sample in common. Run both on the same data.", True)
     elif not common:
-        text = "The runs have no scored pair in common. Give both the same perturbations and severities."
+        text = "The runs have no scored pair in common. Give both the same conditions."
         yield Caveat("conditions", text, blocks=True)
     elif altered:
         text = f"The data differ: {listed(altered, most=3)} changed, and will not be compared."

@@ -58,7 +58,7 @@ class Search:
 
 
 class _Column:
-    """One field over the table's samples. A sample without it has the text "" and the number NaN."""
+    """One field over the table's samples. If absent, its text is "" and the number NaN."""
 
     def __init__(self, cells: dict[int, Any], size: int) -> None:
         codes: dict[str, int] = {"": 0}

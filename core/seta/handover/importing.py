@@ -21,9 +21,8 @@ _PAIRS_OPENED = 20
 
 
 def import_run(path: str | os.PathLike[str], workspace: str | os.PathLike[str] = ".seta") -> Path:
-    """Checks the file and adds it to the workspace as a sealed run: one to read, never to resume."""
+    """Checks the file and adds it to the workspace sealed: to read, never to resume."""
     file = Path(path)
-    # The file is known to be sound before the workspace is touched, as far as its header goes.
     with reading(file) as source:
         _check_tables(file, source)
     target = new_path(Path(workspace), read_header(file).name)

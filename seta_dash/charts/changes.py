@@ -1,0 +1,39 @@
+"""Plot data for the Compare page."""
+
+from seta.analysis.comparison import Comparison
+from seta.analysis.selection import Selection
+from seta_dash.charts.marks import ALARM, CALM, NEUTRAL, Mark
+
+BEFORE, AFTER, FIXED, BROKEN = "before", "after", "fixed", "newly broken"
+COLOURS = {BEFORE: NEUTRAL, AFTER: CALM, FIXED: CALM, BROKEN: ALARM}
+
+
+def changed_pairs(comparison: Comparison, baseline: str) -> list[Mark]:
+    """For each perturbation. `baseline` is the earlier run's id."""
+    return [
+        Mark(
+            series,
+            name,
+            count,
+            count,
+            Selection(baseline=baseline, change=change, perturbation=name),
+            is_rate=False,
+            text=f"{count:,}",
+        )
+        for name, shift in comparison.perturbations.items()
+        for series, change, count in (
+            (FIXED, "fixed", shift.fixed),
+            (BROKEN, "broken", shift.broken),
+        )
+    ]
+
+
+def before_and_after(comparison: Comparison, measure: str, is_rate: bool) -> list[Mark]:
+    """These are over the common pairs of two runs, which no one run's triage lists."""
+    return [
+        Mark(series, name, value, 0, None, is_rate=is_rate)
+        for name, changes in comparison.components.items()
+        if measure in changes
+        for series, value in ((BEFORE, changes[measure].before), (AFTER, changes[measure].after))
+        if value is not None
+    ]

@@ -1,0 +1,106 @@
+"""The cards of the Share page. A file is made only when asked for, outside the workspace."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from seta.analysis.results import Results
+from seta.handover import export_dataset, export_run
+from seta_dash import actions
+from seta_dash.reports import tables
+from seta_dash.reports.formats import encoded, in_memory, run_json
+from seta_dash.reports.html import EXAMPLES, run_html
+from seta_dash.reports.markdown import run_markdown
+from seta_dash.widgets.state import go
+from seta_dash.widgets.text import errors_shown, escape
+
+_CONTENTS = {"whole": "Everything", "slim": "The worst examples", "strip": "No data"}
+_MEANINGS = {
+    "whole": "All samples and outputs, with tags and comments.",
+    "slim": "Samples of the worst failed pairs, and of those with tags or comments.",
+    "strip": "No samples, outputs, labels, names, messages, comments or paths. Tags stay.",
+}
+
+
+def show_report(results: Results, failure: str) -> None:
+    st.subheader("Report", anchor=False)
+    st.caption("One page that opens with no server and no network, and prints well.")
+    examples = 0
+    if not results.header.settings.private:
+        examples = st.number_input("Examples to show, as far as 10 MB allows", 0, 100, EXAMPLES)
+    with st.container(horizontal=True):
+        for label, suffix, write in (
+            ("HTML report", "html", partial(run_html, examples=examples, fit=True)),
+            ("Markdown", "md", run_markdown),
+            ("JSON", "json", run_json),
+        ):
+            _download(results, label, f".{suffix}", partial(_text, write, results, failure))
+
+
+def show_tables(results: Results) -> None:
+    st.subheader("Tables", anchor=False)
+    st.caption("A row for each pair, with tags and comments; a row for each call, with its output.")
+    for table in tables.TABLES:
+        with st.container(horizontal=True):
+            for label, write in (("CSV", tables.as_csv), ("Parquet", tables.as_parquet)):
+                make = partial(_table, write, results, table)
+                _download(results, f"{table.title()} as {label}", f"-{table}.{label.lower()}", make)
+
+
+def show_handover(results: Results, failure: str) -> None:
+    st.subheader("Hand the run over", anchor=False)
+    st.caption("One file for another dashboard. Every figure stays the same, whatever it holds.")
+    choices = ["whole", "strip"] if results.header.settings.private else list(_CONTENTS)
+    contents = st.radio("It holds", choices, format_func=_CONTENTS.__getitem__, horizontal=True)
+    st.caption(_MEANINGS[contents])
+    worst = st.number_input("Failed pairs to keep", 0, None, 50) if contents == "slim" else None
+    write = partial(export_run, results, worst=worst, strip=contents == "strip", failure=failure)
+    _download(results, "Run file", "-handover.seta", partial(in_memory, "run.seta", write))
+
+
+def show_dataset(results: Results, failure: str) -> None:
+    st.subheader("Data set for retraining", anchor=False)
+    st.caption("The perturbed samples of failed pairs, with their labels; boxes as COCO JSON.")
+    failed = int(results.table.failed(failure).sum())
+    if results.header.settings.private or not failed:
+        st.caption("This run holds no samples." if failed else "No pair failed, so there is none.")
+        return
+    worst = st.number_input(f"The worst, of {failed:,} failed pairs", 1, failed, min(failed, 200))
+    # In two steps, since only making it shows whether any samples had to be left out.
+    if st.button("Make the data set", icon=":material/folder_zip:"):
+        with errors_shown(), st.spinner("Writing the samples"):
+            made = []
+            write = partial(export_dataset, results, failure=failure, worst=worst)
+            data = in_memory("failures.zip", lambda path: made.append(write(path)))
+            st.caption(escape(made[0]))
+            _download(results, "Data set", "-failures.zip", data)
+
+
+def show_import() -> None:
+    with st.popover("Import a run", icon=":material/upload:"), errors_shown():
+        upload = st.file_uploader("A run file from another machine", type="seta")
+        st.caption("The file is checked, and none of its code is run. It cannot be resumed here.")
+        if upload is not None and st.button("Import", type="primary"):
+            go("attribution", run=actions.import_run(upload).stem)
+
+
+def _download(results: Results, label: str, ending: str, data: Callable[[], bytes] | bytes) -> None:
+    st.download_button(
+        label,
+        data,
+        f"{results.header.path.stem}{ending}",
+        # As a type that no browser displays, so that nothing in it runs at the dashboard's address.
+        "application/octet-stream",
+        on_click="ignore",
+        type="primary" if ending == ".html" else "secondary",
+        icon=":material/download:",
+    )
+
+
+def _text(write: Callable[[Results, str], str], results: Results, failure: str) -> bytes:
+    return encoded(write(results, failure))
+
+
+def _table(write: Callable[..., bytes], results: Results, table: str) -> bytes:
+    return write(tables.flat_table(results, table))

@@ -1,0 +1,95 @@
+import json
+
+import numpy as np
+import pytest
+
+import seta
+from seta.analysis.detail import perturbed_sample
+from seta.handover import export_dataset, export_run
+from seta.store.header import read_header
+
+
+def echo_run(tmp_path, samples, perturbations, **options):
+    pipeline = seta.Pipeline("echo", source="x")
+
+    @pipeline.component(relations=[lambda clean, perturbed: clean == perturbed])
+    def echo(x):
+        return repr(np.asarray(getattr(x, "waveform", x)).tolist())
+
+    return seta.run(pipeline, samples, perturbations, [5], workspace=tmp_path / "runs", **options)
+
+
+@pytest.mark.parametrize("name", ["failures", "failures.zip"])
+def test_images_come_back_exactly_with_their_true_boxes(pictures, tmp_path, name):
+    run = pictures()
+    made = export_dataset(run, tmp_path / name)
+    assert (made.samples, made.skipped, made.model_labelled) == (12, 0, 0)
+    header, samples = read_header(run.path), seta.load_samples(made.path)
+    for pair, sample in zip(run.pairs().pair, samples, strict=True):
+        assert np.array_equal(sample.value, perturbed_sample(header, pair).value)
+        n = pair // 10_000
+        assert sample.meta["objects"] == [{"box": (4 + n, 10, 20 + n, 20), "category": "lamp"}]
+
+
+def test_the_manifest_keeps_each_samples_own_label_and_origin(pictures, tmp_path):
+    folder = export_dataset(pictures(), tmp_path / "out", worst=6).path
+    samples = list(seta.load_samples(folder / "samples.jsonl"))
+    assert [sample.label for sample in samples] == ["000", "001"] * 3
+    assert [sample.meta["clean_sample"] for sample in samples] == [f"image {n}" for n in range(6)]
+
+
+@pytest.mark.parametrize("perturbation", ["flip", "shift"])
+def test_boxes_follow_the_pixels(pictures, tmp_path, perturbation):
+    made = export_dataset(pictures([perturbation], severities=[1]), tmp_path / "out")
+    for sample in seta.load_samples(made.path):
+        rows, columns = np.nonzero(sample.value[..., 0] > 200)
+        bright = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+        assert sample.meta["objects"][0]["box"] == pytest.approx(bright)
+
+
+def test_without_true_boxes_the_clean_traces_are_used_and_called_so(pictures, tmp_path):
+    made = export_dataset(pictures(["flip"], objects=False), tmp_path / "out")
+    assert made.model_labelled == made.samples and "model-labelled" in str(made)
+    document = json.loads((made.path / "annotations.json").read_text())
+    assert {image["labels"] for image in document["images"]} == {"model-labelled"}
+    first = seta.load_samples(made.path)[0].meta["objects"]
+    assert first == [{"box": (44, 10, 59, 20), "category": "light"}]
+
+
+def test_text_keeps_its_spacing_labels_and_meta(tmp_path):
+    meta = {"context": "Paris", "image": "a.png", "pair": "mine"}
+    samples = [seta.Sample("  Où est =1+1?\n", label=["Paris", "France"], meta=meta)]
+    run = echo_run(tmp_path, samples, [lambda sample, severity, rng: sample.upper()])
+    [back] = seta.load_samples(export_dataset(run, tmp_path / "out").path)
+    assert (back.value, back.label) == ("  OÙ EST =1+1?\n", ["Paris", "France"])
+    assert [back.meta[k] for k in ("context", "meta_image", "meta_pair")] == list(meta.values())
+
+
+def test_sound_and_arrays_come_back_exactly(tmp_path):
+    clip = seta.Audio(np.sin(np.arange(800, dtype=np.float32)) / 4, 16_000)
+    run = echo_run(tmp_path, [seta.Sample(clip, label="yes")], ["audio_noise"])
+    [back] = seta.load_samples(export_dataset(run, tmp_path / "sound").path)
+    seen = perturbed_sample(read_header(run.path), 0).value
+    assert back.label == "yes" and np.array_equal(back.value.waveform, seen.waveform)
+
+    rows = [seta.Sample(np.arange(5.0) + n, label=n) for n in range(3)]
+    run = echo_run(tmp_path, rows, [lambda sample, severity, rng: -sample])
+    samples = list(seta.load_samples(export_dataset(run, tmp_path / "arrays").path))
+    assert [(s.value[1], s.label) for s in samples] == [(-1, 0), (-2, 1), (-3, 2)]
+
+
+def test_samples_that_are_gone_are_counted(pictures, tmp_path):
+    slim = export_run(pictures(), tmp_path / "slim.seta", worst=1)
+    made = export_dataset(slim, tmp_path / "out")
+    assert (made.samples, made.skipped) == (2, 10) and "10 were not kept" in str(made)
+
+
+def test_it_says_why_there_is_no_data_set(pictures, numbers, tmp_path):
+    records = echo_run(tmp_path, [{"a": 1}], [lambda sample, severity, rng: {"a": 2}])
+    cases = {"private": pictures(private=True), "No pair failed": numbers(), "type dict": records}
+    for message, run in cases.items():
+        with pytest.raises(seta.SetaError, match=message):
+            export_dataset(run, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    with pytest.raises(seta.SetaError, match="exists already"):
+        export_dataset(pictures(), tmp_path)
