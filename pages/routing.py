@@ -26,7 +26,7 @@ KINDS = {
     ),
     "extra": ("Pairs with an extra call", "A call is made that the clean trace does not have."),
 }
-MOST_RIBBONS, MOST_WITH_EXAMPLES, OPEN_AT_FIRST, EXAMPLES = 40, 10, 2, 4
+MOST_RIBBONS, MOST_WITH_EXAMPLES, OPEN_AT_FIRST, EXAMPLES = 40, 10, 2, 3
 
 st.title("Routing", anchor=False, help=HELP["routing divergence"])
 results = current_results()

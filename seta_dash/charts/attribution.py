@@ -86,7 +86,7 @@ def broken_relations(table: Table, failure: str) -> list[Mark]:
         mark_of(
             Point(estimate, int(hit.sum())),
             name,
-            f"{name}: {EVENTS.get(relation, relation)}",
+            f"{name} · {EVENTS.get(relation, relation)}",
             Selection(component=name, relation=relation),
             note="of failed pairs",
         )
@@ -119,7 +119,7 @@ def accuracy_marks(table: Table) -> list[Mark]:
             ("perturbed", accuracy.perturbed, Count.RIGHT_PERTURBED),
         ):
             wrong = int((tally[:, Count.LABELLED] > tally[:, right]).sum())
-            behind = Selection(outcome="all", called=name)
+            behind = Selection(outcome="all", called=name, wrong=side)
             note = f"right, of {counted(accuracy.calls, 'labelled call')}; some are wrong in"
             marks.append(mark_of(Point(estimate, wrong), side, name, behind, note=note))
     return marks

@@ -15,6 +15,7 @@ from seta_dash.charts.marks import (
     pointing,
     series_of,
     shortened,
+    tinted,
 )
 from seta_dash.charts.theme import plotly_text
 
@@ -25,26 +26,31 @@ def bar_figure(
     marks: Sequence[Mark],
     colours: Mapping[str, str],
     *,
-    grouped: bool = False,
+    shades: Mapping[str, float] | None = None,
     scale: Sequence[Mark] = (),
     dark: bool = False,
 ) -> go.Figure:
     """A row for each place, coloured by its name or series. Low confidence is hatched.
 
-    `grouped` gives each series a bar of its own in every row. The axis also spans `scale`.
+    `shades` gives each of its series a bar in every row, at that opacity. The axis also spans
+    `scale`.
     """
     rows = list(dict.fromkeys(str(mark.at) for mark in marks))
-    groups = series_of(marks) if grouped else {"": list(marks)}
+    groups = series_of(marks) if shades else {"": list(marks)}
     width = 0.72 / len(groups)
     traces: list[dict[str, Any]] = []
     for position, (series, group) in enumerate(groups.items()):
         y = [rows.index(str(m.at)) + (position + 0.5) * width - 0.36 for m in group]
         spans = [_span(mark) for mark in group]
         fills = [colours.get(str(m.at), colours.get(m.series, NEUTRAL)) for m in group]
+        if shades:
+            fills = [tinted(fill, shades[series]) for fill in fills]
+            swatch = {"name": series, "marker": {"color": tinted(NEUTRAL, shades[series])}}
+            traces.append({"type": "bar", "orientation": "h", "x": [None], "y": [None]} | swatch)
         hatching = {"shape": ["/" * m.low_confidence for m in group], "solidity": 0.55, "size": 6}
         bars = {
             "type": "bar",
-            "name": plotly_text(series),
+            "showlegend": False,
             "orientation": "h",
             "x": [mark.value for mark in group],
             "y": y,
@@ -78,9 +84,9 @@ def bar_figure(
     pitch = max(_ROW_PIXELS, 19 * len(groups))
     return figure_of(
         traces,
-        pitch * len(rows) + 36 + 28 * grouped,
+        pitch * len(rows) + 36 + 28 * bool(shades),
         barmode="overlay",
-        showlegend=grouped,
+        showlegend=bool(shades),
         xaxis=_value_axis(marks, range=[min(ends) * 1.1, max(ends) + 0.18 * room], nticks=6),
         yaxis=named_axis([shortened(row, 44) for row in rows], dark, range=[len(rows) - 0.5, -0.5]),
     )

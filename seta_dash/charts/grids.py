@@ -50,7 +50,7 @@ def heat_figure(
         "width": 0.92,
         "marker": {
             "color": [
-                tinted(ALARM if one > 0 else CALM, 0.08 + 0.67 * abs(one))
+                tinted(ALARM if one > 0 else CALM, 0.06 + 0.6 * abs(one))
                 if one
                 else tinted(NEUTRAL, 0.08)
                 for one in heats

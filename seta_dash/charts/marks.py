@@ -11,9 +11,10 @@ from seta.analysis.phrasing import counted, percent
 from seta.analysis.selection import Selection
 from seta_dash.charts.theme import plotly_text
 
-NEUTRAL = "#7F8896"
-ALARM = "#D55E00"
-CALM = "#0072B2"
+# None of these is a component's colour.
+NEUTRAL = "#64748B"
+ALARM = "#D92D3A"
+CALM = "#2F54EB"
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,15 @@ def figure_of(traces: list[dict[str, Any]], height: int, **layout: Any) -> go.Fi
         "dragmode": False,
         "hovermode": "closest",
         "hoverlabel": {"align": "left"},
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1,
+            "yanchor": "bottom",
+            "traceorder": "normal",
+            "itemclick": False,
+            "itemdoubleclick": False,
+        },
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
     }

@@ -25,12 +25,11 @@ from seta_dash.charts.marks import (
 )
 from seta_dash.charts.theme import component_colours, plotly_text
 
-# No component can have this name.
 _INPUT = ""
 _MOST_COLUMNS = 5
 _LINE_PIXELS = 16
 _LINE_CHARACTERS = 26
-_CURVE_STEPS = 12
+_CURVE_STEPS, _LABEL_STEPS = 16, 6
 
 
 @dataclass(frozen=True)
@@ -100,22 +99,22 @@ def pipeline_figure(
     """Dashed arrows are taken only at times. `blame` shades the boxes and `edges` labels arrows."""
     drawn, links = boxes(graph, blame), arrows(graph)
     layers = layered({box.name: [a.start for a in links if a.end == box.name] for box in drawn})
-    sheet = _Sheet(layers, 14 + _LINE_PIXELS * (1 + max(len(box.lines) for box in drawn)))
+    sheet = _Sheet(
+        layers,
+        14 + _LINE_PIXELS * (1 + max(len(box.lines) for box in drawn)),
+        0.56 if edges else 0.7,
+    )
     traces, labels = [], []
     for arrow in links:
         mark = (edges or {}).get((arrow.start, arrow.end))
         curve = sheet.curve(layers.paths[arrow.start, arrow.end])
         traces.append(_arrow(curve, arrow.kind, mark, sheet.sideways))
         if mark:
-            # Off centre, so that the labels of two crossing arrows do not meet.
-            crossed = (
-                min(
-                    sum(a.start == arrow.start for a in links),
-                    sum(a.end == arrow.end for a in links),
-                )
-                > 1
+            # Towards the end that fewer arrows share, so that labels do not meet.
+            fans_out = sum(a.start == arrow.start for a in links) > sum(
+                a.end == arrow.end for a in links
             )
-            labels.append((mark, curve[_CURVE_STEPS // (4 if crossed else 2)]))
+            labels.append((mark, curve[-1 - _LABEL_STEPS if fans_out else _LABEL_STEPS]))
     traces.append(_boxes(sheet, drawn, component_colours(graph), blame or {}, dark))
     if labels:
         traces.append(_labels(labels, dark))
@@ -141,6 +140,7 @@ class _Sheet:
 
     layers: Layers
     box_pixels: int
+    box_length: float
 
     @property
     def sideways(self) -> bool:
@@ -153,7 +153,7 @@ class _Sheet:
     @property
     def length(self) -> float:
         """A box's size along the layers; `thickness` is that across them."""
-        return 0.66 if self.sideways else self.box_pixels / self.pitch
+        return self.box_length if self.sideways else self.box_pixels / self.pitch
 
     @property
     def thickness(self) -> float:
@@ -242,5 +242,10 @@ def _labels(labels: list[tuple[Mark, tuple[float, float]]], dark: bool) -> dict[
         "mode": "markers+text",
         "text": [mark.label.replace("under ", "&lt;").replace("over ", "&gt;") for mark in marks],
         "textfont": {"size": 10, "color": ink(dark)},
-        "marker": {"size": 31, "color": ink(not dark), "line": {"color": NEUTRAL, "width": 1}},
+        "marker": {
+            "size": 31,
+            "color": ink(not dark),
+            "opacity": 1,
+            "line": {"color": NEUTRAL, "width": 1},
+        },
     } | pointing(marks)

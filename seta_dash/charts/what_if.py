@@ -20,6 +20,8 @@ from seta_dash.charts.measures import mark_of
 
 BOTH, EITHER = "both need fixing", "either fix will do"
 _MOST_STOPS = 60
+# detections() counts these, but takes no threshold for them.
+_FIXED = ("new objects", "lost objects")
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ def dials(table: Table) -> list[Dial]:
     found = []
     for column, (name, criterion) in enumerate(table.graph.criteria):
         values = table.worst[:, column]
-        if criterion.measured and len(values := values[np.isfinite(values)]):
+        is_movable = criterion.measured and not criterion.name.endswith(_FIXED)
+        if is_movable and len(values := values[np.isfinite(values)]):
             found.append(Dial(column, name, criterion, _stops(values, criterion.threshold)))
     return [dial for dial in found if len(dial.stops) > 1]
 

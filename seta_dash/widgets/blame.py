@@ -12,7 +12,7 @@ from seta.analysis.results import Results
 from seta_dash.charts import attribution
 from seta_dash.charts.bars import bar_figure
 from seta_dash.charts.grids import heat_figure
-from seta_dash.charts.marks import ALARM, CALM, NEUTRAL, Mark
+from seta_dash.charts.marks import Mark
 from seta_dash.charts.measures import PIPELINE, by_component, by_perturbation
 from seta_dash.charts.pipeline import pipeline_figure
 from seta_dash.charts.theme import component_colours
@@ -35,6 +35,14 @@ _COLUMN_HELP = {
     "α": HELP["alpha"],
     "Share": HELP["share"],
     "Fixed alone": HELP["fixed alone"],
+}
+_TRAVEL = (
+    "Of the pairs where a component is out of spec and its reader is called, the reader inherits "
+    "an error (passed on), stays in spec (masked), or else fails by itself."
+)
+_FATES = {
+    attribution.PASSED_ON: "is passed on to its reader",
+    attribution.MASKED: "leaves its reader in spec",
 }
 _MOST_BARS = 12
 
@@ -79,32 +87,27 @@ def show_graph(results: Results, failure: str) -> None:
     measure: Measure = "share" if table.replayed else "alpha"
     blame = {str(mark.at): mark for mark in overall(results, failure, measure)}
     fates = cached(results, "edges", lambda: attribution.edge_fates(table))
-    passed_on = {ends: marks[0] for ends, marks in fates.items()}
-    st.subheader("How errors travel", help=HELP["masked"], anchor=False)
-    arrows = (
-        "Plain code has no edges to follow."
-        if table.graph.main
-        else "A circle says how often an error upstream is passed on; the table says how often it "
-        "is masked. Dashed arrows are routed."
-    )
-    st.caption(f"The deeper a box's colour, the larger its {_TITLES[measure]}. {arrows}")
+    st.subheader("How errors travel", help=_TRAVEL, anchor=False)
+    caption = f"The deeper a box's red, the larger its {_TITLES[measure]}."
+    fate = attribution.PASSED_ON
+    if fates:
+        fate = switch("Edges", "edges", {name: name.capitalize() for name in _FATES})
+        caption += f" A circle says how often an error upstream {_FATES[fate]}."
+        caption += " Without replay, a reader's own failure counts as passed on." * (
+            not table.replayed
+        )
+    if table.graph.main:
+        caption += " Plain code has no edges to follow."
+    elif any(node.when for node in table.graph.nodes):
+        caption += " Dashed arrows are routed."
+    st.caption(caption)
+    edges = {ends: m for ends, marks in fates.items() for m in marks if m.series == fate}
     show_linked(
         results,
         "graph",
-        lambda dark: pipeline_figure(table.graph, blame=blame, edges=passed_on, dark=dark),
+        lambda dark: pipeline_figure(table.graph, blame=blame, edges=edges, dark=dark),
+        fate,
     )
-    if fates:
-        with st.expander("Passed on or masked, edge by edge"):
-            st.caption(
-                "Of the pairs where the first is out of spec and the second is called. "
-                + (
-                    "The second inherits a violation, stays in spec, or else fails by itself."
-                    if table.replayed
-                    else "Without replay, a reader's own failure counts as passed on."
-                )
-            )
-            cells = [replace(m, series=m.series.capitalize()) for ms in fates.values() for m in ms]
-            show_cell_table(cells, "Edge", key="edges")
 
 
 def show_scores(results: Results, failure: str) -> None:
@@ -173,19 +176,20 @@ def show_rates(results: Results, failure: str) -> None:
             results,
             rates,
             "rates",
-            {"out of spec": NEUTRAL, "by itself": ALARM, "noise floor": CALM},
+            {"out of spec": 0.4, "by itself": 1, "noise floor": 0.15},
         )
     if accuracy:
         with columns[1]:
             meaning = "The fraction of calls that the samples' labels call right."
             st.subheader("True accuracy", help=meaning, anchor=False)
             st.caption("Against the labels. A click shows the pairs with a wrong call.")
-            _show_grouped(results, accuracy, "accuracy", {"clean": NEUTRAL, "perturbed": ALARM})
+            _show_grouped(results, accuracy, "accuracy", {"clean": 0.4, "perturbed": 1})
 
 
-def _show_grouped(results: Results, marks: list[Mark], key: str, colours: dict[str, str]) -> None:
+def _show_grouped(results: Results, marks: list[Mark], key: str, shades: dict[str, float]) -> None:
+    colours = component_colours(results.table.graph)
     plain = [replace(mark, low_confidence=False) for mark in marks]
-    show_linked(results, key, lambda dark: bar_figure(plain, colours, grouped=True, dark=dark))
+    show_linked(results, key, lambda dark: bar_figure(plain, colours, shades=shades, dark=dark))
 
 
 def _show_ranked(results: Results, marks: list[Mark], key: str, heading: str) -> None:

@@ -10,7 +10,7 @@ from seta.analysis.results import Results
 from seta.analysis.selection import Selection
 from seta_dash.charts import what_if
 from seta_dash.charts.bars import bar_figure
-from seta_dash.charts.marks import ALARM, CALM
+from seta_dash.charts.marks import CALM
 from seta_dash.charts.theme import component_colours
 from seta_dash.glossary import HELP
 from seta_dash.widgets.controls import bound, filter_in_url, set_filter
@@ -91,5 +91,5 @@ def show_interactions(results: Results, failure: str) -> None:
         )
         return
     st.caption(f"The strongest. Above 0, {what_if.BOTH}; below 0, {what_if.EITHER}.")
-    colours = {what_if.BOTH: ALARM, what_if.EITHER: CALM}
+    colours = {what_if.EITHER: CALM}
     show_linked(results, "interactions", lambda dark: bar_figure(marks, colours, dark=dark))

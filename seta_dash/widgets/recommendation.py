@@ -44,6 +44,11 @@ def show_recommendation(results: Results, failure: str) -> None:
             show_rate(title, mark, help=meaning, failure=kind)
         size = f"{counted(len(table), 'pair')} from {counted(len(table.sample_starts), 'sample')}"
         link_to(Selection(outcome="all"), f"All {size}")
+        if table.weight.min() < table.weight.max():
+            meaning = (
+                "Samples that reach rare components were drawn more often, and count for less."
+            )
+            st.caption("Rates are weighted; counts are not.", help=meaning)
 
 
 def _show_next_steps(results: Results, advice: Advice) -> None:
