@@ -8,6 +8,8 @@ from seta.sample import Audio, Sample
 
 if TYPE_CHECKING:
     from seta import perturbations, relations
+    from seta.analysis.comparison import compare
+    from seta.analysis.gate import gate
     from seta.analysis.run import Run, open_run
     from seta.data import load_samples
     from seta.detection import Detection
@@ -23,6 +25,8 @@ __all__ = [
     "Run",
     "Sample",
     "SetaError",
+    "compare",
+    "gate",
     "load_samples",
     "open_run",
     "perturb",
@@ -38,6 +42,8 @@ _HOMES = {
     "Detection": "detection",
     "Pipeline": "pipelines.definition",
     "Run": "analysis.run",
+    "compare": "analysis.comparison",
+    "gate": "analysis.gate",
     "load_samples": "data",
     "open_run": "analysis.run",
     "perturb": "perturbations.seeded",

@@ -52,7 +52,9 @@ def loads(project):
     return [line.split() for line in lines]
 
 
-def test_two_workers_load_once_each_and_agree_with_one(project):
+def test_two_workers_load_once_each_and_agree_with_one(project, monkeypatch):
+    for library in ("OMP", "MKL", "OPENBLAS", "NUMBA"):
+        monkeypatch.delenv(f"{library}_NUM_THREADS", raising=False)
     file = project.write(IMAGES.format(folder=str(project.folder)))
     one = project.json("run", file)
     [(_, all_threads)] = loads(project)

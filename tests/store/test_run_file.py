@@ -50,7 +50,7 @@ def test_a_run_of_every_format_version_opens_whole(version, tmp_path):
     run, header = seta.open_run(path), read_header(path)
     assert (run.status, len(run.pairs()), len(run.calls())) == ("finished", 12, 24)
     assert list(run.attribution().violations) == [6, 12]
-    assert list(run.causes().share) == pytest.approx([0.25, 0.75])
+    assert list(run.causes().share) == pytest.approx([7 / 24, 17 / 24])
     assert load_pair(header, 0).calls[0].clean.output == [Detection((0, 0, 6, 6), "thing", 0.5)]
     assert np.array_equal(clean_sample(header, 0).value, IMAGES[0][:8, :8])
     assert perturbed_sample(header, 0).value.shape == (8, 8, 3)

@@ -45,9 +45,9 @@ def conditions(table: Table, best: Fix) -> str:
         )
         peak = max(gain for _, gain in levels)
         onset = next(severity for severity, gain in levels if gain >= peak / 2)
-        where = "at" if onset == levels[-1][0] else "from"
+        where = f"at severity {onset}" + " and up" * (onset < levels[-1][0])
         share = f"{percent(by_name[name])} of the gain, " * (len(by_name) > 1)
-        parts.append(f"{name} ({share}mostly {where} severity {onset})")
+        parts.append(f"{name} ({share}mostly {where})")
     return f"It matters most under {listed(parts)}."
 
 

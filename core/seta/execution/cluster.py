@@ -71,7 +71,7 @@ class ClusterPool:
                 )
             if not running:
                 return
-            with suppress(TimeoutError):
+            with suppress(TimeoutError), self._client.as_current():
                 wait(list(running), timeout=0.2, return_when="FIRST_COMPLETED")
             yield None
             for future in [future for future in running if future.done()]:

@@ -60,7 +60,10 @@ class _Worker:
         os.close(handle)
         self._beacon_path = Path(name)
         self.beacon = Beacon(self._beacon_path)
-        limits = {f"{library}_NUM_THREADS": str(threads) for library in _THREAD_SETTINGS}
+        names = [f"{library}_NUM_THREADS" for library in _THREAD_SETTINGS]
+        # Libraries read each other's settings, so a number that the user gave one goes to all.
+        count = next((os.environ[name] for name in names if name in os.environ), str(threads))
+        limits = dict.fromkeys(names, count)
         # Threads that spin between calls would take the core that perturbs the next sample.
         environment = limits | {"OMP_WAIT_POLICY": "PASSIVE"} | dict(os.environ)
         self.process = subprocess.Popen(
