@@ -23,6 +23,8 @@ from seta_dash.commands.common import (
 if TYPE_CHECKING:
     from seta.execution.experiment import Experiment
 
+_PRINTED_LINES = 10
+
 Perturbations = Annotated[
     list[str] | None,
     Option("--perturbations", "-p", help="Names, presets or chains: fog,snow or fog+jpeg."),
@@ -144,8 +146,10 @@ def report(
 
 def _carry_out(path: Path, experiment: Experiment, force: bool) -> None:
     from seta.execution.conductor import conduct
+    from seta.store.header import read_header
     from seta.store.writer import writing
     from seta_dash.commands.progress import progress_display
+    from seta_dash.reports.terminal import printable
 
     try:
         with writing(path) as writer, progress_display() as show:
@@ -154,3 +158,6 @@ def _carry_out(path: Path, experiment: Experiment, force: bool) -> None:
     except KeyboardInterrupt:
         print(f'Interrupted. Nothing is lost; to go on: seta resume "{path}"', file=sys.stderr)
         raise typer.Exit(130) from None
+    if printed := read_header(path).meta.get("log", "").strip():
+        lines = [printable(line[:200]) for line in printed.splitlines()[-_PRINTED_LINES:]]
+        print("The last that the pipeline printed:", *lines, sep="\n  ", file=sys.stderr)

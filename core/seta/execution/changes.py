@@ -4,6 +4,7 @@ import platform
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 
 from seta.data import UnreadableSample
@@ -26,6 +27,7 @@ _LIBRARIES = (
 _MOST_NAMED = 3
 
 
+@cache
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for library in _LIBRARIES:

@@ -206,6 +206,8 @@ def _text(path: Path) -> str:
 
 def _plain_json(value: Any) -> str:
     """Labels and meta are filtered and grouped by, so arrays in them become lists."""
+    if value is None:
+        return "null"
     data = encode(value, STORED_OUTPUT_BYTES)
     if b"\0" not in data:
         return data.decode()

@@ -67,8 +67,12 @@ def run(
     with globals_restored():
         experiment = prepare(settings, pipeline, samples, perturbations)
         path = workspaces.create(Path(workspace), name or pipeline.name, experiment.settings)
-        with writing(path) as writer:
-            conduct(writer, experiment, inline=True)
+        try:
+            with writing(path) as writer:
+                conduct(writer, experiment, inline=True)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"What was done is kept in {path}; seta.resume goes on from there.")
+            raise
     return open_run(path)
 
 

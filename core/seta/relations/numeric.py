@@ -1,6 +1,8 @@
 """Relations on numbers: scores, measurements and embeddings."""
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,7 +62,20 @@ def close(
         return _largest_difference(clean, perturbed, relative=abs is None, beyond=fraction)
 
     criterion = Criterion(title, threshold, at_least=False, measured=True)
-    return build("close", [criterion], numbers, compare, of, name)
+    general = build("close", [criterion], numbers, compare, of, name)
+
+    def measure(clean: Any, perturbed: Any, inputs: Mapping[str, Any]) -> Sequence[float]:
+        # Two plain numbers are the commonest case, and arrays would cost more than a simple model.
+        if of is None and _is_ordinary(clean) and _is_ordinary(perturbed) and (abs or clean):
+            gap, size = math.fabs(perturbed - clean), math.fabs(clean)
+            return (gap / size if abs is None else max(0.0, gap - fraction * size),)
+        return general.measure(clean, perturbed, inputs)
+
+    return replace(general, measure=measure)
+
+
+def _is_ordinary(value: Any) -> bool:
+    return type(value) in (int, float) and -1e15 < value < 1e15
 
 
 def _cosine(clean: Numbers, perturbed: Numbers) -> tuple[float]:

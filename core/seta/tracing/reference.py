@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from seta.store.records import SET_ASIDE
 from seta.tracebacks import summarise, users_traceback
@@ -25,9 +25,8 @@ def clean_reference(start: Context, repeats: int) -> Job[Reference]:
     """Of `repeats` clean traces, the one that agrees with most others."""
     takes, refusal = [], None
     for repeat in range(repeats):
-        context = _repeat(start, repeat)
-        world = yield from evaluate(context)
-        takes.append(replace(context, clean=world))
+        takes.append(_repeat(start, repeat))
+        takes[-1].clean = yield from evaluate(takes[-1])
     usable = []
     for index, take in enumerate(takes):
         try:

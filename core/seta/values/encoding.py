@@ -13,6 +13,7 @@ import numpy as np
 
 from seta.detection import Detection
 from seta.errors import SetaError
+from seta.geometry.rewriting import fields_of
 from seta.sample import Audio
 from seta.values.kinds import is_image, is_picture, is_tensor, tensor_to_array
 
@@ -46,6 +47,8 @@ class _TooLarge(Exception):
 
 def encode(value: Any, limit: float = math.inf) -> bytes:
     """Never fails: what is over `limit` bytes, or of an unknown kind, becomes an `Unstored`."""
+    if type(value) in (int, float) and -1e300 < value < 1e300:
+        return repr(value).encode()
     encoder = _Encoder(limit)
     try:
         head = _to_json(encoder.tree(value, 0)).encode()
@@ -109,7 +112,8 @@ class _Encoder:
             return self.array(tensor_to_array(value), depth)
         if is_picture(value):
             return self.array(np.asarray(value.convert("RGB")), depth)
-        if (fields := _fields_of(value)) is not None:
+        is_plain_mapping = isinstance(value, Mapping) and not isinstance(value, Fields)
+        if not is_plain_mapping and (fields := fields_of(value)) is not None:
             name = value.type_name if isinstance(value, Fields) else type(value).__name__
             return _tagged("fields", [name, list(fields), each(fields.values())])
         if isinstance(value, Mapping):
@@ -145,16 +149,6 @@ class _Encoder:
 
 def _tagged(tag: str, body: Any) -> dict[str, Any]:
     return {_TAG: tag, "v": body}
-
-
-def _fields_of(value: Any) -> Mapping[str, Any] | None:
-    if isinstance(value, Fields):
-        return value
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return dict(zip(value._fields, value, strict=True))
-    return None
 
 
 def _outline(value: Any) -> str:
