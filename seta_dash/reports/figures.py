@@ -41,6 +41,6 @@ def charts(results: Results, failure: str) -> dict[str, str]:
         figures["severity"] = curve_figure(curves, {})
     font = {"family": "system-ui, sans-serif", "color": ink(False)}
     return {
-        name: figure.update_layout(template="none", font=font).to_json()
+        name: figure.update_layout(template="none", font=font, yaxis_ticklabelstandoff=6).to_json()
         for name, figure in figures.items()
     }

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
@@ -10,26 +9,18 @@ import jinja2
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from seta.analysis.briefs import brief_of
-from seta.analysis.detail import clean_sample, load_pair, load_remarks
 from seta.analysis.phrasing import percent
 from seta.analysis.resampling import rate
 from seta.analysis.results import Results
 from seta.analysis.table import FAILURES
-from seta.analysis.worst import worst_pairs
-from seta_dash.pictures.calls import call_view
-from seta_dash.pictures.cards import card, preview_of
-from seta_dash.pictures.markup import stylesheet, tag
-from seta_dash.pictures.samples import seen_by_models
-from seta_dash.pictures.trace import calls_to_show
+from seta_dash.pictures.markup import stylesheet
 from seta_dash.reports import contents
+from seta_dash.reports.examples import example_views
 from seta_dash.reports.figures import charts
 from seta_dash.reports.formats import encoded
 
 EXAMPLES = 8
 MOST_BYTES = 10_000_000
-# A call whose pictures or sounds take more than this is left to the dashboard.
-_CALL_BYTES = 500_000
 _TEMPLATES = files(__package__) / "templates"
 
 
@@ -65,31 +56,12 @@ def run_html(
     wanted = 0 if header.settings.private else EXAMPLES if examples is None else examples
     room = MOST_BYTES - 2000 - len(encoded(template.render(parts, examples=[])))
     shown = []
-    for example in _examples(results, failure, wanted):
+    for example in example_views(results, failure, wanted):
         room -= len(encoded(example)) + 10
         if room < 0 and (fit or examples is None):
             break
         shown.append(example)
     return template.render(parts, examples=shown)
-
-
-def _examples(results: Results, failure: str, count: int) -> Iterator[Markup]:
-    """Each is a pair's card, and beside it the call that went wrong first."""
-    header, graph, remarks = results.header, results.table.graph, load_remarks(results.header)
-    for pair in worst_pairs(results.table, failure, count):
-        detail = load_pair(header, pair)
-        clean, perturbed = clean_sample(header, detail.sample), seen_by_models(header, pair)
-        tags, comment = remarks.get(pair, ((), ""))
-        preview = preview_of(detail, clean, perturbed)
-        summary = card(brief_of(results, pair, failure), graph, preview, tags=tags)
-        first = detail.calls[calls_to_show(detail)[0]]
-        call = call_view(first, detail, graph, (clean.value, perturbed.value))
-        yield tag(
-            "article",
-            "example",
-            tag("div", "", summary, tag("div", "text comment", comment) if comment else None),
-            call if len(call) <= _CALL_BYTES else None,
-        )
 
 
 def _hash(script: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 import seta
 from seta import relations
 from seta_dash import cli
+from tests.sharing.marked_up import MARKUP, marked_up_run
 
 
 def fog(sample, severity, rng):
@@ -81,3 +82,8 @@ def command(tmp_path, monkeypatch, capfd):
         return stop.value.code, "".join(capfd.readouterr())
 
     return call
+
+
+@pytest.fixture
+def marked_up(tmp_path):
+    return marked_up_run(tmp_path / "runs"), MARKUP

@@ -3,16 +3,24 @@
 import numpy as np
 
 from seta.analysis.ordering import worst_first
-from seta.analysis.table import Table
+from seta.analysis.table import Array, Table
 
 
 def worst_pairs(table: Table, failure: str, count: int | None = None) -> list[int]:
-    """Their ids, the worst first; but no sample comes twice before each failing one has come."""
+    """Their ids, the worst first, but varied: samples take turns, and so do perturbations."""
     if not len(table):
         return []
     rows = worst_first(table, table.failed(failure), failure)
-    by_sample = np.argsort(table.sample[rows], kind="stable")
-    samples = table.sample[rows][by_sample]
-    turn = np.empty(len(rows), int)
-    turn[by_sample] = np.arange(len(rows)) - np.searchsorted(samples, samples)
-    return list(table.ids[rows[np.argsort(turn, kind="stable")][:count]].tolist())
+    names = np.unique([one.perturbation for one in table.conditions], return_inverse=True)[1]
+    # A pair whose final answer stands comes after those of its round whose answer changed.
+    rank = 2 * _turns(table.sample[rows]) + ~table.failed("output")[rows]
+    order = np.lexsort((_turns(rank * len(names) + names[table.condition[rows]]), rank))
+    return list(table.ids[rows[order][:count]].tolist())
+
+
+def _turns(groups: Array) -> Array:
+    """How many earlier entries are of the same group."""
+    order = np.argsort(groups, kind="stable")
+    turns = np.empty(len(groups), np.int64)
+    turns[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return turns

@@ -1,0 +1,80 @@
+"""The worst pairs, as the HTML report shows them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from markupsafe import Markup
+
+from seta.analysis.briefs import brief_of
+from seta.analysis.detail import PairDetail, Seen, Side, clean_sample, load_pair, load_remarks
+from seta.analysis.results import Results
+from seta.analysis.worst import worst_pairs
+from seta_dash.pictures.calls import call_view
+from seta_dash.pictures.cards import Preview, card, preview_of
+from seta_dash.pictures.images import is_viewable
+from seta_dash.pictures.markup import joined, sides, tag
+from seta_dash.pictures.overlays import overlay_of
+from seta_dash.pictures.samples import seen_by_models
+from seta_dash.pictures.sound import is_playable
+from seta_dash.pictures.text_diff import diff_views
+from seta_dash.pictures.trace import calls_to_show
+from seta_dash.pictures.values import as_text, value_view
+
+_PIXELS = 330_000
+_CHARACTERS = 1200
+_ANSWER_CHARACTERS = 200
+# A call or a pair of sounds that takes more than this is left to the dashboard.
+_PART_BYTES = 600_000
+
+
+def example_views(results: Results, failure: str, count: int) -> Iterator[Markup]:
+    header, graph, remarks = results.header, results.table.graph, load_remarks(results.header)
+    for pair in worst_pairs(results.table, failure, count):
+        detail = load_pair(header, pair)
+        clean, perturbed = clean_sample(header, detail.sample), seen_by_models(header, pair)
+        tags, comment = remarks.get(pair, ((), ""))
+        preview = _preview(detail, clean, perturbed)
+        first = detail.calls[calls_to_show(detail)[0]]
+        call = call_view(first, detail, graph, (clean.value, perturbed.value))
+        title = tag("summary", "", f"The call that went wrong first, of {first.node.name}")
+        yield tag(
+            "article",
+            "example",
+            card(brief_of(results, pair, failure), graph, preview, tags=tags),
+            _answer(detail),
+            tag("div", "text comment", comment) if comment else None,
+            tag("details", "", title, call) if len(call) <= _PART_BYTES else None,
+        )
+
+
+def _preview(detail: PairDetail, clean: Seen, perturbed: Seen) -> Preview:
+    """Larger than a card's own, since there is no dashboard here to open the pair in."""
+    values: tuple[Any, Any] = clean.value, perturbed.value
+    if all(isinstance(value, str) for value in values):
+        return Preview(*diff_views(*values, _CHARACTERS), perturbed.notice)
+    if all(map(is_viewable, values)):
+        overlay = overlay_of(detail.calls, detail.frame)
+        before, after = (
+            tag("div", "large", overlay.over(value, side, _PIXELS, exact=False))
+            for value, side in zip(values, ("clean", "perturbed"), strict=True)
+        )
+        return Preview(joined(before, overlay.legend()), after, perturbed.notice)
+    if all(map(is_playable, values)):
+        before, after = map(value_view, values)
+        if len(before) + len(after) <= _PART_BYTES:
+            return Preview(before, after, perturbed.notice)
+    return preview_of(detail, clean, perturbed)
+
+
+def _answer(detail: PairDetail) -> Markup | None:
+    """The first output that changed."""
+    call = next((one for one in detail.calls if one.node.output and one.status != "ok"), None)
+    if call is None:
+        return None
+
+    def view(side: Side | None) -> Markup:
+        text = "not called" if side is None else side.error[:_ANSWER_CHARACTERS]
+        text = text or as_text(side and side.output, _ANSWER_CHARACTERS)
+        return tag("div", "text", tag("b", "", f"{call.node.name}: "), text)
+
+    return sides(view(call.clean), view(call.perturbed))
