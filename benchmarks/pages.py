@@ -5,8 +5,9 @@
 
 A time runs from the click in the menu until the script has ended and every chart is drawn. Cold is
 a run that the server has not read; warm is the same page again. "First" is the very first draw of
-a page, which also imports its modules and loads its JavaScript, and has no target. The server's
-CPU seconds stand in brackets, and hold better than wall times on a busy machine.
+a page, which also imports its modules and loads its JavaScript, and has no target. In brackets
+are the CPU seconds of the server and of the browser's main thread, which overlap in part; they
+hold better than wall times on a busy machine.
 """
 
 import argparse
@@ -45,7 +46,7 @@ OPEN = """async (title) => {
         && all('[data-testid="stPlotlyChart"]').every((chart) => chart.querySelector('.trace'));
     const start = performance.now();
     links.find((link) => link.innerText.trim().endsWith(title)).click();
-    do await new Promise(requestAnimationFrame); while (!drawn());
+    do await new Promise((wake) => setTimeout(wake, 20)); while (!drawn());
     await new Promise(requestAnimationFrame);
     return (performance.now() - start) / 1000;
 }"""
@@ -74,23 +75,34 @@ def serving(workspace):
         server.wait()
 
 
-def opened(page, server, view):
-    """Wall seconds, and the server's CPU seconds."""
+def cpu_clock(page, server):
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def read():
+        metrics = {m["name"]: m["value"] for m in session.send("Performance.getMetrics")["metrics"]}
+        return sum(server.cpu_times()[:2]), metrics["ThreadTime"]
+
+    return read
+
+
+def opened(page, clock, view):
+    """Wall seconds, and then the CPU seconds of the server and of the browser."""
     page.wait_for_function(
         "document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'"
         " && document.querySelector('h1')"
     )
     page.wait_for_timeout(1000)
-    before = sum(server.cpu_times()[:2])
+    before = clock()
     seconds = page.evaluate(OPEN, view.title)
-    spent = sum(server.cpu_times()[:2]) - before
+    spent = [now - then for now, then in zip(clock(), before, strict=True)]
     problems = page.locator('[data-testid="stException"], [data-testid="stAlertContentError"]')
     if problems.count():
         sys.exit(f"{view.title} failed: {problems.first.inner_text()}")
-    return seconds, spent
+    return seconds, *spent
 
 
-def time_view(page, server, url, workspace, view, repeats):
+def time_view(page, clock, url, workspace, view, repeats):
     away = next(one for one in VIEWS if one.name == ("runs" if view.name == "new" else "new"))
     colds, warms = [], []
     for repeat in range(repeats + 1):
@@ -107,10 +119,10 @@ def time_view(page, server, url, workspace, view, repeats):
             )
         else:
             page.goto(f"{url}/{away.name.replace('runs', '')}?run={runs[0].stem}")
-        colds.append(opened(page, server, view))
-        opened(page, server, away)
-        warms.append(opened(page, server, view))
-        opened(page, server, away)
+        colds.append(opened(page, clock, view))
+        opened(page, clock, away)
+        warms.append(opened(page, clock, view))
+        opened(page, clock, away)
     cold, warm = ([*map(statistics.median, zip(*some, strict=True))] for some in (colds[1:], warms))
     return colds[0], cold, warm
 
@@ -140,11 +152,12 @@ def main():
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         with serving(workspace) as (server, url):
+            clock = cpu_clock(page, server)
             for view in views:
                 if view.name in (arguments.pages or [view.name]):
-                    times = time_view(page, server, url, workspace, view, arguments.repeats)
+                    times = time_view(page, clock, url, workspace, view, arguments.repeats)
                     met = times[1][0] < COLD_SECONDS and times[2][0] < WARM_SECONDS
-                    cells = " | ".join(f"{wall:.2f} ({cpu:.2f})" for wall, cpu in times)
+                    cells = " | ".join("{:.2f} ({:.2f}, {:.2f})".format(*one) for one in times)
                     print(f"| {view.title} | {cells} | {'yes' if met else 'no'} |", flush=True)
 
 

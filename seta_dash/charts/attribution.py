@@ -120,8 +120,17 @@ def accuracy_marks(table: Table) -> list[Mark]:
         ):
             wrong = int((tally[:, Count.LABELLED] > tally[:, right]).sum())
             behind = Selection(outcome="all", called=name, wrong=side)
-            note = f"right, of {counted(accuracy.calls, 'labelled call')}; some are wrong in"
-            marks.append(mark_of(Point(estimate, wrong), side, name, behind, note=note))
+            note = f"right, of {counted(accuracy.calls, 'labelled call')}"
+            marks.append(
+                mark_of(
+                    Point(estimate, wrong),
+                    side,
+                    name,
+                    behind,
+                    note=note,
+                    which=" with a wrong call",
+                )
+            )
     return marks
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
@@ -34,6 +35,8 @@ class Mark:
     low_confidence: bool = False
     note: str = ""
     text: str = ""
+    # What the pairs are, where the number does not count them itself.
+    which: str = ""
 
     @property
     def label(self) -> str:
@@ -43,14 +46,14 @@ class Mark:
     def span(self) -> str:
         return " to ".join(map(self._written, self.interval or ()))
 
-    @property
+    @cached_property
     def link(self) -> str:
         """The query of its triage page."""
         if self.selection is None:
             return ""
         return urlencode({"outcome": self.selection.outcome} | self.selection.to_params())
 
-    @property
+    @cached_property
     def hover(self) -> str:
         place = f"severity {self.at}" if isinstance(self.at, int) else self.at
         figure = self._written(self.value)
@@ -60,7 +63,7 @@ class Mark:
             f"<b>{plotly_text(' · '.join(dict.fromkeys(filter(None, (self.series, place)))))}</b>",
             figure + ", low confidence" * self.low_confidence,
             plotly_text(self.note),
-            f"<i>{counted(self.pairs, 'pair')}</i>" if self.selection else "",
+            f"<i>Click for {counted(self.pairs, 'pair')}{self.which}</i>" if self.selection else "",
         ]
         return "<br>".join(filter(None, lines))
 
@@ -111,7 +114,8 @@ def figure_of(traces: list[dict[str, Any]], height: int, **layout: Any) -> go.Fi
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
     }
-    return go.Figure(traces, plain | layout)
+    # Validation would take most of a chart's time, so the tests do it instead.
+    return go.Figure(traces, plain | layout, _validate=False)
 
 
 def axis(**settings: Any) -> dict[str, Any]:

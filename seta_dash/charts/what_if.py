@@ -66,6 +66,7 @@ def interaction_marks(table: Table, failure: str, most: int) -> list[Mark]:
                 Selection(hardened=names, effect="repaired"),
                 is_rate=False,
                 note=f"alone they remove {alone} of failures, together {percent(both.removes)}",
+                which=" that the two repair",
             )
         )
     return marks

@@ -5,6 +5,7 @@ from itertools import combinations
 from urllib.parse import parse_qsl
 
 import numpy as np
+import plotly.graph_objects as go
 import pytest
 
 from seta.analysis.fixes import outcome
@@ -149,6 +150,7 @@ def figures(table):
 
 def test_figures_carry_each_link_on_a_trace_that_takes_clicks_and_keep_names_as_text(results):
     for figure, marks in figures(results.table):
+        figure = go.Figure(figure.to_dict())  # Plotly validates it here.
         carriers = [trace for trace in figure.data if trace.customdata]
         assert {trace.type for trace in carriers} <= {"bar", "scatter"}
         assert {link for t in carriers for link in t.customdata if link} == {m.link for m in marks}

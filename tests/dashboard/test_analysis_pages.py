@@ -1,0 +1,179 @@
+"""The four analysis pages on every kind of run, and what each says where it lacks something."""
+
+import random
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+import seta
+from seta import relations
+from seta.analysis.phrasing import percent
+from seta.analysis.selection import Selection
+from tests.dashboard import depot
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = ("attribution", "severity", "routing", "what_if")
+EQUAL = [relations.equal()]
+
+
+def single(function):
+    pipeline = seta.Pipeline("single", source="x")
+    pipeline.component(name="only", relations=EQUAL)(function)
+    return pipeline
+
+
+def plain_code():
+    pipeline = seta.Pipeline("plain", source="x")
+
+    @pipeline.watch(relations=EQUAL)
+    def look(x):
+        return depot.chance(x, "shake") > 0.3
+
+    @pipeline.watch(relations=EQUAL)
+    def look_again(x):
+        return 1
+
+    @pipeline.main(relations=EQUAL)
+    def decide(x):
+        return look(x) or look_again(x)
+
+    return pipeline
+
+
+def cancelling():
+    """The error of a hides one of b, in pairs that c fails anyway."""
+    pipeline = seta.Pipeline("cancelling", source="x")
+    pipeline.component(name="a", relations=EQUAL)(lambda x: "dice" in x)
+    pipeline.component(name="b", relations=EQUAL)(lambda x, a: "dice" in x and not a)
+    pipeline.component(name="c", relations=EQUAL)(lambda x, b: b or "smudge" in x)
+    return pipeline
+
+
+def choosy(x):
+    if x["id"] == 2:
+        raise ValueError("parcel_2 is torn")
+    return x.get("shake", 0)
+
+
+def touchy(clean, perturbed):
+    return 1 / (perturbed - 3) < 0
+
+
+def left_out():
+    pipeline = seta.Pipeline("left out", source="x")
+    pipeline.component(relations=[touchy])(choosy)
+    return pipeline
+
+
+KINDS = {
+    "full": (depot.build, {}),
+    "no replay": (depot.build, {"replay": False}),
+    "private": (depot.build, {"private": True}),
+    "plain code": (plain_code, {}),
+    "sturdy": (lambda: single(lambda x: x["id"]), {}),
+    "random": (lambda: single(lambda x: random.random() < 0.3), {"repeats": 4}),
+    "cancelling": (cancelling, {}),
+    "left out": (left_out, {}),
+    "nothing scored": (depot.build, {"max_calls": 1}),
+}
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    workspace = tmp_path_factory.mktemp("runs")
+    return {
+        kind: depot.run(workspace, build(), count=8, **options).path
+        for kind, (build, options) in KINDS.items()
+    }
+
+
+@pytest.fixture
+def drawn(runs, monkeypatch, tmp_path):
+    """`drawn(kind, page, **params)` is that page of the real app."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SETA_WORKSPACE", str(runs["full"].parent))
+
+    def draw(kind, page, **params):
+        app = AppTest.from_file(ROOT / "seta_dash" / "app" / "streamlit_app.py", default_timeout=90)
+        app.switch_page(ROOT / "pages" / f"{page}.py")
+        if page == "what_if":
+            # AppTest knows a page's address only after one draw.
+            app.run().switch_page(ROOT / "pages" / f"{page}.py")
+        app.query_params.update(run=runs[kind].stem, **params)
+        assert not app.run().exception, app.exception[0].stack_trace
+        assert app.title[0].value.lower() == page.replace("_", " ")
+        return app
+
+    return draw
+
+
+def words(app):
+    parts = (
+        *app.header,
+        *app.markdown,
+        *app.caption,
+        *app.info,
+        *app.warning,
+        *app.error,
+        *app.code,
+    )
+    return " ".join(part.value for part in parts).replace("\\", "").replace("\u2060", "")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_page_draws_every_kind_of_run(drawn, kind):
+    for page in PAGES:
+        app = drawn(kind, page, failure="output" if kind == "cancelling" else "any")
+        assert not app.error
+        assert app.get("plotly_chart") or app.info
+
+
+@pytest.mark.parametrize(
+    ("kind", "page", "said"),
+    [
+        ("plain code", "attribution", "replay needs the graph form"),
+        ("plain code", "what_if", "replay needs the graph form"),
+        ("no replay", "severity", "Repeat the run with replay on"),
+        ("sturdy", "attribution", "Nothing failed, so there is no culprit"),
+        ("sturdy", "routing", "This pipeline does not route"),
+        ("random", "attribution", "A noise floor is how often clean runs disagree"),
+        ("nothing scored", "severity", "This run scored no pair"),
+    ],
+)
+def test_a_page_says_what_it_lacks(drawn, kind, page, said):
+    assert said in words(drawn(kind, page))
+
+
+def test_a_negative_share_is_explained(drawn):
+    assert "a has a negative share" in " ".join(
+        one.value for one in drawn("cancelling", "attribution", failure="output").info
+    )
+
+
+def test_what_was_left_out_comes_with_its_reason_and_traceback(drawn):
+    app = drawn("left out", "attribution")
+    aside, unscored = (block.value for block in app.code)
+    assert "in choosy" in aside and "parcel_2 is torn" in aside
+    assert "in touchy" in unscored and "ZeroDivisionError" in unscored
+    assert [len(table.value) for table in app.dataframe[:2]] == [1, 7]
+
+
+def test_ticking_a_component_moves_the_rate_and_the_link(drawn, runs):
+    app = drawn("full", "what_if", hardened="finder")
+    app.checkbox[2].check().run()
+    expected = seta.open_run(runs["full"]).failure_rate(hardened=["finder", depot.READER])
+    assert app.metric[1].value == percent(expected.value) != app.metric[0].value
+    assert Selection.from_params(app.query_params).hardened == ("finder", depot.READER)
+
+
+@pytest.mark.parametrize(
+    ("page", "params", "said"),
+    [
+        ("what_if", {"hardened": "findr"}, "no component 'findr'"),
+        ("what_if", {"thresholds": '{"99":1}'}, "no threshold number 99"),
+        ("severity", {"perturbation": "fog"}, "no perturbation 'fog'"),
+    ],
+)
+def test_a_link_that_does_not_fit_the_run_says_so(drawn, page, params, said):
+    assert said in words(drawn("full", page, **params))
