@@ -18,8 +18,9 @@ from seta_dash.pictures.badges import (
 from seta_dash.pictures.comparison import compared, is_same
 from seta_dash.pictures.images import is_viewable
 from seta_dash.pictures.markup import Content, joined, note, sides, tag
+from seta_dash.pictures.masks import mask_change
 from seta_dash.pictures.objects import change_table, detections_in, object_changes
-from seta_dash.pictures.overlays import Overlay, mask_of, objects_of
+from seta_dash.pictures.overlays import Overlay, objects_of
 from seta_dash.pictures.text_diff import shortened
 from seta_dash.pictures.values import as_text, value_view
 
@@ -86,7 +87,7 @@ def call_view(
         tag("div", "checks", checks) if checks else None,
         _row("", tag("div", "titles", sides(*titles))),
         _seen(call, samples),
-        _inputs(call, detail),
+        _inputs(call, detail, graph, samples),
         _row("output", _output(call, detail, samples)),
         data_component=call.node.name,
     )
@@ -136,20 +137,21 @@ def _region(sample: Any, item: Any) -> Any:
     return region if region.size else ...
 
 
-def _inputs(call: AlignedCall, detail: PairDetail) -> list[Markup]:
+def _inputs(
+    call: AlignedCall, detail: PairDetail, graph: Graph, samples: tuple[Any, Any]
+) -> list[Markup]:
     rows, unchanged = [], []
+    masks = {node.name for node in graph.nodes if node.geometry == "masks"}
     for name, (clean, perturbed) in _named(call, "inputs").items():
         if ... is not clean and ... is not perturbed and is_same(clean, perturbed):
             unchanged.append(_row(name, value_view(clean)))
             continue
         lists = isinstance(clean, list) and isinstance(perturbed, list)
         before, after = (detections_in(v, False) if lists else None for v in (clean, perturbed))
+        view = _mask_view(name, (clean, perturbed), detail, samples) if name in masks else None
         if before and after:
-            rows.append(
-                _row(f"from {name}", change_table(object_changes(before, after, detail.frame)))
-            )
-        else:
-            rows.append(_row(f"from {name}", _both(clean, perturbed)))
+            view = change_table(object_changes(before, after, detail.frame))
+        rows.append(_row(name if graph.main else f"from {name}", view or _both(clean, perturbed)))
     if unchanged:
         summary = tag("summary", "", f"Unchanged inputs ({len(unchanged)})")
         rows.append(_row("", tag("details", "", summary, unchanged)))
@@ -161,14 +163,11 @@ def _output(call: AlignedCall, detail: PairDetail, samples: tuple[Any, Any]) -> 
     if clean is None or perturbed is None or clean.error or perturbed.error:
         return sides(_one_output(clean), _one_output(perturbed))
     views = []
-    if (mask := mask_of(call, detail.frame)) and all(map(is_viewable, samples)):
-        overlay = Overlay(masks=((call.node.name, mask),))
-        pictures = [
-            tag("div", "viewport", overlay.over(sample, side, _MASK_PIXELS))
-            for sample, side in zip(samples, ("clean", "perturbed"), strict=True)
-        ]
-        texts = (note(as_text(side.output, 300)) for side in (clean, perturbed))
-        views += [sides(*pictures), overlay.legend(), sides(*texts)]
+    outputs = clean.output, perturbed.output
+    if call.node.geometry == "masks" and (
+        view := _mask_view(call.node.name, outputs, detail, samples)
+    ):
+        views.append(view)
     if changes := objects_of(call, detail.frame):
         views.append(change_table(changes))
     if not views:
@@ -177,6 +176,21 @@ def _output(call: AlignedCall, detail: PairDetail, samples: tuple[Any, Any]) -> 
     if isinstance(clean.output, dict):
         views.append(tag("details", "", tag("summary", "", "The whole output"), whole))
     return joined(views)
+
+
+def _mask_view(
+    name: str, values: tuple[Any, Any], detail: PairDetail, samples: tuple[Any, Any]
+) -> Markup | None:
+    known = all(map(is_viewable, samples)) and not any(value is ... for value in values)
+    if not known or (change := mask_change(*values, detail.frame)) is None:
+        return None
+    overlay = Overlay(masks=((name, change),))
+    pictures = (
+        tag("div", "masked", overlay.over(sample, side, _MASK_PIXELS))
+        for sample, side in zip(samples, ("clean", "perturbed"), strict=True)
+    )
+    texts = (note(as_text(value, 300)) for value in values)
+    return joined(sides(*pictures), sides(*texts), overlay.legend())
 
 
 def _one_output(side: Side | None) -> Markup:

@@ -93,7 +93,7 @@ def card(
         tag(
             "div",
             "head",
-            tag("b", "", condition),
+            tag("strong", "", condition),
             tag("span", "muted name", brief.sample_name),
             verdict_badge(brief),
         ),
@@ -116,7 +116,7 @@ def severity_tile(
         tag(
             "div",
             "head",
-            tag("b", "", f"Severity {brief.condition.severity}"),
+            tag("strong", "", f"Severity {brief.condition.severity}"),
             verdict_badge(brief),
         ),
         note(listed(faults, most=4)) if faults else None,

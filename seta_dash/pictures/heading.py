@@ -32,7 +32,7 @@ def heading(
         tag(
             "div",
             "head",
-            tag("h3", "", sample.name[:200]),
+            tag("h3", "", "Sample " * sample.name.isdecimal(), sample.name[:200]),
             verdict_badge(brief) if brief else None,
             badge(detail.status, "warn", HELP["unscored"]) if unscored else None,
             remark_badges(tags, ""),

@@ -16,7 +16,7 @@ from seta_dash.pictures.markup import Content, data_uri, tag
 Pixels = NDArray[np.uint8]
 # A larger image is thinned out unless it is asked for whole: one of 24 megapixels is 60 MB.
 MOST_PIXELS = 4_200_000
-_SMALLEST_SIDE = 8
+_SMALLEST_SIDE, _FEW_CLASSES = 8, 32
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ def as_pixels(value: Any) -> tuple[Pixels, str] | None:
         array = array.transpose(1, 2, 0)
     if array.ndim < 2 or array.shape[2:] not in ((), (3,)) or min(array.shape[:2]) < _SMALLEST_SIDE:
         return None
-    if array.dtype == np.uint8:
+    # A map of a few classes would be all but black as it is.
+    if array.dtype == np.uint8 and (array.ndim == 3 or array.max() >= _FEW_CLASSES):
         return array, ""
     finite = array[np.isfinite(array)].astype(float)
     low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)

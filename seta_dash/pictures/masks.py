@@ -9,6 +9,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from seta.geometry import Frame, comparable, move
+from seta.values.encoding import Unstored
 from seta_dash.pictures.images import png_uri, stride_for
 from seta_dash.pictures.markup import joined, tag
 
@@ -64,6 +65,8 @@ def classes_in(value: Any) -> Classes | None:
 
 def mask_change(clean: Any, perturbed: Any, frame: Frame | None = None) -> MaskChange | None:
     """A side that has no mask counts as an empty one."""
+    if isinstance(clean, Unstored) or isinstance(perturbed, Unstored):
+        return None
     before, after = classes_in(clean), classes_in(perturbed)
     if before is None:
         before = None if after is None else np.zeros_like(after)

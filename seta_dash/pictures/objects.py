@@ -120,36 +120,52 @@ def box_layer(
     small: bool = False,
 ) -> Markup:
     """`side` is "clean" or "perturbed". Unless `small`, the latter marks lost objects too."""
-    captions = not small and sum(bool(SIGNS[change.kind]) for change in changes) <= _MOST_CAPTIONS
-    boxes = []
-    for change in reversed(changes[:_MOST_BOXES]):
-        found, ghost = (
-            getattr(change, side),
-            side == "perturbed" and change.kind == "lost" and not small,
-        )
-        box = found and found.box
-        if ghost and change.clean and math.isfinite(sum(change.clean.box)):
-            box = frame.box(change.clean.box) if frame else change.clean.box
+    placed = []
+    for change in changes[:_MOST_BOXES]:
+        found: Detection | None = getattr(change, side)
+        box = found.box if found else None
+        if side == "perturbed" and change.kind == "lost" and change.clean and not small:
+            box = change.clean.box
+            box = frame.box(box) if frame and math.isfinite(sum(box)) else box
         if box and math.isfinite(sum(box)):
-            worded = captions and SIGNS[change.kind]
-            text = ("− lost" if ghost else caption(change)) if worded else SIGNS[change.kind]
-            boxes.append(_box(change, box, size, text))
+            placed.append((change, _as_fractions(box, size)))
+    marked = [box for change, box in placed if SIGNS[change.kind]]
+    boxes = []
+    for change, box in reversed(placed):
+        worded = not small and len(marked) <= _MOST_CAPTIONS and _has_room(box, marked)
+        boxes.append(
+            _box(
+                change,
+                box,
+                caption(change) if worded and SIGNS[change.kind] else SIGNS[change.kind],
+            )
+        )
     return tag("div", "layer", boxes)
 
 
-def _box(change: ObjectChange, box: Box, size: tuple[int, int], text: str) -> Markup:
-    x0, y0, x1, y1 = (min(max(v / size[i % 2], 0), 1) for i, v in enumerate(box))
-    left, top = min(x0, x1), min(y0, y1)
+def _as_fractions(box: Box, size: tuple[int, int]) -> Box:
+    x0, y0, x1, y1 = (min(max(value / size[i % 2], 0), 1) for i, value in enumerate(box))
+    return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+
+
+def _has_room(box: Box, marked: list[Box]) -> bool:
+    """Whether a caption of the usual size would clear those of the other boxes."""
+    near = (abs(box[0] - other[0]) < 0.25 and abs(box[1] - other[1]) < 0.05 for other in marked)
+    return sum(near) <= 1
+
+
+def _box(change: ObjectChange, box: Box, text: str) -> Markup:
+    left, top, right, bottom = box
     # A caption goes where the image has room for it.
-    place = "from-right " if left > 0.55 else ""
+    place = "from-right " if left > 0.72 else ""
     if top < 0.08:
-        place += "below" if max(y0, y1) < 0.9 else "inside"
+        place += "below" if bottom < 0.9 else "inside"
     return tag(
         "div",
         f"box {_class(change.kind)}",
         tag("span", place.strip(), text) if text else None,
         title=caption(change),
-        style=f"left:{left:.3%};top:{top:.3%};width:{abs(x1 - x0):.3%};height:{abs(y1 - y0):.3%}",
+        style=f"left:{left:.3%};top:{top:.3%};width:{right - left:.3%};height:{bottom - top:.3%}",
     )
 
 

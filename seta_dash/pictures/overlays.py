@@ -8,7 +8,6 @@ from markupsafe import Markup
 
 from seta.analysis.detail import AlignedCall
 from seta.geometry import Frame
-from seta.values.encoding import Unstored
 from seta_dash.pictures.images import MOST_PIXELS, Pixels, picture
 from seta_dash.pictures.markup import joined, tag
 from seta_dash.pictures.masks import MaskChange, mask_change, mask_layer, mask_legend
@@ -64,7 +63,7 @@ def overlay_of(calls: Iterable[AlignedCall], frame: Frame | None) -> Overlay:
     masks = []
     for call in calls:
         objects += objects_of(call, frame) or []
-        if change := mask_of(call, frame):
+        if call.node.geometry == "masks" and (change := mask_change(*_outputs(call), frame)):
             masks.append((call.node.name, change))
     # A component that passes its input's boxes on would draw each of them again.
     distinct = {repr(change): change for change in objects}
@@ -83,13 +82,6 @@ def objects_of(call: AlignedCall, frame: Frame | None) -> list[ObjectChange] | N
     if unreadable or not (before or after):
         return None
     return object_changes(before or [], after or [], frame, call.checks)
-
-
-def mask_of(call: AlignedCall, frame: Frame | None) -> MaskChange | None:
-    outputs = _outputs(call)
-    if call.node.geometry != "masks" or any(isinstance(output, Unstored) for output in outputs):
-        return None
-    return mask_change(outputs[0], outputs[1], frame)
 
 
 def _outputs(call: AlignedCall) -> tuple[Any, Any]:

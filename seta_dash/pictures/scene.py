@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from markupsafe import Markup
 
 from seta.analysis.detail import PairDetail, Seen
@@ -84,7 +85,11 @@ def _switch(kind: str, name: str, label: str, *, checked: bool = False) -> Marku
 
 
 def _difference(clean: Pixels, perturbed: Pixels, frame: Frame | None, most: float) -> Markup:
-    found = difference(move(clean, frame, "masks") if frame else clean, perturbed)
+    if frame:
+        # The border that the move leaves blank has nothing to differ from.
+        shown = move(np.ones(clean.shape[:2], bool), frame, "masks")
+        clean = np.where(shown[..., None], move(clean, frame, "masks"), perturbed)
+    found = difference(clean, perturbed)
     moved = ", after moving the clean image alike" if frame else ""
     return tag(
         "div",
@@ -92,7 +97,7 @@ def _difference(clean: Pixels, perturbed: Pixels, frame: Frame | None, most: flo
         tag(
             "div",
             "titles",
-            f"Difference, brightened {found.gain}×" if found.largest else "Difference",
+            f"Difference, brightened {found.gain}×" if 0 < found.largest < 128 else "Difference",
         ),
         tag("div", "viewport", picture(found.picture, "Difference", most_pixels=most)),
         note(

@@ -11,7 +11,7 @@ from seta_dash.pictures.badges import badge, component_name, first_badge, origin
 from seta_dash.pictures.calls import item_name, status_of
 from seta_dash.pictures.markup import tag
 
-_MOST_MARKS = 240
+_FEW_MARKS, _MOST_MARKS = 16, 200
 
 
 def calls_to_show(detail: PairDetail, component: str | None = None) -> list[int]:
@@ -43,8 +43,8 @@ def outline(
             name = tag("button", "plain", name, data_node=node.name, title="Show all its calls")
         cells = (
             (name, badge("output", hint="An output of the pipeline.") if node.output else None),
-            _marks(calls, graph, position),
             (
+                _marks(calls, graph, position),
                 _summary(list(calls.values())),
                 (origin_badge(origin) for origin in ("own", "inherited") if origin in origins),
                 first_badge() if any(call.is_first for call in calls.values()) else None,
@@ -65,7 +65,12 @@ def _marks(calls: dict[int, AlignedCall], graph: Graph, chosen: int | None) -> M
         classes = f"mark {kind}{' chosen' * (i == chosen)}"
         marks.append(tag("button", classes, sign, data_call=i, title=hint, aria_label=hint))
     rest = len(calls) - len(drawn)
-    return tag("div", "marks", marks, f"and {rest:,} more" if rest else None)
+    return tag(
+        "div",
+        "marks dense" if len(drawn) > _FEW_MARKS else "marks",
+        marks,
+        f"and {rest:,} more" if rest else None,
+    )
 
 
 def _summary(calls: list[AlignedCall]) -> str:

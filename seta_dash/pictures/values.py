@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from seta.analysis.detail import NOT_KEPT
 from seta.detection import Detection
 from seta.sample import Audio
 from seta.values.encoding import Fields, Unstored
@@ -39,7 +40,8 @@ def as_text(value: Any, room: int = _ROOM) -> str:
 
 def value_view(value: Any, alt: str = "") -> Markup:
     if isinstance(value, Unstored):
-        return tag("div", "absent", f"{value.description}: {value.reason}.")
+        what = "Not shown" if value.description == NOT_KEPT.description else value.description
+        return tag("div", "absent", f"{what}: {value.reason}.")
     if is_playable(value):
         return sound_view(value)
     if found := as_pixels(value):

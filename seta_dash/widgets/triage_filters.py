@@ -72,10 +72,11 @@ def show_filters(results: Results, selection: Selection) -> None:
         "label": "The label that the sample came with.",
         "tag": "A tag that someone gave the pair.",
     }
-    with st.container(horizontal=True, gap="xsmall"):
-        for name, options in choices.items():
-            if options or name in params:
-                _show_choice(name, options, params.get(name), hints[name])
+    offered = [name for name, options in choices.items() if options or name in params]
+    widths = [4 if name in ("component", "relation", "perturbation") else 3 for name in offered]
+    for name, column in zip(offered, st.columns(widths, gap="xsmall"), strict=True):
+        with column:
+            _show_choice(name, choices[name], params.get(name), hints[name])
 
 
 def show_outcome(selection: Selection) -> None:

@@ -46,6 +46,7 @@ def show_grid(results: Results, selection: Selection, pairs: Array) -> None:
             st.pagination(
                 pages,
                 default=page,
+                width=min(pages, 8) * 44 + 90,
                 key=key,
                 on_change=lambda: set_params(page=st.session_state[key]),
             )

@@ -71,9 +71,9 @@ def _show_steps(results: Results, selection: Selection, pairs: Array, pair: int 
     place = next(iter(np.flatnonzero(pairs == (-1 if pair is None else pair)).tolist()), None)
     page = None if place is None or place < PAGE_SIZE else place // PAGE_SIZE + 1
     st.button("All pairs", icon=":material/grid_view:", on_click=_move, kwargs={"page": page})
-    described = escape(", ".join(selection.describe(results.table.graph))[:300])
+    described = ", ".join(selection.describe(results.table.graph)).removeprefix("all ")
     where = "Not among the" if place is None else f"**{place + 1:,}** of"
-    st.markdown(f"{where} {len(pairs):,} {described}", width="stretch")
+    st.markdown(f"{where} {len(pairs):,} {escape(described[:300])}", width="stretch")
     before, after = (-1, 0) if place is None else (place - 1, place + 1)
     for label, icon, target in (("Previous", "left", before), ("Next", "right", after)):
         exists = 0 <= target < len(pairs)

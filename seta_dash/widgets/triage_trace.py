@@ -56,7 +56,9 @@ def show_trace(table: Table, detail: PairDetail, samples: tuple[Any, Any]) -> No
             st.button(label, on_click=set_params, kwargs={"node": None, "call": None})
         if len(positions) > _CALLS_A_PAGE:
             pages = math.ceil(len(positions) / _CALLS_A_PAGE)
-            page = st.pagination(pages, key=f"triage:calls:{detail.id}:{node}")
+            page = st.pagination(
+                pages, width=min(pages, 7) * 40 + 90, key=f"triage:calls:{detail.id}:{node}"
+            )
     shown = positions[(page - 1) * _CALLS_A_PAGE : page * _CALLS_A_PAGE]
     views = (call_view(detail.calls[i], detail, graph, samples) for i in shown)
     show_panel(joined(views), key="triage:calls")

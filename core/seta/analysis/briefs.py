@@ -87,12 +87,17 @@ def is_stored(header: Header, pair: int) -> bool:
 def _fault(one: Table, index: int) -> Fault:
     name, tally = one.graph.names[index], one.tally[0, index].tolist()
     events = {"raised": Count.RAISED, "missing": Count.MISSING, "extra": Count.EXTRA}
-    reasons = [f"{counted(tally[c], 'call')} {word}" for word, c in events.items() if tally[c]]
+    told = {word: f"{counted(tally[c], 'call')} {word}" for word, c in events.items() if tally[c]}
+    # Missing and extra calls are always inherited, so they come last.
+    reasons = [told.pop("raised")] if "raised" in told else []
     for (owner, criterion), value in zip(one.graph.criteria, one.worst[0].tolist(), strict=True):
         # In the table NaN is "never measured", and infinity "could not be compared".
         if owner == name and value == value and not criterion.holds(value):
             reasons.append(criterion.describe(value if np.isfinite(value) else np.nan))
     origin = "own" if tally[Count.VIOLATING] > tally[Count.INHERITED] else "inherited"
     return Fault(
-        name, origin if one.replayed else None, bool(one.first[0] == index), tuple(reasons)
+        name,
+        origin if one.replayed else None,
+        bool(one.first[0] == index),
+        (*reasons, *told.values()),
     )
