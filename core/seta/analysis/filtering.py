@@ -151,6 +151,10 @@ def _by_replay(asked: Selection, table: Table, failure: str) -> Iterator[Array]:
         yield {"repaired": before & ~after, "broken": after & ~before}.get(
             asked.effect or "", after
         )
+    if asked.event:
+        from seta.faulttree.examples import event_rows  # Fault trees build on this package.
+
+        yield event_rows(table, asked.event, asked.perturbation, asked.severity)
     if asked.cut_set:
         table.require_replay()
         wanted, payoff = mask_of(map(index, asked.cut_set)), passing(mask_of(table.judged(failure)))

@@ -74,6 +74,7 @@ class Selection:
     hardened: Iterable[str] | None = None
     effect: str | None = None
     cut_set: Iterable[str] | None = None
+    event: str | None = None
     edge: tuple[str, str] | None = None
     passed_on: bool | None = None
     flow: tuple[str | None, Route, Route] | None = None
@@ -247,6 +248,7 @@ _PHRASES: dict[str, Callable[[Selection, Any], str]] = {
     "blamed": lambda _, v: f"{v} has a causal share",
     "hardened": lambda s, v: f"{_EFFECTS[s.effect or '']} with {listed(v)} hardened",
     "cut_set": lambda _, v: f"cut set {' + '.join(v)}",
+    "event": lambda _, v: f"fault-tree event {v}",
     "edge": lambda s, v: f"an error of {v[0]} {_PASSED_ON[s.passed_on]} {v[1]}",
     "flow": lambda _, v: f"{v[0] or 'the pipeline'} routes {_route(v[1])} → {_route(v[2])}",
     "slice": lambda _, v: slices.describe(v),
