@@ -15,17 +15,22 @@ from seta_dash.pictures.images import (
     difference,
     is_viewable,
     picture,
-    stride_for,
 )
 from seta_dash.pictures.markup import joined, note, sides, tag
 from seta_dash.pictures.overlays import overlay_of
 from seta_dash.pictures.values import value_view
 
+# Three larger images would not fit in one message to the browser.
+_MOST_WHOLE_PIXELS = 16_000_000
 
-def is_thinned(clean: Seen, perturbed: Seen) -> bool:
-    """Whether `scene` leaves out pixels unless it is asked for the `whole` images."""
-    values = clean.value, perturbed.value
-    return any(is_viewable(value) and stride_for(value, MOST_PIXELS) > 1 for value in values)
+
+def can_be_whole(clean: Seen, perturbed: Seen) -> bool:
+    """Whether `scene` leaves out pixels that it can show if asked for the `whole` images."""
+    return MOST_PIXELS < _most_pixels(clean, perturbed) <= _MOST_WHOLE_PIXELS
+
+
+def _most_pixels(*samples: Seen) -> int:
+    return max((seen.value.size // 3 for seen in samples if is_viewable(seen.value)), default=0)
 
 
 def scene(detail: PairDetail, clean: Seen, perturbed: Seen, *, whole: bool = False) -> Markup:
@@ -51,8 +56,8 @@ def scene(detail: PairDetail, clean: Seen, perturbed: Seen, *, whole: bool = Fal
         "The images differ in size, so there is no difference view."
         if both and not comparable
         else "",
-        "Pixels of these large images are left out, but none is altered."
-        if not whole and is_thinned(clean, perturbed)
+        "Pixels of these large images are left out, none altered. The download has them all."
+        if _most_pixels(clean, perturbed) > most
         else "",
     ]
     toolbar = tag(

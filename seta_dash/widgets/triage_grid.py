@@ -21,6 +21,8 @@ from seta_dash.widgets.triage_filters import (
 )
 
 PAGE_SIZE = 12
+# Any narrower, and Streamlit hides the page numbers.
+PAGER_WIDTH = 380
 
 
 def show_grid(results: Results, selection: Selection, pairs: Array) -> None:
@@ -30,10 +32,12 @@ def show_grid(results: Results, selection: Selection, pairs: Array) -> None:
         show_outcome(selection)
         st.markdown(f"**{counted(len(pairs), 'pair')}** of {len(results.table):,}", width="stretch")
         show_order()
-        _show_download(results, pairs)
+        show_download(results, pairs.tolist(), "selection")
     if not len(pairs):
         _show_nothing(results, selection)
         return
+    if selection.thresholds or selection.hardened:
+        st.caption("Each pair is shown as it was observed, under the run's own thresholds.")
     pages, asked = math.ceil(len(pairs) / PAGE_SIZE), param("page") or ""
     page = min(max(int(asked), 1), pages) if asked.isdecimal() and len(asked) < 10 else 1
     shown = pairs[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
@@ -46,26 +50,27 @@ def show_grid(results: Results, selection: Selection, pairs: Array) -> None:
             st.pagination(
                 pages,
                 default=page,
-                width=min(pages, 8) * 44 + 90,
+                width=PAGER_WIDTH,
                 key=key,
                 on_change=lambda: set_params(page=st.session_state[key]),
             )
 
 
-def _show_download(results: Results, pairs: Array) -> None:
+def show_download(results: Results, pair_ids: list[int], name: str) -> None:
+    """The file is made only on a click."""
+    caps = (
+        f" Samples stop at {archive.MOST_PAIRS} pairs, {archive.MOST_MEGABYTES} MB or "
+        f"{archive.MOST_SECONDS} s; the table lists every pair."
+    )
     st.download_button(
         "Download",
-        lambda: archive.selection_archive(results, pairs.tolist()),
-        f"{results.header.path.stem}-selection.zip",
+        lambda: archive.selection_archive(results, pair_ids),
+        f"{results.header.path.stem}-{name}.zip",
         "application/zip",
         icon=":material/download:",
-        help=(
-            f"A table of all these pairs, with the clean and perturbed samples of the first "
-            f"{archive.MOST_PAIRS}, or as many as {archive.MOST_MEGABYTES} MB and "
-            f"{archive.MOST_SECONDS} s allow."
-        ),
+        help="A zip of the clean and perturbed samples, with a table." + caps * (len(pair_ids) > 1),
         on_click="ignore",
-        disabled=not len(pairs),
+        disabled=not pair_ids,
     )
 
 

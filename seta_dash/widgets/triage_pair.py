@@ -15,16 +15,16 @@ from seta_dash import actions
 from seta_dash.access import can_edit
 from seta_dash.pictures.heading import heading
 from seta_dash.pictures.samples import seen_by_models
-from seta_dash.pictures.scene import is_thinned, scene
+from seta_dash.pictures.scene import can_be_whole, scene
 from seta_dash.widgets.gallery import show_severities
 from seta_dash.widgets.navigation import failure, set_params
 from seta_dash.widgets.panel import show_panel
 from seta_dash.widgets.text import errors_shown, escape
 from seta_dash.widgets.triage_filters import PLACE, link_params
-from seta_dash.widgets.triage_grid import PAGE_SIZE
+from seta_dash.widgets.triage_grid import PAGE_SIZE, show_download
 from seta_dash.widgets.triage_trace import show_trace
 
-_PAIRS_KEPT = 6
+_PAIRS_KEPT = 4
 
 
 def show_pair(results: Results, selection: Selection, pairs: Array, asked: str) -> None:
@@ -32,21 +32,24 @@ def show_pair(results: Results, selection: Selection, pairs: Array, asked: str) 
     pair = int(asked) if asked.isdecimal() and len(asked) < 19 else None
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         _show_steps(results, selection, pairs, pair)
-        tools = st.container(width="content")
+        tools = st.container(width="content", horizontal=True, gap="xsmall")
     if pair is None:
         raise SetaError(f"This run has no pair '{asked:.40}'. Choose one from its list.")
     detail = load_pair(header, pair)
     remarks = load_remarks(header)
     if can_edit():
-        with tools.popover("Tag and comment", icon=":material/sell:"):
+        with tools.popover("Tag", icon=":material/sell:", help="Tag this pair, or comment on it."):
             _show_remark_form(header, pair, remarks)
     brief = None if row_of(results.table, pair) is None else brief_of(results, pair, failure())
+    if brief:
+        with tools:
+            show_download(results, [pair], f"pair-{pair}")
     title = heading(detail, results, brief, *remarks.get(pair, ([], "")))
     show_panel(title, key="triage:heading", scroll_up_for=pair)
 
     identity = str(header.path), header.created, pair, detail.status
     clean, perturbed = _samples(identity, header, detail)
-    whole = is_thinned(clean, perturbed) and st.toggle("Load every pixel")
+    whole = can_be_whole(clean, perturbed) and st.toggle("Load every pixel")
     show_panel(_scene(identity, whole, detail, clean, perturbed), key="triage:scene")
     if len(siblings := across_severities(results.table, pair)) > 1:
         st.subheader("Across severities", anchor=False)

@@ -14,6 +14,7 @@ from seta_dash.pictures.trace import calls_to_show, outline
 from seta_dash.widgets.navigation import param, set_params
 from seta_dash.widgets.panel import show_panel, take_click
 from seta_dash.widgets.text import escape
+from seta_dash.widgets.triage_grid import PAGER_WIDTH
 
 _CALLS_A_PAGE = 8
 
@@ -56,9 +57,7 @@ def show_trace(table: Table, detail: PairDetail, samples: tuple[Any, Any]) -> No
             st.button(label, on_click=set_params, kwargs={"node": None, "call": None})
         if len(positions) > _CALLS_A_PAGE:
             pages = math.ceil(len(positions) / _CALLS_A_PAGE)
-            page = st.pagination(
-                pages, width=min(pages, 7) * 40 + 90, key=f"triage:calls:{detail.id}:{node}"
-            )
+            page = st.pagination(pages, width=PAGER_WIDTH, key=f"triage:calls:{detail.id}:{node}")
     shown = positions[(page - 1) * _CALLS_A_PAGE : page * _CALLS_A_PAGE]
     views = (call_view(detail.calls[i], detail, graph, samples) for i in shown)
     show_panel(joined(views), key="triage:calls")

@@ -51,7 +51,7 @@ def visit(serve, workspace, idle):
 
 
 def button(page, name):
-    return page.get_by_role("button", name=name)
+    return page.get_by_role("button", name=name).first
 
 
 def test_the_screen_shows_the_pixels_that_the_model_got(page, visit, workspace):
@@ -95,7 +95,7 @@ def test_from_the_grid_to_a_failing_call_and_back(page, new_page, visit, idle, r
     expect(page.locator("a.card img[alt='Perturbed sample']")).to_have_count(12)
     expect(page.locator("a.card").first).to_contain_text(ODD)
     first = page.locator("a.card").first.get_attribute("data-pair")
-    page.get_by_test_id("stPagination").get_by_text("2", exact=True).click()
+    button(page, "Page 2").click()
     expect(page).to_have_url(re.compile("page=2"))
     expect(page.locator(f"a.card[data-pair='{first}']")).to_have_count(0)
 
@@ -129,7 +129,7 @@ def test_from_the_grid_to_a_failing_call_and_back(page, new_page, visit, idle, r
 
 def test_a_tagged_pair_is_kept_found_and_downloaded(page, visit, idle, run):
     visit(page, run, "pair=10002")
-    button(page, "Tag and comment").click()
+    page.get_by_test_id("stPopoverButton").locator("visible=true").click()
     page.get_by_role("textbox", name="Comment").fill(ODD)
     page.get_by_role("combobox", name="Tags").fill("look_again")
     page.get_by_role("option", name="look_again").click()
