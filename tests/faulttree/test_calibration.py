@@ -10,6 +10,7 @@ import pytest
 import seta
 from seta import faulttree as ft
 from seta import relations
+from seta.analysis.selection import Selection
 from seta.faulttree.dependence import dependences
 from seta.faulttree.observations import Observations
 from seta.store.records import MOST_CONDITIONS, Count
@@ -141,8 +142,33 @@ def test_a_subtle_error_that_makes_its_reader_raise_is_in_the_omission_tree(runs
     assert list(calibration.model.trees()) == ["any", "O"]
     assert ft.solve(calibration.model.tree("O")).single_points == ["b.fails_VS"]
     assert calibration.prediction("O").inside
-    assert calibration.examples("a.fails_VS") == ft.Examples("a", "own", "VS", "stress", 5)
-    assert calibration.examples("a->b.passes").origin == "inherited"
+
+
+@pytest.mark.parametrize("kind", ["chain", "vote", "fan-out"])
+@pytest.mark.parametrize("severity", [None, 5])
+def test_every_measured_event_names_the_very_pairs_behind_its_probability(runs, kind, severity):
+    results, calibration = runs[kind]._results(), ft.calibrate(runs[kind], severity=severity)
+    events = [event for event in calibration.model.events.values() if event.evidence == "measured"]
+    assert len(events) > 3
+    for event in events:
+        found = calibration.examples(event.name)
+        linked = Selection.from_params(found.selection.to_params())
+        assert linked.rows(results, "output").sum() == found.pairs > 0, event.name
+        assert event.probability <= found.pairs / found.tested + 1e-9
+        if ".fails" in event.name or event.name == "a->b.passes":
+            assert event.probability == pytest.approx(found.pairs / found.tested)
+
+
+def test_an_event_that_the_pairs_do_not_give_is_refused(runs):
+    with pytest.raises(seta.SetaError, match="no fault-tree event 'a->c\\.passes'"):
+        Selection(event="a->c.passes").rows(runs["chain"]._results(), "any")
+
+
+def test_the_quick_tree_of_any_class_is_that_of_the_whole_model(runs):
+    for run in runs.values():
+        calibration = ft.calibrate(run)
+        assert calibration.tree() == calibration.model.tree("any")
+        assert calibration.classes == list(calibration.model.trees())
 
 
 def test_a_vote_is_found_without_being_declared(runs):

@@ -2,9 +2,10 @@
 
 from seta.faulttree.architecture import Architecture, Component
 from seta.faulttree.architecture_file import read_architecture
-from seta.faulttree.calibration import Calibration, Examples, calibrate
+from seta.faulttree.calibration import Calibration, calibrate
 from seta.faulttree.dot import to_dot
 from seta.faulttree.events import BasicEvent
+from seta.faulttree.examples import Examples
 from seta.faulttree.expression import FAILURE_CLASSES, Deviation
 from seta.faulttree.model import FailureModel
 from seta.faulttree.openpsa import read_openpsa, to_openpsa

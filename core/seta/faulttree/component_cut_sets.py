@@ -1,10 +1,23 @@
 """The tree's cut sets beside those that replay measured, both as sets of components."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from seta.faulttree.solution import solve
 from seta.faulttree.tree import FaultTree, Gate, tree_under
+
+
+@dataclass(frozen=True)
+class ComponentCutSet:
+    """The share of all pairs for which these components are a minimal cut set.
+
+    `predicted` is what the tree gives under independence; `measured` and `pairs` count replays.
+    """
+
+    components: tuple[str, ...]
+    predicted: float
+    measured: float
+    pairs: int
 
 
 def tree_cut_sets(

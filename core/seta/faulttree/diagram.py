@@ -23,6 +23,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Structure = tuple[tuple[str, int, tuple[str, ...]], ...]
 Function = TypeVar("Function", BDDFunction, ZBDDFunction)
+Built = TypeVar("Built")
 
 # oxidd fixes a manager's size in advance, so small trees start small and large ones try again.
 CAPACITIES = (1 << 14, 1 << 21, 1 << 24)
@@ -96,28 +97,41 @@ class Logic:
         sets = [manager.empty(), manager.base()]
         for event, high, low in self.function.nodes():
             sets.append(singletons[event].make_node(sets[low].imp_strict(sets[high]), sets[low]))
-        return _as_arrays(sets[self.function.root], sets[0], sets[1])
+        return _as_arrays(sets[self.function.root], sets[0], sets[1])[0]
 
 
 def logic_of(tree: FaultTree) -> Logic:
     """The tree's logic. Trees that differ only in probabilities share one."""
-    structure = tuple((name, gate.needs, gate.inputs) for name, gate in tree.gates.items())
-    return _compile(structure, tree.top)
+    return _compile(_structure(tree), tree.top)[0]
 
 
-@lru_cache(maxsize=32)
-def _compile(structure: Structure, top: str) -> Logic:
+def gate_probabilities(tree: FaultTree) -> dict[str, float]:
+    """The exact probability of every gate. It costs several times what the top's does."""
+    logic, nodes = _compile(_structure(tree), tree.top, every_gate=True)
+    given = np.array([tree.events[name].probability for name in logic.events], dtype=float)
+    return dict(zip(tree.gates, logic._node_probabilities(given)[nodes].tolist(), strict=True))
+
+
+def _structure(tree: FaultTree) -> Structure:
+    return tuple((name, gate.needs, gate.inputs) for name, gate in tree.gates.items())
+
+
+@lru_cache(maxsize=64)
+def _compile(structure: Structure, top: str, every_gate: bool = False) -> tuple[Logic, Indices]:
+    """With the logic, the node of each gate if `every_gate`."""
     events = _event_order(structure, top)
 
-    def build(capacity: int) -> Diagram:
+    def build(capacity: int) -> tuple[Diagram, Indices]:
         manager = BDDManager(capacity, capacity // 4, 1)
         manager.add_vars(len(events))
         functions = {name: manager.var(index) for index, name in enumerate(events)}
         for name, needs, inputs in structure:
             functions[name] = _vote(manager, needs, [functions[child] for child in inputs])
-        return _as_arrays(functions[top], manager.false(), manager.true())
+        gates = [functions[name] for name, _, _ in structure if every_gate]
+        return _as_arrays(functions[top], manager.false(), manager.true(), gates)
 
-    return Logic(events, _with_room(build, at_least=4 * len(events)))
+    diagram, nodes = _with_room(build, at_least=4 * len(events))
+    return Logic(events, diagram), nodes
 
 
 def _event_order(structure: Structure, top: str) -> tuple[str, ...]:
@@ -140,7 +154,7 @@ def _vote(manager: BDDManager, needs: int, inputs: Sequence[BDDFunction]) -> BDD
     return reached[needs]
 
 
-def _with_room(build: Callable[[int], Diagram], *, at_least: int) -> Diagram:
+def _with_room(build: Callable[[int], Built], *, at_least: int) -> Built:
     for capacity in CAPACITIES:
         try:
             if capacity > at_least:
@@ -153,9 +167,13 @@ def _with_room(build: Callable[[int], Diagram], *, at_least: int) -> Diagram:
     )
 
 
-def _as_arrays(root: Function, false: Function, true: Function) -> Diagram:
+def _as_arrays(
+    root: Function, false: Function, true: Function, others: Sequence[Function] = ()
+) -> tuple[Diagram, Indices]:
+    """The diagram holds `others` too, at the nodes that come with it."""
     numbers = {false: 0, true: 1}
-    numbers.setdefault(root, 2)
+    for function in (root, *others):
+        numbers.setdefault(function, len(numbers))
     found = list(numbers)
     rows = [(-1, 0, 0), (-1, 1, 1)]
     while len(rows) < len(found):
@@ -169,4 +187,5 @@ def _as_arrays(root: Function, false: Function, true: Function) -> Diagram:
     event, high, low = np.array(rows, dtype=np.intp).T
     order = np.concatenate([[0, 1], 2 + np.argsort(-event[2:], kind="stable")])
     place = np.argsort(order)
-    return Diagram(event[order], place[high[order]], place[low[order]], int(place[numbers[root]]))
+    arrays = event[order], place[high[order]], place[low[order]]
+    return Diagram(*arrays, int(place[numbers[root]])), place[[numbers[one] for one in others]]

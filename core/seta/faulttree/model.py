@@ -68,6 +68,7 @@ class FailureModel:
 
         for deviation, term in self.rules.items():
             meaning = _meaning(deviation.failure_class)
+            meaning += "" if deviation.port == "out" else f", {deviation.port} cause"
             add(str(deviation), term, deviation.component, f"{deviation.component}: {meaning}")
         top = add(f"{code}-system", self.tops[code], "", f"{self.name}: {_meaning(code)}")
         return tree_under(top, gates, self.events, name=f"{self.name} {code}")

@@ -44,7 +44,13 @@ class Observations:
 
     def _having(self, column: Count, component: str, code: str) -> Flags:
         wanted = sum(1 << bit for bit, kind in enumerate(FAILURE_CLASSES) if code in (kind, ANY))
-        return np.asarray(self.table.count(column)[:, self.graph.index(component)] & wanted > 0)
+        return np.asarray(self._classes[column][self.graph.index(component)] & wanted > 0)
+
+    @cached_property
+    def _classes(self) -> dict[Count, NDArray[np.uint8]]:
+        """Component × pair, since reading a column of the tally again and again is slow."""
+        columns = (Count.CLASSES, Count.OWN_CLASSES)
+        return {c: np.ascontiguousarray(self.table.count(c).T, np.uint8) for c in columns}
 
     @property
     def judged(self) -> list[str]:
@@ -72,7 +78,7 @@ class Observations:
     def pairs(self) -> Floats:
         return self.count(np.ones(len(self.table), bool))
 
-    def count(self, flags: Flags) -> Floats:
+    def count(self, flags: Flags | Indices) -> Floats:
         """The flagged pairs of each condition: row 0 as run, then each resample of the samples.
 
         A prediction is no ratio of two sums, so it needs the resamples themselves.

@@ -120,7 +120,7 @@ def _read(root: Element, top: str | None, fallback_name: str) -> FaultTree:
         if others:
             raise SetaError(
                 f"{1 + len(others)} gates could be the top event: {', '.join([top, *others[:9]])}. "
-                "Choose one with --top."
+                "Name one as the top gate (--top)."
             )
     elif top not in found.gates:
         raise SetaError(f"There is no gate '{top}'. {suggest(top, found.gates)}")

@@ -24,6 +24,7 @@ class Prediction:
     """
 
     pairs: int
+    failed: int
     predicted: float
     predicted_low: float
     predicted_high: float
@@ -48,7 +49,12 @@ class Prediction:
 
 
 def predicted_rates(
-    tree: FaultTree, measures: Mapping[str, Measure], seen: Observations, *, untested: float = 0
+    tree: FaultTree,
+    measures: Mapping[str, Measure],
+    seen: Observations,
+    *,
+    untested: float = 0,
+    resampled: bool = True,
 ) -> Floats:
     """The top probability by resample and condition, and in the last column their weighted mean.
 
@@ -56,12 +62,15 @@ def predicted_rates(
     components are worse in the same harsh conditions.
     """
     logic = logic_of(tree)
-    values = np.full((len(logic.events), *seen.pairs.shape), float(untested))
+    pairs = seen.pairs if resampled else seen.pairs[:1]
+    values = np.full((len(logic.events), *pairs.shape), float(untested))
     for row, name in enumerate(logic.events):
         if measures[name].measured:
-            values[row] = measures[name].values[:, :-1]
-    rates = np.column_stack([logic.probability(values[:, :, c]) for c in range(values.shape[2])])
-    overall = (rates * seen.pairs).sum(axis=1) / seen.pairs.sum(axis=1)
+            values[row] = measures[name].values[: len(pairs), :-1]
+    # With resamples, all conditions at once would hold too much for a large diagram.
+    cases = np.split(values, values.shape[2], axis=2) if resampled else [values]
+    rates = np.hstack([logic.probability(case) for case in cases])
+    overall = (rates * pairs).sum(axis=1) / pairs.sum(axis=1)
     return np.column_stack([rates, overall])
 
 
@@ -75,11 +84,14 @@ def rate_given_coincidences(
     logic = logic_of(tree)
     events = [measures[name] for name in logic.events]
     own = [row for row, measure in enumerate(events) if measure.kind == "own"]
-    flags = (seen.own(events[row].deviation.component) for row in own)
-    cases, case = np.unique(np.array([seen.condition, *flags]), axis=1, return_inverse=True)
+    columns = [seen.condition, *(seen.own(events[row].deviation.component) for row in own)]
+    case = seen.condition
+    for flags in columns[1:]:
+        case = np.unique(2 * case + flags, return_inverse=True)[1]
+    cases = np.array(columns)[:, np.unique(case, return_index=True)[1]]
     values = np.array([m.values[0, cases[0]] for m in events]).reshape(-1, cases.shape[1])
     values[own] = cases[1:]
-    return float(np.average(logic.probability(values)[case.ravel()], weights=seen.table.weight))
+    return float(np.average(logic.probability(values)[case], weights=seen.table.weight))
 
 
 def predictions(
@@ -92,6 +104,7 @@ def predictions(
     pairs = pooled(seen.pairs)
     fails = np.any([seen.shown(name, code) for name in seen.judged], axis=0)
     failed, sizes = pooled(seen.count(fails)), seen.tally(np.ones_like(fails))
+    failures = seen.tally(fails)
     found = []
     for column, rate in enumerate(seen.rates(fails)):
         drawn = pairs[:, column] > 0
@@ -101,6 +114,7 @@ def predictions(
         found.append(
             Prediction(
                 int(sizes[column]),
+                int(failures[column]),
                 float(low[0]),
                 estimate(low)[1],
                 estimate(high)[2],

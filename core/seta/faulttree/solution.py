@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seta.faulttree.diagram import Floats, Logic, logic_of
+from seta.faulttree.diagram import Floats, Logic, gate_probabilities, logic_of
 from seta.faulttree.tree import FaultTree
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MOST_FOR_EVERY_GATE = 3000
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,13 @@ class Solution:
         """The top probability with every event at the low end of its interval, and at the high."""
         low, high = (float(self.logic.probability(self._values(end))) for end in ("low", "high"))
         return low, high
+
+    @cached_property
+    def gate_probabilities(self) -> dict[str, float]:
+        """That of every gate, or in a large tree that of the top alone."""
+        if len(self.logic.function.event) + len(self.tree.gates) > _MOST_FOR_EVERY_GATE:
+            return {self.tree.top: self.probability}
+        return gate_probabilities(self.tree)
 
     @cached_property
     def cut_set_count(self) -> int:

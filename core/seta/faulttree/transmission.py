@@ -7,7 +7,8 @@ that fails beyond what the earlier triggers explain. A majority vote thus comes 
 single input and 1 for any two, whether or not it was declared as one.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,7 @@ class Measure:
     """A probability in each condition and, in the last column, over all of them.
 
     Row 0 of `values` is the run and the others are its resamples. `trials` counts the pairs behind
-    each column; a condition with none takes the overall value.
+    each column; a condition with none takes the overall value. `occurrences` counts pairs too.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Measure:
     reason: str
     values: Floats
     trials: Indices
+    occurrences: int
     trigger: Term | None = None
     overall: Estimate | None = None
 
@@ -55,28 +57,68 @@ class _Trigger:
     reason: str
 
 
-def measures(seen: Observations, deviation: Deviation) -> list[Measure]:
-    """The deviation's own rate, how often that shows, and the transmission of each trigger."""
+@dataclass(frozen=True)
+class Trial:
+    """The pairs that put an event to the test, and those of them on which it `occurred`."""
+
+    name: str
+    kind: str
+    reason: str
+    tested: Flags
+    occurred: Flags
+    trigger: _Trigger | None = None
+
+
+def deviations(seen: Observations, codes: Sequence[str]) -> list[Deviation]:
+    """Those that the run can say something about, inputs first."""
+    return [
+        Deviation(code, name)
+        for name in seen.graph.names
+        for code in codes
+        if code == ANY or seen.own(name, code).any() or seen.shown(name, code).any()
+    ]
+
+
+def trials_of(seen: Observations, deviation: Deviation) -> list[Trial]:
+    """The deviation's own failure, whether that shows, and then each trigger's transmission."""
     component, code = deviation.component, deviation.failure_class
     own, shown = seen.own(component, code), seen.shown(component, code)
     what = "out of spec" if code == ANY else f"of class {code} ({FAILURE_CLASSES[code]})"
     name = f"{component}.fails" if code == ANY else f"{component}.fails_{code}"
-    owns, everywhere = pooled(seen.count(own)), seen.tally(np.ones_like(own))
     reason = f"Its output is {what} with every other component hardened."
-    values, overall = _share(owns, pooled(seen.pairs)), rate(seen.table, own)
-    found = [Measure(name, deviation, "own", reason, values, everywhere, overall=overall)]
+    found = [Trial(name, "own", reason, np.ones_like(own), own)]
     if own.any():
         reason = "Its own failure is not displaced or cancelled by a failure upstream."
-        values = _share(pooled(seen.count(own & shown)), owns)
-        found.append(Measure(f"{name}_shows", deviation, "shows", reason, values, seen.tally(own)))
-    triggers = list(_triggers(seen, deviation))
-    if shown.any() or code == ANY:
-        for trigger, (values, trials) in zip(
-            triggers, _fit(seen, triggers, own, shown), strict=True
-        ):
-            name = f"{trigger.name}->{component}.passes" + ("" if code == ANY else f"_as_{code}")
-            reason = f"{trigger.reason}, and its own output is then {what}."
-            found.append(Measure(name, deviation, "passes", reason, values, trials, trigger.term))
+        found.append(Trial(f"{name}_shows", "shows", reason, own, own & shown))
+    passing, explained = [], own
+    for trigger in reversed(list(_triggers(seen, deviation))) if shown.any() or code == ANY else ():
+        name = f"{trigger.name}->{component}.passes" + ("" if code == ANY else f"_as_{code}")
+        reason = f"{trigger.reason}, and its own output is then {what}."
+        decides, explained = trigger.holds & ~explained, explained | trigger.holds
+        passing.append(Trial(name, "passes", reason, decides, decides & shown, trigger))
+    return [*found, *reversed(passing)]
+
+
+def measures(seen: Observations, deviation: Deviation) -> list[Measure]:
+    """The probability that each of `trials_of` gives."""
+    found = []
+    earlier: list[tuple[Flags, Floats]] = []
+    for trial in trials_of(seen, deviation):
+        if trial.trigger:
+            values = _transmission(seen, trial, earlier)
+            earlier.append((trial.trigger.holds, 1 - values))
+        else:
+            tested = seen.pairs if trial.kind == "own" else seen.count(trial.tested)
+            values = _share(pooled(seen.count(trial.occurred)), pooled(tested))
+        found.append(
+            Measure(
+                *(trial.name, deviation, trial.kind, trial.reason, values),
+                seen.tally(trial.tested),
+                int(trial.occurred.sum()),
+                trial.trigger.term if trial.trigger else None,
+                rate(seen.table, trial.occurred) if trial.kind == "own" else None,
+            )
+        )
     return found
 
 
@@ -129,26 +171,25 @@ def _likelier_origin(
         yield _Trigger(f"{name}({origin})", Deviation(ANY, name, origin), holds, reason)
 
 
-def _fit(
-    seen: Observations, triggers: list[_Trigger], own: Flags, shown: Flags
-) -> Iterator[tuple[Floats, Indices]]:
-    holds = np.array([trigger.holds for trigger in triggers])
-    stopped: list[Floats] = []
-    for index, trigger in enumerate(triggers):
-        decides = trigger.holds & ~own & ~holds[index + 1 :].any(axis=0)
-        # How many of those pairs the earlier triggers alone would have left in spec.
-        spared = np.zeros_like(pooled(seen.pairs))
-        for pattern in np.unique(holds[:index, decides], axis=1).T if index else [np.zeros(0)]:
-            alike = decides & (pattern == holds[:index].T).all(axis=1)
-            chance = np.prod([stopped[earlier] for earlier in np.flatnonzero(pattern)], axis=0)
-            spared += pooled(seen.count(alike)) * chance
-        excess = spared - pooled(seen.count(decides & ~shown))
-        # A probability cannot be negative, so keeping an excess that is only noise would add to
-        # the prediction wherever the noise is positive, and take nothing away elsewhere.
-        noise = np.quantile(excess[:, -1], 0.025) < -1e-9
-        values = np.zeros_like(excess) if noise else _share(excess, spared)
-        stopped.append(1 - values)
-        yield values, seen.tally(decides)
+def _transmission(
+    seen: Observations, trial: Trial, earlier: Sequence[tuple[Flags, Floats]]
+) -> Floats:
+    """`earlier` has where each earlier trigger holds, and its chance of being stopped."""
+    rows = np.flatnonzero(trial.tested)
+    patterns = np.zeros(len(rows), np.intp)
+    for holds, _ in earlier:
+        patterns = np.unique(2 * patterns + holds[rows], return_inverse=True)[1]
+    # How many of the tested pairs the earlier triggers alone would have left in spec.
+    spared = np.zeros_like(pooled(seen.pairs))
+    for pattern in np.unique(patterns):
+        alike = rows[patterns == pattern]
+        chance = math.prod(stopped for holds, stopped in earlier if holds[alike[0]])
+        spared += pooled(seen.count(alike)) * chance
+    excess = spared - pooled(seen.count(trial.tested & ~trial.occurred))
+    # A probability cannot be negative, so keeping an excess that is only noise would add to
+    # the prediction wherever the noise is positive, and take nothing away elsewhere.
+    noise = np.quantile(excess[:, -1], 0.025) < -1e-9
+    return np.zeros_like(excess) if noise else _share(excess, spared)
 
 
 def _share(hits: Floats, trials: Floats) -> Floats:

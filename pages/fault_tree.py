@@ -1,0 +1,81 @@
+"""How failures reach the outputs, as a fault tree; for a run, held against what happened."""
+
+import streamlit as st
+
+from seta.analysis.selection import Selection
+from seta_dash.charts.theme import component_colours
+from seta_dash.tree_study import PLACEHOLDERS, class_title
+from seta_dash.widgets.controls import switch
+from seta_dash.widgets.numbers import lacks_replay, stop_if_empty
+from seta_dash.widgets.state import current_results, failure, set_params
+from seta_dash.widgets.text import empty_state
+from seta_dash.widgets.tree_check import show_measured_cut_sets, show_prediction
+from seta_dash.widgets.tree_source import (
+    measured_study,
+    pick_conditions,
+    pick_source,
+    role_study,
+    uploaded_study,
+)
+from seta_dash.widgets.tree_tables import (
+    show_cut_sets,
+    show_downloads,
+    show_importance,
+    show_tables,
+)
+from seta_dash.widgets.tree_view import edits_in_url, show_top_event, show_tree, solved
+
+st.title("Fault tree", anchor=False, help="Which events, alone or together, fail the pipeline.")
+bar = st.container(horizontal=True, vertical_alignment="center")
+with bar:
+    source = pick_source()
+
+results, chosen, colours = None, Selection(), {}
+if source == "file":
+    study = uploaded_study()
+else:
+    results = current_results()
+    colours = component_colours(results.table.graph)
+    if source == "measured":
+        stop_if_empty(results)
+        with bar:
+            chosen = pick_conditions(results)
+        study = measured_study(results, chosen)
+    else:
+        lacks_replay(results, "Measured trees")
+        study = role_study(results)
+        st.warning("**{}** {}".format(*PLACEHOLDERS), icon=":material/warning:")
+
+if results and study.calibration:
+    show_prediction(results, study.calibration, chosen)
+if not study.classes:
+    empty_state("No failure of any class can reach the outputs.", "Check the rules.")
+    st.stop()
+
+st.subheader("The tree", anchor=False)
+code = study.classes[0]
+if len(study.classes) > 1:
+    code = switch("Failure class", "class", {one: class_title(one) for one in study.classes})
+edits = edits_in_url()
+solution = solved(study, code, edits)
+if study.calibration and not solution.tree.events:
+    empty_state("No measured event leads to this failure.", "Try harsher conditions, or Roles.")
+    st.stop()
+if source == "file" and any(e.evidence == "placeholder" for e in solution.tree.events.values()):
+    st.warning("Dashed events are **placeholders**: default probabilities, not measurements.")
+show_top_event(study, code, solution)
+if study.calibration and failure() == "any" and code == "any":
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Any broken component fails a pair, so nothing is masked and the tree is flat.")
+        st.button("See how errors reach the outputs", on_click=lambda: set_params(failure="output"))
+show_tree(study, code, solution, edits, colours)
+show_downloads(solution)
+
+st.subheader("Cut sets", anchor=False)
+if results and study.calibration:
+    show_measured_cut_sets(results, study.calibration, chosen)
+show_cut_sets(solution)
+st.subheader("Importance", anchor=False)
+show_importance(solution)
+st.subheader("Tables", anchor=False)
+show_tables(study, code, solution, edits)

@@ -1,0 +1,118 @@
+"""What the fault-tree page and the report study: a run's measurements, its roles, or a file."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from seta.analysis.phrasing import counted
+from seta.errors import SetaError
+from seta.faulttree import (
+    FAILURE_CLASSES,
+    Calibration,
+    FailureModel,
+    FaultTree,
+    read_architecture,
+    read_openpsa,
+    synthesise,
+)
+from seta.store.header import Header
+
+MOST_BYTES = 10_000_000
+PLACEHOLDERS = (
+    "Placeholders, not measurements.",
+    "These trees follow from the components' roles, with default probabilities. They show how "
+    "failures can travel, and not how often this pipeline fails.",
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    """One tree for each of `classes`. An Open-PSA file has a single one, named by its top gate."""
+
+    source: Calibration | FailureModel | FaultTree
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self.source if isinstance(self.source, Calibration) else None
+
+    @property
+    def model(self) -> FailureModel | None:
+        if isinstance(self.source, FaultTree):
+            return None
+        return self.source.model if isinstance(self.source, Calibration) else self.source
+
+    @cached_property
+    def classes(self) -> list[str]:
+        if isinstance(self.source, FaultTree):
+            return [self.source.top]
+        if isinstance(self.source, Calibration):
+            return self.source.classes
+        return list(self.source.trees())
+
+    def tree(self, code: str, edits: Mapping[str, float] | None = None) -> FaultTree:
+        """With those of the `edits` that concern it."""
+        tree = self.source if isinstance(self.source, FaultTree) else self.source.tree(code)
+        return tree.override({name: p for name, p in (edits or {}).items() if name in tree.events})
+
+    def trees(self, edits: Mapping[str, float] | None = None) -> dict[str, FaultTree]:
+        return {code: self.tree(code, edits) for code in self.classes}
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether a tree's top probability is another figure than the prediction."""
+        return self.calibration is not None and len(self.calibration.conditions) > 1
+
+    def pooling_note(self, code: str) -> str:
+        """Why the top event is, or is not, the predicted rate."""
+        if self.calibration is None:
+            return ""
+        found = self.calibration.prediction(code)
+        note = "With one condition, the unedited top event is the predicted rate."
+        if self.is_pooled:
+            note = (
+                f"The top event is not the prediction ({found.predicted:.1%}). The tree pools each "
+                f"rate over {counted(len(self.calibration.conditions), 'condition')}, while the "
+                "prediction solves each condition apart."
+            )
+        if code in FAILURE_CLASSES:
+            note += (
+                f" Class {code} was observed on {found.observed:.1%} of pairs. The tree of a "
+                "single class is approximate, so judge by that of any class."
+            )
+        return note
+
+
+def is_measurable(header: Header) -> bool:
+    return header.settings.replay and not (header.graph and header.graph.main)
+
+
+def study_file(name: str, content: bytes, top: str | None = None) -> Study:
+    """An architecture (.toml) or an Open-PSA file (.xml), in which `top` is the gate to solve."""
+    name = PurePosixPath(name.replace("\\", "/").replace("\0", "")).name
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix not in (".toml", ".xml"):
+        raise SetaError(f"Cannot read {name}. Give an architecture .toml or an Open-PSA .xml.")
+    if len(content) > MOST_BYTES:
+        raise SetaError(f"{name} is over {MOST_BYTES // 10**6} MB. Solve it with `seta tree`.")
+    with tempfile.TemporaryDirectory() as folder:
+        # Under its own name, which the readers put in their messages.
+        path = Path(folder, name)
+        try:
+            path.write_bytes(content)
+        except OSError as error:
+            raise SetaError(f"Cannot save {name}: {error.strerror}. Rename the file.") from error
+        if suffix == ".xml":
+            return Study(read_openpsa(path, top=top))
+        return Study(synthesise(read_architecture(path)))
+
+
+def class_title(code: str) -> str:
+    return f"{FAILURE_CLASSES[code].capitalize()} ({code})" if code != "any" else "Any class"
+
+
+def chance(probability: float) -> str:
+    """A tree's figures are written as fractions, so that none is taken for a rate of the run."""
+    text = f"{probability:.3g}"
+    return ">0.999" if text == "1" and probability < 1 - 1e-12 else text
