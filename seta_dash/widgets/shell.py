@@ -11,8 +11,9 @@ from seta_dash.config import load_config
 from seta_dash.glossary import HELP
 from seta_dash.widgets.navigation import VIEWS, View, failure, param, set_params
 from seta_dash.widgets.progress import started
+from seta_dash.widgets.sign_in import return_to_link, show_door
 from seta_dash.widgets.state import latest_run
-from seta_dash.widgets.text import empty_state, errors_shown, escape
+from seta_dash.widgets.text import errors_shown, escape
 
 _FAILURES = {"any": "Any component breaks", "output": "The output changes"}
 _NOT_CARRIED = ("await", "like")
@@ -33,7 +34,7 @@ def show_app() -> None:
     with errors_shown():
         visitor = role()
         if visitor in (Role.SIGNED_OUT, Role.UNLISTED):
-            _show_door(visitor)
+            show_door(visitor)
             return
         view = next(view for view, one in pages.items() if one is page)
         if view.about_a_run and param("run") is None:
@@ -45,7 +46,10 @@ def show_app() -> None:
             menu = st.empty()
             _show_choices()
             _show_visitor(visitor)
+        return_to_link(view.name == "runs")
         before = st.query_params.to_dict()
+        # A busy server can drop the parameters of a page switch before it has sent them.
+        st.query_params.from_dict(before)
         with menu.container(gap="xsmall"):
             _show_menu(pages)
         with errors_shown():
@@ -101,19 +105,3 @@ def _show_visitor(visitor: Role) -> None:
     if load_config().hosting.login:
         st.caption(escape(st.user.get("email") or "Signed in"))
         st.button("Sign out", on_click=st.logout)
-
-
-def _show_door(visitor: Role) -> None:
-    st.title("SETA Dash")
-    if visitor is Role.UNLISTED:
-        who = st.user.get("email") or "This account"
-        empty_state(f"{who} has no access.", "Ask to be listed, with a verified address.")
-        st.button("Sign out", on_click=st.logout)
-    elif st.user.get("is_logged_in") is None:
-        empty_state(
-            "Sign-in is required, but no provider is set up.",
-            "Add an [auth] table to .streamlit/secrets.toml, as docs/hosting.md shows.",
-        )
-    else:
-        st.write("Sign in to see this dashboard.")
-        st.button("Sign in", on_click=st.login, type="primary")

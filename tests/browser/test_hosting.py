@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -47,8 +48,8 @@ def local(serve, rail_workspace):
 @pytest.fixture(scope="module")
 def guarded(serve, start_server, free_port, rail_workspace, tmp_path_factory):
     folder, port, other = tmp_path_factory.mktemp("hosted"), free_port(), free_port()
-    mock = [sys.executable, "-m", "oidc_provider_mock", "--host", "127.0.0.1", "--port", other]
-    provider = start_server(mock, other)
+    script = Path(__file__).with_name("identity_provider.py")
+    provider = start_server([sys.executable, script, other], other)
     (folder / "seta.toml").write_text(
         '[hosting]\nviewers = ["*@example.com"]\neditors = ["ana@example.com"]\n'
     )
@@ -75,12 +76,11 @@ def assert_only_reads(page, idle, url):
     assert page.get_by_test_id("stMain").locator("input").count() == 0
 
 
-def sign_in(page, url, email):
-    # The provider's page asks a CDN for its style sheet.
-    page.route(lambda address: "//127.0.0.1:" not in address, lambda route: route.abort())
+def sign_in(page, idle, url, email):
     page.goto(url)
+    idle(page)
     page.get_by_role("button", name="Sign in").click()
-    page.locator("input[name=sub]").fill(email)
+    page.locator("input[name=email]").fill(email)
     page.get_by_role("button", name="Authorize").click()
     expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
@@ -134,14 +134,19 @@ def test_every_deep_link_asks_a_signed_out_visitor_to_sign_in(page, idle, guarde
 
 def test_the_lists_make_an_editor_a_viewer_and_a_stranger(new_page, idle, guarded, run):
     editor, viewer, stranger = new_page(), new_page(), new_page()
-    sign_in(viewer, guarded, "bo@example.com")
+    link = f"{guarded}/severity?run={run.stem}&failure=output"
+    sign_in(viewer, idle, link, "bo@example.com")
+    expect(viewer).to_have_url(link)
+    idle(viewer)
     assert_only_reads(viewer, idle, guarded)
 
-    sign_in(stranger, guarded, "cy@example.org")
+    sign_in(stranger, idle, guarded, "cy@example.org")
     stranger.goto(f"{guarded}/attribution?run={run.stem}")
     expect(stranger.get_by_text("has no access")).to_be_visible()
     idle(stranger)
     assert "detector" not in stranger.locator("body").inner_text()
 
-    sign_in(editor, guarded, "ana@example.com")
+    sign_in(editor, idle, guarded, "ana@example.com")
     expect(editor.get_by_role("button", name="Delete")).to_be_visible()
+    editor.get_by_role("button", name="Sign out").click()
+    expect(editor.get_by_text("Sign in to see this dashboard.")).to_be_visible()
