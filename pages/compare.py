@@ -28,7 +28,7 @@ if comparison.overall is None:
 if comparison.verdict == "incomparable" and not st.toggle("Show the figures anyway"):
     st.stop()
 changes.show_totals(comparison.overall, against)
-changes.show_components(comparison)
+changes.show_components(results, comparison)
 changes.show_perturbations(results, comparison, against)
 st.download_button(
     "Download as Markdown",

@@ -2,10 +2,11 @@
 
 from seta.analysis.comparison import Comparison
 from seta.analysis.selection import Selection
-from seta_dash.charts.marks import ALARM, CALM, NEUTRAL, Mark
+from seta_dash.charts.marks import ALARM, CALM, Mark
 
 BEFORE, AFTER, FIXED, BROKEN = "before", "after", "fixed", "newly broken"
-COLOURS = {BEFORE: NEUTRAL, AFTER: CALM, FIXED: CALM, BROKEN: ALARM}
+COLOURS = {FIXED: CALM, BROKEN: ALARM}
+SHADES = {BEFORE: 0.35, AFTER: 1.0}
 
 
 def changed_pairs(comparison: Comparison, baseline: str) -> list[Mark]:

@@ -1,6 +1,7 @@
 """The parts of the Compare page."""
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -13,6 +14,8 @@ from seta.store.header import Header
 from seta.store.workspace import list_runs
 from seta_dash.charts import changes as charts
 from seta_dash.charts.bars import bar_figure
+from seta_dash.charts.marks import Mark, series_of
+from seta_dash.charts.theme import component_colours
 from seta_dash.reports import changes
 from seta_dash.reports.contents import Sheet
 from seta_dash.widgets.figures import is_dark, show_chart
@@ -88,13 +91,20 @@ def show_perturbations(results: Results, comparison: Comparison, baseline: str) 
     st.subheader("By perturbation", anchor=False)
     _show_sheet(changes.failure_rates(comparison), "failure-rates")
     marks = charts.changed_pairs(comparison, baseline)
-    if any(mark.pairs for mark in marks):
-        st.caption("Pairs that changed. Click a bar for its examples.")
-        draw = partial(bar_figure, marks, charts.COLOURS, grouped=True)
-        show_linked(results, "changed-pairs", lambda dark: draw(dark=dark), *marks)
+    if not any(mark.pairs for mark in marks):
+        return
+    for column, (title, some) in zip(st.columns(2), series_of(marks).items(), strict=True):
+        with column:
+            st.caption(f"**Pairs {title}.** Click a bar for its examples.")
+            draw = partial(_counts_figure, some, marks)
+            show_linked(results, title.replace(" ", "-"), draw, *marks)
 
 
-def show_components(comparison: Comparison) -> None:
+def _counts_figure(marks: list[Mark], scale: list[Mark], dark: bool) -> Any:
+    return bar_figure(marks, charts.COLOURS, scale=scale, dark=dark)
+
+
+def show_components(results: Results, comparison: Comparison) -> None:
     if not (measures := changes.measures(comparison)):
         return
     st.subheader("By component", anchor=False)
@@ -111,7 +121,8 @@ def show_components(comparison: Comparison) -> None:
         _show_sheet(changes.by_component(comparison, measure), "component-changes")
     if marks := charts.before_and_after(comparison, measure, measure not in changes.FRACTIONS):
         with chart:
-            figure = bar_figure(marks, charts.COLOURS, grouped=True, dark=is_dark())
+            colours = component_colours(results.table.graph)
+            figure = bar_figure(marks, colours, shades=charts.SHADES, dark=is_dark())
             show_chart(figure, key="before-and-after", clickable=False)
 
 

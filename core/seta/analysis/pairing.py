@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from seta.store.records import MOST_CONDITIONS, SCORED, TRACED
 
 # Up to this share of perturbed samples may differ, as rounding does between machines.
 _MOST_UNEQUAL = 0.1
+_known_digests: WeakKeyDictionary[Results, Array] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def pair_up(baseline: Results, results: Results, failure: str) -> Pairing:
     rows = np.flatnonzero((sample >= 0) & (condition >= 0) & np.isin(wanted, old.ids))
     old_rows = np.searchsorted(old.ids, wanted[rows])
 
-    unequal = _digests(baseline, old.ids[old_rows]) != _digests(results, new.ids[rows])
+    unequal = _digests(baseline)[old_rows] != _digests(results)[rows]
     caveats = [*_inputs(baseline, results, unequal), *_relations(old, new, failure)]
     if unequal.sum() <= _MOST_UNEQUAL * len(rows):
         rows, old_rows = rows[~unequal], old_rows[~unequal]
@@ -90,12 +92,15 @@ def _twins(old: dict[int, SampleInfo], new: dict[int, SampleInfo]) -> dict[int, 
     return twins
 
 
-def _digests(results: Results, ids: Array) -> Array:
-    with reading(results.header.path) as connection:
-        query = "SELECT id, digest FROM pairs WHERE status = ? ORDER BY id"
-        rows = connection.execute(query, (SCORED,)).fetchall()
-    stored, digests = list(zip(*rows, strict=True)) or [(), ()]
-    return np.asarray(np.array(digests, object)[np.searchsorted(np.array(stored, np.int64), ids)])
+def _digests(results: Results) -> Array:
+    """Of the perturbed sample of each row of its table."""
+    if results not in _known_digests:
+        with reading(results.header.path) as connection:
+            query = "SELECT id, digest FROM pairs WHERE status = ?"
+            stored = dict(connection.execute(query, (SCORED,)))
+        digests = map(stored.get, results.table.ids.tolist())
+        _known_digests[results] = np.fromiter(digests, object, len(results.table))
+    return _known_digests[results]
 
 
 def _weights(baseline: Results, results: Results, before: Table, after: Table) -> Array:
