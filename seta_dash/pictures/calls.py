@@ -103,7 +103,7 @@ def _each_side(call: AlignedCall) -> tuple[Side | None, Side | None]:
 
 def _named(call: AlignedCall, part: str) -> dict[str, list[Any]]:
     """Each of the "inputs" or "shown" values, by side; `...` where that side has none."""
-    found = [getattr(side, part) if side else {} for side in _each_side(call)]
+    found: list[dict[str, Any]] = [getattr(side, part) if side else {} for side in _each_side(call)]
     return {name: [values.get(name, ...) for values in found] for name in found[0] | found[1]}
 
 

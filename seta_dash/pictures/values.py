@@ -54,7 +54,8 @@ def value_view(value: Any, alt: str = "") -> Markup:
 
 
 def _container_text(value: Any, room: int) -> str:
-    keyed, parts = isinstance(value, Mapping), []
+    keyed = isinstance(value, Mapping)
+    parts: list[str] = []
     items = sorted(islice(value, _ROOM), key=repr) if isinstance(value, Set) else value
     for item in items:
         if room <= 0:

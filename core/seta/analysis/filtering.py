@@ -106,7 +106,7 @@ def _by_component(
     if asked.failure_class:
         classes = table.count(Count.OWN_CLASSES if asked.origin == "alone" else Count.CLASSES)
         cells = cells & (classes >> FAILURE_CLASSES.index(asked.failure_class) & 1 > 0)
-    yield cells[:, columns].any(axis=1)
+    yield np.asarray(cells[:, columns].any(axis=1))
 
 
 def _of_origin(table: Table, violated: Array, origin: str | None) -> Array:
