@@ -111,8 +111,10 @@ def _attribution(table: Table, failure: str) -> Grid:
         columns,
         rows,
     )
-    if any(one.low_confidence for one in by_name.values()):
-        grid.caption = "* low confidence"
+    remarks = ["* Low confidence."] * any(one.low_confidence for one in by_name.values())
+    if np.ptp(table.weight):
+        remarks.append("Rare routes were over-sampled: counts are raw, all else is weighted back.")
+    grid.caption = " ".join(remarks) or None
     return grid
 
 

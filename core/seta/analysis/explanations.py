@@ -45,9 +45,11 @@ def conditions(table: Table, best: Fix) -> str:
         )
         peak = max(gain for _, gain in levels)
         onset = next(severity for severity, gain in levels if gain >= peak / 2)
-        where = f"at severity {onset}" + " and up" * (onset < levels[-1][0])
+        where = f"mostly at severity {onset}" + " and up" * (onset < levels[-1][0])
+        if onset == levels[0][0]:
+            where = f"already at severity {onset}" if levels[1:] else f"at severity {onset}"
         share = f"{percent(by_name[name])} of the gain, " * (len(by_name) > 1)
-        parts.append(f"{name} ({share}mostly {where})")
+        parts.append(f"{name} ({share}{where})")
     return f"It matters most under {listed(parts)}."
 
 
