@@ -16,6 +16,7 @@ from seta.analysis.table import FAILURES
 from seta_dash.pictures.markup import stylesheet
 from seta_dash.reports import contents
 from seta_dash.reports.examples import example_views
+from seta_dash.reports.fault_tree import fault_tree_section
 from seta_dash.reports.figures import charts
 from seta_dash.reports.formats import encoded
 
@@ -47,6 +48,7 @@ def run_html(
         "cautions": contents.cautions(results, failure),
         "sheets": contents.sheets(results, failure),
         "charts": charts(results, failure),
+        "fault_tree": fault_tree_section(results, failure),
         "command": command,
         "command_notes": command_notes,
         "style": Markup((_TEMPLATES / "report.css").read_text("utf-8") + stylesheet()),

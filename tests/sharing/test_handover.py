@@ -188,6 +188,7 @@ def test_an_imported_run_names_nothing_that_could_be_loaded(numbers, command, tm
         "INSERT INTO remarks VALUES (0, '7', '')",
         "UPDATE meta SET value = '[1]' WHERE key = 'notes'",
         "UPDATE meta SET value = '3' WHERE key = 'graph'",
+        """UPDATE meta SET value = '{"done": "many"}' WHERE key = 'progress'""",
         "PRAGMA user_version = 99",
         "truncate",
         "text",

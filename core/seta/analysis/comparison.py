@@ -83,15 +83,25 @@ def compare(baseline: RunLike, run: RunLike, *, failure: str = "any") -> Compari
     """How `run` differs from `baseline`. Intervals and tests resample the same samples in both."""
     old, new = results_of(baseline), results_of(run)
     pairing = pair_up(old, new, failure)
-    names, samples = (old.header.name, new.header.name), len(pairing.after.sample_starts)
+    samples = len(pairing.after.sample_starts)
     overall, by_perturbation = _shifts(pairing, failure) if samples else (None, {})
     components = _components(pairing, failure) if samples else {}
     if overall is None or any(caveat.blocks for caveat in pairing.caveats):
         verdict, headline = "incomparable", "These runs cannot be compared fairly."
     else:
         verdict, headline = overall.verdict, _headline(overall, by_perturbation)
-    figures = samples, overall, by_perturbation, components
-    return Comparison(*names, failure, verdict, headline, *figures, pairing.caveats)
+    return Comparison(
+        old.header.name,
+        new.header.name,
+        failure,
+        verdict,
+        headline,
+        samples,
+        overall,
+        by_perturbation,
+        components,
+        pairing.caveats,
+    )
 
 
 def changed_rows(results: Results, baseline: Results, failure: str, change: str) -> Array:

@@ -234,4 +234,5 @@ def _scores(table: Table, failed: Array) -> Array:
         table.condition, None, size
     ).clip(1)
     excess = np.add.reduceat(failed - usual[table.condition], starts) / pairs
-    return np.rint((excess + failed.mean()) * min(pairs.max(), _FINEST_SCORE)).astype(np.int64)
+    scores = np.rint((excess + failed.mean()) * min(pairs.max(), _FINEST_SCORE))
+    return np.asarray(scores, np.int64)

@@ -99,7 +99,10 @@ def _write(results: Results, pairs: list[int], folder: Path) -> tuple[int, int]:
             meta.pop("objects", None)
         if detail.frame:
             label, meta = (move(one, detail.frame, None, clip=True) for one in (label, meta))
-        origin = {"clean_sample": sample.name, "perturbation": condition.perturbation}
+        origin: dict[str, Any] = {
+            "clean_sample": sample.name,
+            "perturbation": condition.perturbation,
+        }
         origin |= {"severity": condition.severity, "pair": pair}
         rows.append(row | {"label": plain(label)} | origin | _renamed(plain(meta), origin))
     if not rows:

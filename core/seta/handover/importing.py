@@ -56,8 +56,13 @@ def _check_contents(results: Results) -> None:
     texts = [header.message, header.traceback, header.meta.get("log", ""), *table.graph.names]
     texts += [*header.meta.get("notes", ()), *(one.name for one in results.samples.values())]
     texts += [text for tags, comment in load_remarks(header).values() for text in (*tags, comment)]
+    texts += [*header.settings.perturbations, *(one.perturbation for one in table.conditions)]
+    texts += header.meta.get("versions", {}).values()
     if not all(isinstance(text, str) for text in (header.status, *texts)):
         raise ValueError("a name, note or tag is not text")
+    counts = header.planned, header.done, header.scored, header.failed, header.calls, header.seconds
+    if not all(isinstance(n, int | float) and n >= 0 for n in (*counts, header.revision)):
+        raise ValueError("its progress is not in numbers")
     if [condition.id for condition in table.conditions] != list(range(len(table.conditions))):
         raise ValueError("its conditions are not numbered in order")
     if not (np.isfinite(table.weight) & (table.weight > 0)).all():
