@@ -31,8 +31,15 @@ def origin_badge(origin: str | None) -> Markup | None:
     return badge(text, "bad" if origin == "own" else "", hint)
 
 
-def first_badge() -> Markup:
-    return badge("first violation", "bad", "Nothing went wrong before this.")
+def first_badge(graph: Graph) -> Markup | None:
+    """Only plain code has an order of its own. In a graph, "first" would blame by position."""
+    return (
+        badge("first violation", "bad", "Nothing went wrong before this.") if graph.main else None
+    )
+
+
+def sample_title(name: str) -> str:
+    return f"Sample {name}" if name.isdecimal() else name[:200]
 
 
 def masked_badge() -> Markup:

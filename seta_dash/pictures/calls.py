@@ -59,7 +59,7 @@ def call_view(
         tag("span", "muted", item_name(call, graph)),
         badge(f"{sign} {words}", "bad" if broke else "good"),
         origin_badge(call.origin),
-        first_badge() if call.is_first else None,
+        first_badge(graph) if call.is_first else None,
         masked_badge() if broke and detail.masked else None,
         badge(CLASS_NAMES[call.failure_class], hint="Its failure class, as fault trees use it.")
         if call.failure_class in CLASS_NAMES
@@ -172,9 +172,13 @@ def _output(call: AlignedCall, detail: PairDetail, samples: tuple[Any, Any]) -> 
         views.append(change_table(changes))
     if not views:
         return compared(clean.output, perturbed.output)
-    whole = sides(value_view(clean.output), value_view(perturbed.output))
-    if isinstance(clean.output, dict):
-        views.append(tag("details", "", tag("summary", "", "The whole output"), whole))
+    # A record holds more than its boxes or masks, and the rest may be what changed.
+    parts = (
+        part for output in outputs for part in (output if isinstance(output, list) else [output])
+    )
+    if any(isinstance(part, dict) for part in parts):
+        summary = tag("summary", "", "The whole output")
+        views.append(tag("details", "", summary, compared(*outputs), open=not call.node.geometry))
     return joined(views)
 
 

@@ -17,6 +17,7 @@ from seta_dash.pictures.badges import (
     component_name,
     first_badge,
     origin_badge,
+    sample_title,
     verdict_badge,
 )
 from seta_dash.pictures.images import is_viewable
@@ -94,7 +95,7 @@ def card(
             "div",
             "head",
             tag("strong", "", condition),
-            tag("span", "muted name", brief.sample_name),
+            tag("span", "muted name", sample_title(brief.sample_name)),
             verdict_badge(brief),
         ),
         (fault_line(fault, graph, 1) for fault in faults[:_MOST_FAULTS]),
@@ -130,7 +131,7 @@ def fault_line(fault: Fault, graph: Graph, most_reasons: int | None = None) -> M
         "div",
         "fault",
         component_name(graph, fault.component),
-        origin_badge(fault.origin) or (first_badge() if fault.is_first else None),
+        origin_badge(fault.origin) or (first_badge(graph) if fault.is_first else None),
         tag("span", "muted", "; ".join(reasons), f" (+{rest})" if rest else None),
         title="; ".join(fault.reasons),
     )

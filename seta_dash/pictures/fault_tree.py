@@ -55,7 +55,10 @@ class Drawing:
         parts = [self._box(branch, is_root)] if named else []
         if branch.kind == "open":
             parts += [_symbol(gate), tag("ul", "", map(self._branch, branch.inputs))]
-        return tag("li", "", parts)
+        # A box that only hands on to another stands above it, which saves a column.
+        only = branch.inputs[0] if named and len(branch.inputs) == 1 else None
+        is_chain = only and only.kind in _FOLDS and not is_inner(self.tree, only.name)
+        return tag("li", "ft-chain" if is_chain else "", parts)
 
     def _box(self, branch: Branch, is_root: bool) -> Markup:
         title, meaning = self._words(branch.name)

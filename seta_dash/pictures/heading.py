@@ -9,7 +9,7 @@ from seta.analysis.detail import PairDetail
 from seta.analysis.results import Results
 from seta.store.records import SCORED
 from seta_dash.glossary import HELP
-from seta_dash.pictures.badges import badge, verdict_badge
+from seta_dash.pictures.badges import badge, sample_title, verdict_badge
 from seta_dash.pictures.calls import error_view
 from seta_dash.pictures.cards import fault_line, remark_badges
 from seta_dash.pictures.markup import note, tag
@@ -32,7 +32,7 @@ def heading(
         tag(
             "div",
             "head",
-            tag("h3", "", "Sample " * sample.name.isdecimal(), sample.name[:200]),
+            tag("h3", "", sample_title(sample.name)),
             verdict_badge(brief) if brief else None,
             badge(detail.status, "warn", HELP["unscored"]) if unscored else None,
             remark_badges(tags, ""),

@@ -16,6 +16,7 @@ from seta_dash.pictures.markup import Content, data_uri, tag
 Pixels = NDArray[np.uint8]
 # A larger image is thinned out unless it is asked for whole: one of 24 megapixels is 60 MB.
 MOST_PIXELS = 4_200_000
+_TINY_PIXELS = 128 * 128
 _SMALLEST_SIDE, _FEW_CLASSES = 8, 32
 
 
@@ -75,7 +76,8 @@ def picture(
     """`layers` lie over the image. One that is not `exact` is a small, smooth preview."""
     height, width = pixels.shape[:2]
     stride = stride_for(pixels, most_pixels)
-    if exact or (stride == 1 and pixels.size < 50_000):
+    exact = exact or height * width <= _TINY_PIXELS
+    if exact:
         source = png_uri(pixels[::stride, ::stride])
     else:
         buffer = io.BytesIO()

@@ -43,6 +43,9 @@ class ObjectChange:
 
 def detections_in(value: Any, declared: bool) -> list[Detection] | None:
     """Four bare numbers are a box only where a relation has `declared` that there are boxes."""
+    # Reading a mask or an image row by row, only to find no boxes, would take seconds.
+    if getattr(value, "size", 0) and getattr(value, "shape", ())[-1:] != (4,):
+        return None
     try:
         found = as_detections(value)
         if not declared and found and not any(map(as_detection, items_of(value))):

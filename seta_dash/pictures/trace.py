@@ -47,7 +47,7 @@ def outline(
                 _marks(calls, graph, position),
                 _summary(list(calls.values())),
                 (origin_badge(origin) for origin in ("own", "inherited") if origin in origins),
-                first_badge() if any(call.is_first for call in calls.values()) else None,
+                first_badge(graph) if any(call.is_first for call in calls.values()) else None,
             ),
         )
         state = "chosen" if node.name == component else "" if calls else "muted"

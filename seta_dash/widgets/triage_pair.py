@@ -17,7 +17,7 @@ from seta_dash.pictures.heading import heading
 from seta_dash.pictures.samples import seen_by_models
 from seta_dash.pictures.scene import can_be_whole, scene
 from seta_dash.widgets.gallery import show_severities
-from seta_dash.widgets.navigation import failure, set_params
+from seta_dash.widgets.navigation import failure, page_link, set_params
 from seta_dash.widgets.panel import show_panel
 from seta_dash.widgets.text import errors_shown, escape
 from seta_dash.widgets.triage_filters import PLACE, link_params
@@ -52,7 +52,16 @@ def show_pair(results: Results, selection: Selection, pairs: Array, asked: str) 
     whole = can_be_whole(clean, perturbed) and st.toggle("Load every pixel")
     show_panel(_scene(identity, whole, detail, clean, perturbed), key="triage:scene")
     if len(siblings := across_severities(results.table, pair)) > 1:
-        st.subheader("Across severities", anchor=False)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.subheader("Across severities", anchor=False)
+            everything = Selection(outcome="all", sample=detail.sample).to_params()
+            page_link(
+                "triage",
+                "Every pair of this sample",
+                icon=":material/grid_view:",
+                order="sample",
+                **everything,
+            )
         show_severities(results, siblings, pair, link_params(selection))
     if detail.calls:
         show_trace(results.table, detail, (clean.value, perturbed.value))
@@ -78,12 +87,11 @@ def _show_steps(results: Results, selection: Selection, pairs: Array, pair: int 
     where = "Not among the" if place is None else f"**{place + 1:,}** of"
     st.markdown(f"{where} {len(pairs):,} {escape(described[:300])}", width="stretch")
     before, after = (-1, 0) if place is None else (place - 1, place + 1)
-    for label, icon, target in (("Previous", "left", before), ("Next", "right", after)):
+    for label, arrow, target in (("Previous", "Left", before), ("Next", "Right", after)):
         exists = 0 <= target < len(pairs)
         st.button(
             label,
-            icon=f":material/chevron_{icon}:",
-            icon_position="left" if icon == "left" else "right",
+            shortcut=arrow,
             disabled=not exists,
             on_click=_move,
             kwargs={"pair": int(pairs[target]) if exists else None},
