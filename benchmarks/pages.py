@@ -36,16 +36,15 @@ PICK_RUN = """(run) => {
     history.pushState({}, '', `?run=${run}`);
     dispatchEvent(new PopStateEvent('popstate'));
 }"""
-OPEN = """async (title) => {
+OPEN = """async (link, title) => {
     const app = document.querySelector('[data-testid="stApp"]');
     const all = (selector) => [...document.querySelectorAll(selector)];
-    const links = all('[data-testid="stSidebar"] a');
     const drawn = () => document.title.startsWith(title)
         && app.dataset.testScriptState === 'notRunning'
         && !all('[data-stale="true"], [data-testid="stSkeleton"]').length
         && all('[data-testid="stPlotlyChart"]').every((chart) => chart.querySelector('.trace'));
     const start = performance.now();
-    links.find((link) => link.innerText.trim().endsWith(title)).click();
+    link.click();
     do await new Promise((wake) => setTimeout(wake, 20)); while (!drawn());
     await new Promise(requestAnimationFrame);
     return (performance.now() - start) / 1000;
@@ -92,9 +91,11 @@ def opened(page, clock, view):
         "document.querySelector('[data-testid=stApp]')?.dataset.testScriptState === 'notRunning'"
         " && document.querySelector('h1')"
     )
+    link = page.get_by_test_id("stSidebar").get_by_role("link", name=view.title)
+    link.wait_for()
     page.wait_for_timeout(1000)
     before = clock()
-    seconds = page.evaluate(OPEN, view.title)
+    seconds = link.evaluate(OPEN, view.title)
     spent = [now - then for now, then in zip(clock(), before, strict=True)]
     problems = page.locator('[data-testid="stException"], [data-testid="stAlertContentError"]')
     if problems.count():

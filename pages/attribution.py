@@ -1,8 +1,11 @@
 """Which component to fix, and the evidence."""
 
+from functools import partial
+
 import streamlit as st
 
 from seta_dash.widgets import blame
+from seta_dash.widgets.controls import show_tabs
 from seta_dash.widgets.recommendation import show_health, show_left_out, show_recommendation
 from seta_dash.widgets.slices import show_slices
 from seta_dash.widgets.state import current_results, failure
@@ -22,13 +25,17 @@ show_left_out(results)
 if not len(results.table):
     st.stop()
 
-anything_failed = results.table.failed(definition).any()
-if anything_failed:
+if results.table.failed(definition).any():
     blame.show_blame(results, definition)
-blame.show_graph(results, definition)
-blame.show_scores(results, definition)
-blame.show_heat_map(results, definition)
-if anything_failed:
-    blame.show_breakages(results, definition)
-blame.show_rates(results, definition)
+sections = {
+    "graph": ("Pipeline", blame.show_graph),
+    "scores": ("FC table", blame.show_scores),
+    "heat": ("Perturbations", blame.show_heat_map),
+    "relations": ("Relations and cut sets", blame.show_breakages),
+    "rates": ("Own rates and accuracy", blame.show_rates),
+}
+show_tabs(
+    "evidence",
+    {name: (title, partial(show, results, definition)) for name, (title, show) in sections.items()},
+)
 show_slices(results, definition)

@@ -110,12 +110,14 @@ def stack_figure(marks: Sequence[Mark], colours: Mapping[str, str]) -> go.Figure
         for series, group in series_of(marks).items()
     ]
     levels = sorted({mark.at for mark in marks})
+    thin = {mark.at for mark in marks if mark.low_confidence}
+    titles = [f"{level}{' *' * (level in thin)}" for level in levels]
     return figure_of(
         traces,
         370,
         barmode="relative",
         showlegend=True,
-        xaxis=axis(tickvals=levels, title={"text": "severity", "standoff": 4}),
+        xaxis=axis(tickvals=levels, ticktext=titles, title={"text": "severity", "standoff": 4}),
         yaxis=_value_axis(marks),
     )
 

@@ -78,10 +78,9 @@ def curve_figure(
     marks: Sequence[Mark],
     colours: Mapping[str, str],
     *,
-    level: float | None = None,
     dark: bool = False,
 ) -> go.Figure:
-    """A panel for each series, on one scale, with its band. `level` is drawn as a dotted line."""
+    """A panel for each series, on one scale, with its band."""
     panels = series_of(marks)
     down = math.ceil(len(panels) / _MOST_PANELS_ACROSS)
     across = math.ceil(len(panels) / down)
@@ -89,7 +88,7 @@ def curve_figure(
     severities = sorted({int(mark.at) for mark in marks})
     top = min(1.0, max(0.05, *(mark.interval[1] for mark in marks if mark.interval)))
     traces: list[dict[str, Any]] = []
-    layout: dict[str, Any] = {"annotations": [], "shapes": []}
+    layout: dict[str, Any] = {"annotations": []}
     for index, (series, curve) in enumerate(panels.items()):
         row, column = divmod(index, across)
         x, y = (f"{letter}{index + 1 if index else ''}" for letter in "xy")
@@ -122,12 +121,6 @@ def curve_figure(
             title | place | {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
         )
         drawn = _curve(curve, colours.get(series, ALARM))
-        if level is not None:
-            line = {"color": NEUTRAL, "width": 1, "dash": "dot"}
-            drawn.insert(
-                0,
-                {"x": [0, 6], "y": [level] * 2, "mode": "lines", "line": line, "hoverinfo": "skip"},
-            )
         traces += [trace | {"type": "scatter", "xaxis": x, "yaxis": y} for trace in drawn]
     return figure_of(traces, pitch * down, margin={"l": 44, "r": 0, "t": 0, "b": 0}, **layout)
 

@@ -112,7 +112,7 @@ def show_graph(results: Results, failure: str) -> None:
 
 def show_scores(results: Results, failure: str) -> None:
     table = results.table
-    st.subheader("The figures", help=HELP["fc"], anchor=False)
+    st.subheader("Failure contributions", help=HELP["fc"], anchor=False)
     cells = cached(results, ("cells", failure), lambda: attribution.score_cells(table, failure))
     alphas = overall(results, failure, "alpha")
     shares = overall(results, failure, "share") if table.replayed else []
@@ -140,6 +140,9 @@ def show_heat_map(results: Results, failure: str) -> None:
 
 def show_breakages(results: Results, failure: str) -> None:
     table = results.table
+    if not table.failed(failure).any():
+        empty_state("No pair failed.", "Try more samples or higher severities.")
+        return
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("Which relation broke", help=HELP["relation"], anchor=False)

@@ -33,6 +33,18 @@ def switch(label: str, name: str, titles: Mapping[_T, str]) -> _T:
     return chosen
 
 
+def show_tabs(name: str, sections: Mapping[str, tuple[str, Callable[[], None]]]) -> None:
+    """Each value of the parameter `name`, with its title and what draws it.
+
+    Only the open one is drawn, as every chart costs the browser about a tenth of a second.
+    """
+    values = {title: value for value, (title, _) in sections.items()}
+    title, draw = sections.get(param(name) or "", next(iter(sections.values())))
+    tabs = st.tabs(list(values), **bound(name, title, lambda t: set_params(**{name: values[t]})))
+    with tabs[list(values).index(title)]:
+        draw()
+
+
 def pick_percentage(label: str, name: str, default: int) -> int:
     chosen = next((one for one in range(1, 101) if str(one) == param(name)), default)
     write = bound(name, chosen, lambda value: set_params(**{name: value}))

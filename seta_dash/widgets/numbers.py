@@ -11,6 +11,7 @@ from seta.analysis.phrasing import counted
 from seta.analysis.results import Results
 from seta.analysis.selection import Selection
 from seta_dash.charts.marks import Mark
+from seta_dash.widgets.clicks import once
 from seta_dash.widgets.figures import is_dark, show_chart
 from seta_dash.widgets.state import cached, failure, go, page_link
 from seta_dash.widgets.tables import show_table
@@ -68,7 +69,9 @@ def show_cell_table(
             saved[row] |= dict(zip((f"{column} low", f"{column} high"), mark.interval, strict=True))
         if mark.low_confidence:
             saved[row]["Low confidence"] = True
-    clicked = show_table(
+    # The click is taken here, as show_table would give only its row.
+    clicked = once(key)[2]
+    show_table(
         pd.DataFrame(list(shown.values())).fillna(""),
         key=key,
         download=pd.DataFrame(list(saved.values())),
@@ -77,10 +80,10 @@ def show_cell_table(
         },
         height="content" if len(shown) <= 20 else "auto",
     )
-    if clicked is not None:
-        row = list(shown)[clicked]
+    for position, column in clicked["cells"] if clicked else ():
+        row = list(shown)[position]
         first = next(mark for mark in marks if mark.at == row)
-        _follow(first.link)
+        _follow(cells.get((row, column), first).link)
 
 
 def stop_if_empty(results: Results) -> None:

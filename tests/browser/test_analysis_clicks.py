@@ -55,6 +55,10 @@ def test_a_click_on_a_chart_opens_as_many_pairs_as_its_hover_names(page, idle, u
     page.goto(url(title.lower()))
     idle(page)
     for key, selector, position, query in marks:
+        if key == "heat":
+            page.get_by_role("tab", name="Perturbations").click()
+            page.wait_for_url(re.compile("evidence=heat"))
+            idle(page)
         point_at(page, page.locator(f".st-key-{key} {selector}").nth(position))
         hover = page.locator(f".st-key-{key} .hovertext").text_content()
         pairs = re.search(r"Click for (\d+) pair", hover)[1]
@@ -66,7 +70,7 @@ def test_a_click_on_a_chart_opens_as_many_pairs_as_its_hover_names(page, idle, u
 
 
 def test_headline_rates_and_table_cells_open_their_pairs(page, idle, url, run):
-    page.goto(url("attribution"))
+    page.goto(url("attribution") + "&evidence=scores")
     idle(page)
     expect(page.locator(".st-key-alpha .ytick").nth(1)).to_have_text(depot.SCALE)
     # The third row's second cell, in a grid that is drawn on a canvas.

@@ -13,7 +13,15 @@ from seta.analysis.selection import Selection
 from tests.dashboard import depot
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = ("attribution", "severity", "routing", "what_if")
+VIEWS = [
+    *(
+        ("attribution", {"evidence": tab})
+        for tab in ("graph", "scores", "heat", "relations", "rates")
+    ),
+    *(("severity", {"curves": tab}) for tab in ("components", "shares", "crossings", "table")),
+    ("routing", {}),
+    ("what_if", {}),
+]
 EQUAL = [relations.equal()]
 
 
@@ -88,19 +96,23 @@ def runs(tmp_path_factory):
     }
 
 
+@pytest.fixture(scope="module")
+def app():
+    # One for all tests, since each new one searches every installed package.
+    return AppTest.from_file(ROOT / "seta_dash" / "app" / "streamlit_app.py", default_timeout=90)
+
+
 @pytest.fixture
-def drawn(runs, monkeypatch, tmp_path):
+def drawn(app, runs, monkeypatch, tmp_path):
     """`drawn(kind, page, **params)` is that page of the real app."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SETA_WORKSPACE", str(runs["full"].parent))
+    if not app.title:
+        app.run()  # It learns the pages' addresses from a first draw.
 
     def draw(kind, page, **params):
-        app = AppTest.from_file(ROOT / "seta_dash" / "app" / "streamlit_app.py", default_timeout=90)
         app.switch_page(ROOT / "pages" / f"{page}.py")
-        if page == "what_if":
-            # AppTest knows a page's address only after one draw.
-            app.run().switch_page(ROOT / "pages" / f"{page}.py")
-        app.query_params.update(run=runs[kind].stem, **params)
+        app.query_params = {"run": runs[kind].stem, **params}
         assert not app.run().exception, app.exception[0].stack_trace
         assert app.title[0].value.lower() == page.replace("_", " ")
         return app
@@ -123,10 +135,10 @@ def words(app):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_page_draws_every_kind_of_run(drawn, kind):
-    for page in PAGES:
-        app = drawn(kind, page, failure="output" if kind == "cancelling" else "any")
+    for page, params in VIEWS:
+        app = drawn(kind, page, failure="output" if kind == "cancelling" else "any", **params)
         assert not app.error
-        assert app.get("plotly_chart") or app.info
+        assert app.get("plotly_chart") or app.dataframe or app.info
 
 
 @pytest.mark.parametrize(
@@ -142,7 +154,7 @@ def test_every_page_draws_every_kind_of_run(drawn, kind):
     ],
 )
 def test_a_page_says_what_it_lacks(drawn, kind, page, said):
-    assert said in words(drawn(kind, page))
+    assert said in words(drawn(kind, page, evidence="rates", curves="shares"))
 
 
 def test_a_negative_share_is_explained(drawn):

@@ -1,0 +1,113 @@
+"""The charts of the Severity page."""
+
+from typing import Any
+
+import streamlit as st
+
+from seta.analysis.curves import Measure
+from seta.analysis.results import Results
+from seta_dash.charts import measures
+from seta_dash.charts.bars import stack_figure
+from seta_dash.charts.grids import curve_figure, heat_figure
+from seta_dash.charts.marks import Mark
+from seta_dash.charts.theme import component_colours
+from seta_dash.glossary import HELP
+from seta_dash.widgets.controls import pick_percentage, pick_perturbations, switch
+from seta_dash.widgets.numbers import lacks_replay, show_cell_table, show_linked
+from seta_dash.widgets.state import cached
+from seta_dash.widgets.text import empty_state
+
+_UNITS: dict[Measure, str] = {"per pair": "Per pair", "per call": "Per call"}
+_UNIT_NOTES = {
+    "per pair": "The fraction of all pairs on which it is out of spec, by severity.",
+    "per call": "The fraction of its calls that are out of spec, however seldom it is called.",
+}
+
+
+def show_pipeline(results: Results, failure: str) -> None:
+    st.subheader("The pipeline's failure rate", help=HELP["failure rate"], anchor=False)
+    st.caption(
+        "Severity runs along each panel. Bands are 95% intervals. Click a point for its pairs."
+    )
+    curves = _curves(results, failure, "per pair")
+    show_linked(
+        results,
+        "system-curves",
+        lambda dark: curve_figure(measures.pipeline_curves(curves), {}, dark=dark),
+    )
+
+
+def show_failure_rates(results: Results, failure: str) -> None:
+    st.caption("The pipeline's failure rate, with its 95% interval.")
+    system = measures.pipeline_curves(_curves(results, failure, "per pair"))
+    show_cell_table(measures.tabulated(system), "Perturbation", key="failure-rates")
+
+
+def show_components(results: Results, failure: str) -> None:
+    with st.container(horizontal=True):
+        chosen, unit = pick_perturbations(results), switch("Rate", "unit", _UNITS)
+    st.caption(_UNIT_NOTES[unit])
+    marks, colours = _pooled(results, failure, unit, chosen), component_colours(results.table.graph)
+    if marks:
+        show_linked(
+            results,
+            "component-curves",
+            lambda dark: curve_figure(marks, colours, dark=dark),
+            chosen,
+            unit,
+        )
+    else:
+        empty_state("No pair has been scored under these perturbations.", "Choose others, or wait.")
+
+
+def show_shares(results: Results, failure: str) -> None:
+    chosen, colours = pick_perturbations(results), component_colours(results.table.graph)
+
+    def show(measure: Measure) -> None:
+        if marks := _pooled(results, failure, measure, chosen):
+            show_linked(results, f"{measure}-parts", lambda _: stack_figure(marks, colours), chosen)
+        else:
+            empty_state("Nothing failed here.", "Choose other perturbations, or higher severities.")
+
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.subheader("Causal share by severity", help=HELP["share"], anchor=False)
+        if not lacks_replay(results, "Causal shares"):
+            show("share")
+    with right:
+        st.subheader("α by severity", help=HELP["alpha"], anchor=False)
+        show("alpha")
+    if any(mark.low_confidence for mark in _pooled(results, failure, "alpha", chosen)):
+        st.caption("\\* Low confidence at this severity.", help=HELP["low confidence"])
+
+
+def show_crossings(results: Results, failure: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        level, unit = pick_percentage("Rate to reach", "level", 25), switch("Rate", "unit", _UNITS)
+    st.caption(
+        f"The first tested severity at which the rate {unit} reaches {level}%. A dash is never."
+    )
+
+    def draw(dark: bool) -> Any:
+        marks = measures.crossings(_curves(results, failure, unit), level / 100)
+        order = [measures.PIPELINE, *results.table.graph.names]
+        return heat_figure(marks, order, heat=measures.earliness, dark=dark)
+
+    if any(_curves(results, failure, unit).values()):
+        show_linked(results, "crossings", draw, unit, level)
+
+
+def _curves(results: Results, failure: str, measure: Measure) -> dict[str, list[Mark]]:
+    key = "curves", failure, measure
+    return cached(results, key, lambda: measures.by_condition(results.table, failure, measure))
+
+
+def _pooled(
+    results: Results, failure: str, measure: Measure, chosen: tuple[str, ...]
+) -> list[Mark]:
+    marks = cached(
+        results,
+        ("pooled", failure, measure, chosen),
+        lambda: measures.by_severity(results.table, failure, measure, chosen),
+    )
+    return [mark for mark in marks if mark.series != measures.PIPELINE]
