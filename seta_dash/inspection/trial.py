@@ -8,19 +8,20 @@ from dataclasses import replace
 
 from seta.data import UnreadableSample
 from seta.errors import SetaError
-from seta.execution.experiment import Experiment, prepare
+from seta.execution.experiment import Experiment, first_readable, prepare
 from seta.execution.sampling import QUOTA, SCREENING_FACTOR, shuffled
 from seta.execution.tasks import Assignment, Effort, Event, Reach, Task
 from seta.execution.watchdog import Alarm
 from seta.execution.work import Workshop
+from seta.perturbations import seeded
 from seta.store.records import SCORED, PairRecord, SampleRecord
 from seta.store.settings import Settings
 from seta.tracebacks import UsersCodeError
 from seta_dash.inspection.facts import Cost, Trial
 
-# Each phase stops at the first sample that ends after this long.
-_PHASE_SECONDS = 1.5
-_MOST_SAMPLES = 40
+# A phase ends once it has had its time and its fewest samples, or else at its longest.
+_PHASE_SECONDS, _LONGEST_SECONDS = 1.5, 10
+_FEWEST_SAMPLES, _MOST_SAMPLES = 4, 40
 _CONDITIONS_A_SAMPLE = 3
 
 
@@ -34,7 +35,11 @@ def trial(settings: Settings) -> Trial:
             shop.caller.resource(resource)
         start_seconds = time.perf_counter() - began
         # Once, untimed: a first call compiles kernels and fills caches.
-        _timed(shop, experiment, _CONDITIONS_A_SAMPLE, most=1)
+        first = first_readable(experiment.samples).value
+        for name, (one, level) in {pair[0].name: pair for pair in experiment.conditions}.items():
+            if one.built_in:
+                seeded.apply(one, first, level, 0, name.encode())
+        _timed(shop, experiment, 0, most=1)
         clean, screened = _timed(shop, experiment, 0)
         whole, events = _timed(shop, experiment, _CONDITIONS_A_SAMPLE)
     records = [one for one in events if isinstance(one, SampleRecord | PairRecord)]
@@ -92,7 +97,8 @@ def _timed(
         with suppress(UnreadableSample):
             events += shop.work(Task([Assignment(index, experiment.sample(index), due)]))
             traced += 1
-        if traced and time.perf_counter() - began > _PHASE_SECONDS:
+        allowed = _PHASE_SECONDS if traced >= _FEWEST_SAMPLES else _LONGEST_SECONDS
+        if traced and time.perf_counter() - began > allowed:
             break
     calls = sum(event.calls for event in events if isinstance(event, Effort))
     traced = max(traced, 1)

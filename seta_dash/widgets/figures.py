@@ -16,7 +16,7 @@ def is_dark() -> bool:
 def show_chart(figure: Any, *, key: str, clickable: bool = True) -> Any:
     """The clicked point's `customdata`, once, or None. The chart has the class st-key-<key>."""
     widget, note, selection = once(key)
-    height = figure.layout.height or "content"
+    height: Any = figure.layout.height or "content"
     with st.container(key=key):
         if not clickable:
             st.plotly_chart(figure, key=widget, config=_CONFIG, height=height)

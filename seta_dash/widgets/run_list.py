@@ -14,7 +14,7 @@ from seta.store.header import Header, read_header
 from seta.store.records import UNSCORED
 from seta_dash import actions
 from seta_dash.access import can_edit
-from seta_dash.widgets.navigation import failure, go, page_link
+from seta_dash.widgets.navigation import failure, go, page_link, param
 from seta_dash.widgets.progress import POLL_SECONDS, duration, show_progress, started
 from seta_dash.widgets.state import state_of
 from seta_dash.widgets.text import errors_shown, escape, show_error
@@ -173,4 +173,6 @@ def _confirm_delete(path: Path, name: str) -> None:
     with errors_shown():
         if st.button("Delete for good", type="primary"):
             actions.delete(path)
+            if param("run") == path.stem:
+                st.query_params.clear()
             st.rerun()

@@ -92,7 +92,11 @@ def test_a_newcomer_gets_from_one_button_to_a_failing_call(serve, new_page, idle
     assert {"flow", "pair"} <= set(params(page))
 
     open_view(page, idle, "Attribution")
-    click_mark(page, idle, bar_of(page, "share", "speed_sign"))
+    click_mark(page, idle, bar_of(page, "alpha", "speed_sign"))
+    page.get_by_role("combobox", name="Origin").click()
+    page.get_by_role("option", name="own error").click()
+    expect(page).to_have_url(re.compile("origin=own"))
+    idle(page)
     page.locator("a[data-pair]:has(img)").first.click()
     page.locator("button[data-node=speed_sign]").click()
     expect(page).to_have_url(re.compile("node=speed_sign"))

@@ -1,0 +1,57 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from seta.store.settings import Settings
+from seta.store.workspace import create
+from seta_dash import launching, references
+
+PAGE = Path(__file__).resolve().parents[2] / "pages" / "new_run.py"
+
+
+@pytest.fixture
+def page(tmp_path, monkeypatch):
+    shutil.copy(Path(__file__).with_name("words.py"), tmp_path)
+    (tmp_path / "seta.toml").write_text('pipelines = "words.py"\n[hosting]\nmode = "editor"')
+    monkeypatch.chdir(tmp_path)
+    return AppTest.from_file(PAGE, default_timeout=120)
+
+
+def test_a_sample_without_its_extra_shows_the_install_command(page, monkeypatch):
+    monkeypatch.setattr(references, "find_spec", lambda module: None)
+    page.run().selectbox[0].select("street").run()
+    assert "transformers" in page.info[0].value
+    assert page.code[0].value == references.INSTALL_SAMPLES
+
+
+def test_varying_a_run_starts_from_all_its_settings(page, tmp_path, monkeypatch):
+    (tmp_path / "lines.txt").write_text("one a\ntwo b\nthree c\n")
+    earlier = Settings(
+        pipeline=str(tmp_path / "words.py"),
+        data=str(tmp_path / "lines.txt"),
+        data_within=(str(tmp_path),),
+        perturbations=("change_case", "shout", "shout+keyboard_typos"),
+        severities=(2, 5),
+        seed=7,
+        limit=2,
+        repeats=2,
+        replay=False,
+        timeout=30,
+    )
+    launched = []
+
+    def launch(workspace, name, settings, note):
+        launched.append((name, settings))
+        raise InterruptedError
+
+    monkeypatch.setattr(launching, "launch", launch)
+    page.query_params["like"] = create(tmp_path / ".seta", "earlier", earlier).stem
+    page.run()
+    assert not page.exception
+    assert page.metric[0].value == "12"
+    next(box for box in page.number_input if box.label == "Seed").set_value(8)
+    next(button for button in page.button if button.label == "Launch").click().run()
+    assert launched == [("earlier", replace(earlier, seed=8))]
