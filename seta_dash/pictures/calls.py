@@ -8,6 +8,7 @@ from markupsafe import Markup
 from seta.analysis.detail import AlignedCall, PairDetail, Side
 from seta.analysis.selection import CLASS_NAMES
 from seta.pipelines.graph import Graph
+from seta.values.encoding import Unstored
 from seta_dash.pictures.badges import (
     badge,
     component_name,
@@ -140,11 +141,15 @@ def _region(sample: Any, item: Any) -> Any:
 def _inputs(
     call: AlignedCall, detail: PairDetail, graph: Graph, samples: tuple[Any, Any]
 ) -> list[Markup]:
-    rows, unchanged = [], []
+    rows = []
+    folded: dict[str, dict[str, Markup]] = {"Unchanged": {}, "Not stored": {}}
     masks = {node.name for node in graph.nodes if node.geometry == "masks"}
     for name, (clean, perturbed) in _named(call, "inputs").items():
+        if all(value is ... or isinstance(value, Unstored) for value in (clean, perturbed)):
+            folded["Not stored"][name] = _row(name, _both(clean, perturbed))
+            continue
         if ... is not clean and ... is not perturbed and is_same(clean, perturbed):
-            unchanged.append(_row(name, value_view(clean)))
+            folded["Unchanged"][name] = _row(name, value_view(clean))
             continue
         lists = isinstance(clean, list) and isinstance(perturbed, list)
         before, after = (detections_in(v, False) if lists else None for v in (clean, perturbed))
@@ -152,9 +157,10 @@ def _inputs(
         if before and after:
             view = change_table(object_changes(before, after, detail.frame))
         rows.append(_row(name if graph.main else f"from {name}", view or _both(clean, perturbed)))
-    if unchanged:
-        summary = tag("summary", "", f"Unchanged inputs ({len(unchanged)})")
-        rows.append(_row("", tag("details", "", summary, unchanged)))
+    for title, views in folded.items():
+        if views:
+            summary = tag("summary", "", f"{title}: {', '.join(views)}")
+            rows.append(_row("inputs", tag("details", "", summary, views.values())))
     return rows
 
 

@@ -28,11 +28,13 @@ class Span:
 
 def spans(clean: str, perturbed: str) -> list[Span]:
     """Each side of the spans joins up to that side's text."""
+    if _unrelated(clean, perturbed):
+        return [Span(clean, perturbed)]
     head = Prefix.similarity(clean, perturbed)
     tail = Postfix.similarity(clean[head:], perturbed[head:])
     old, new = clean[head : len(clean) - tail], perturbed[head : len(perturbed) - tail]
     start = old[:_MOST_ALIGNED], new[:_MOST_ALIGNED]
-    if min(map(len, start)) > 20 and Levenshtein.ratio(*(s.lower() for s in start)) < _RELATED:
+    if min(map(len, start)) > 20 and _unrelated(*start):
         middle = [Span(old, new)]
     else:
         middle = [Span(old[a:b], new[c:d]) for _, a, b, c, d in Levenshtein.opcodes(*start)]
@@ -53,6 +55,10 @@ def shortened(text: str, room: int) -> Markup:
     return joined(text[:room], _gap(len(text) - room) if len(text) > room else None)
 
 
+def _unrelated(clean: str, perturbed: str) -> bool:
+    return Levenshtein.ratio(*(t[:_MOST_ALIGNED].lower() for t in (clean, perturbed))) < _RELATED
+
+
 def _side(found: list[Span], side: str, room: int, context: int) -> Markup:
     parts, left = [], 0
     for span in found:
@@ -60,7 +66,13 @@ def _side(found: list[Span], side: str, room: int, context: int) -> Markup:
         if room <= 0:
             left += len(text)
         elif span.differs and text:
-            parts.append(tag("del" if side == "clean" else "ins", "", shortened(text, room)))
+            parts.append(
+                tag(
+                    "del" if side == "clean" else "ins",
+                    "long" * (len(text) > 40),
+                    shortened(text, room),
+                )
+            )
             room -= len(text)
         elif len(text) > 2 * context + 30:
             parts.append(joined(text[:context], _gap(len(text) - 2 * context), text[-context:]))
