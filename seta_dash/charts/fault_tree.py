@@ -21,7 +21,7 @@ IMPORTANCE = {
     "risk_reduction": ("Risk reduction", "How many times the risk shrinks if the event goes."),
 }
 _MEASURED, _PREDICTED = "measured by replay", "predicted by the tree"
-_EVIDENCE_COLOURS = {"measured": CALM, "override": "#E69F00", "entropy": "#CC79A7"}
+_EVIDENCE_COLOURS = {"measured": "#0072B2", "override": "#E69F00", "entropy": "#CC79A7"}
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from seta_dash.widgets.state import set_params
 from seta_dash.widgets.tables import show_table
 
 _CUT_SETS, _BARS, _LOCAL_ROWS = 100, 12, 40
+_POOLED = " Figures are on pooled rates."
 _TABLES = {
     "fmea": ("FMEA", "Each event with each failure class that it can help to cause."),
     "local": ("IF-FMEA", "The causes of each deviation of an output: + is OR, and · is AND."),
@@ -43,26 +44,28 @@ _HELP = {
 }
 
 
-def show_cut_sets(solution: Solution) -> None:
-    listed = faulttree.cut_set_table(solution, limit=_CUT_SETS)
-    st.caption(f"**By event**: the likeliest {len(listed)} of {solution.cut_set_count:,}.")
+def show_cut_sets(study: Study, solution: Solution) -> None:
+    listed, count = faulttree.cut_set_table(solution, limit=_CUT_SETS), solution.cut_set_count
+    which = f"the likeliest {len(listed)} of {count:,}" if count > len(listed) else "all of them"
+    st.caption(f"**By event**: {which}.{_caveats(study)}")
     _show(listed[["probability", "events", "order", "evidence"]], "minimal-cut-sets")
 
 
-def show_importance(solution: Solution) -> None:
+def show_importance(study: Study, solution: Solution) -> None:
     measure = switch("Measure", "importance", {key: told[0] for key, told in IMPORTANCE.items()})
     marks = importance_marks(solution, measure, _BARS)
     if not marks:
         st.caption("The top event has the probability 0, so this ratio is not defined.")
         return
-    st.caption(f"{IMPORTANCE[measure][1]} Click a bar to pick its event in the tree.")
+    meaning = IMPORTANCE[measure][1] + _POOLED * study.is_pooled
+    st.caption(f"{meaning} Click a bar to pick its event in the tree.")
     if picked := show_chart(importance_figure(marks, dark=is_dark()), key="importance"):
         set_params(picked=picked)
         st.rerun()
 
 
 def show_tables(study: Study, code: str, solution: Solution, edits: Mapping[str, float]) -> None:
-    """Only the chosen one is worked out, and none until the reader asks."""
+    """Only the chosen one is worked out."""
     calibration = study.calibration
     makers: dict[str, Callable[[], pd.DataFrame]] = {
         "events": lambda: faulttree.event_table(solution.tree.events).join(
@@ -77,8 +80,8 @@ def show_tables(study: Study, code: str, solution: Solution, edits: Mapping[str,
         makers |= {"rates": calibration.rates, "dependence": calibration.dependence}
     offered = ["events", *["local"] * ("summary" in makers), *makers]
     chosen = switch("Table", "table", {key: _TABLES[key][0] for key in offered})
-    is_pooled = study.is_pooled and chosen in ("events", "fmea", "summary")
-    st.caption(_TABLES[chosen][1] + " Probabilities are on pooled rates." * is_pooled)
+    pooled = _POOLED * (study.is_pooled and chosen in ("events", "summary"))
+    st.caption(_TABLES[chosen][1] + (_caveats(study) if chosen == "fmea" else pooled))
     if chosen in makers:
         _show(makers[chosen](), f"fault-tree-{chosen}")
     elif model := study.model:
@@ -96,7 +99,12 @@ def show_downloads(solution: Solution) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, (suffix, media_type, write) in files.items():
             _download(label, write, f"{stem}.{suffix}", media_type)
-        st.caption("This tree, with your edits. The CSV lists its events.")
+        st.caption("The whole tree, with your edits. The CSV lists its events.")
+
+
+def _caveats(study: Study) -> str:
+    order = " Transmissions are events too, so an order above 1 may need only one component."
+    return _POOLED * study.is_pooled + order * bool(study.calibration)
 
 
 def _show_local(model: FailureModel) -> None:

@@ -72,8 +72,10 @@ def show_top_event(study: Study, code: str, solution: Solution) -> None:
             st.metric("Bounds", f"{chance(low)} to {chance(high)}", help=meaning, width="content")
         meaning = "Sets of events that together cause the top event, none of them needlessly."
         st.metric("Minimal cut sets", f"{solution.cut_set_count:,}", help=meaning, width="content")
-        meaning = "Events that cause the top event alone."
-        st.metric("Single points", len(solution.single_points), help=meaning, width="content")
+        # Measured transmissions are events too, so a count of 0 would be false comfort.
+        if not study.calibration:
+            meaning = "Events that cause the top event alone."
+            st.metric("Single points", len(solution.single_points), help=meaning, width="content")
     st.caption(escape(f"Events: {solution.tree.evidence}. {study.pooling_note(code)}"))
 
 
@@ -106,6 +108,11 @@ def show_tree(
     drawing = Drawing(solution, colours, picked, clickable=True)
     show_panel(styled(drawing.html(outline(tree, folding.opened, folding.root))), key="tree")
     show_panel(styled(legend(tree)), key="tree-legend")
+    if study.calibration:
+        st.caption(
+            "`b.fails` is a failure of b's own, and `b.fails_shows` that failure staying when "
+            "others fail too. `a->b.passes` is an error of a getting through b."
+        )
 
 
 def _folding(tree: FaultTree) -> _Folding:
@@ -168,7 +175,8 @@ def _show_editor(
 
 def _show_evidence(study: Study, event: BasicEvent) -> None:
     interval = f" ({chance(event.low)} to {chance(event.high)})" if event.interval else ""
-    facts = [f"{chance(event.probability)}{interval}, {EVIDENCE[event.evidence]}.", event.reason]
+    facts = [f"{chance(event.probability)}{interval}, {EVIDENCE[event.evidence]}."]
+    facts += [f"{event.component}:"] * bool(event.component and event.reason) + [event.reason]
     facts += [f"Mitigation: {event.mitigation}"] * bool(event.mitigation)
     st.caption(escape(" ".join(facts)))
     if study.calibration and event.evidence == "measured":

@@ -1,5 +1,7 @@
 """An engineer's way through the fault-tree page."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -45,4 +47,6 @@ def test_fold_edit_download_and_follow_an_event_to_its_pairs(serve, page, idle, 
     page.get_by_role("link", name=f"See its {pairs} pairs").click()
     expect(page.get_by_role("heading", name="Triage")).to_be_visible()
     idle(page)
-    expect(page.get_by_test_id("stMain").get_by_text(f"{pairs} pairs").first).to_be_visible()
+    expect(page.get_by_test_id("stMain")).to_contain_text(
+        re.compile(rf"(?<!\d){pairs} pairs"), use_inner_text=True
+    )

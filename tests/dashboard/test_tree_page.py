@@ -112,7 +112,8 @@ def test_each_kind_of_run_says_what_it_has(drawn, runs, kind, expected):
     assert ("Predicted failure rate" in figures(app)) == (kind in ("sturdy", "cancelling"))
 
 
-def test_files_open_with_no_run(drawn):
+def test_an_editor_opens_files_with_no_run(drawn, tmp_path):
+    (tmp_path / "seta.toml").write_text('[hosting]\nmode = "editor"\n')
     app = drawn(None, **{"class": "VS"})
     app.file_uploader[0].set_value(("judge.toml", JUDGE.read_bytes(), "text/plain"))
     assert figures(again(app))["Top event"] == "0.263"

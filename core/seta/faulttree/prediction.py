@@ -84,11 +84,11 @@ def rate_given_coincidences(
     logic = logic_of(tree)
     events = [measures[name] for name in logic.events]
     own = [row for row, measure in enumerate(events) if measure.kind == "own"]
-    columns = [seen.condition, *(seen.own(events[row].deviation.component) for row in own)]
+    fails = [seen.own(events[row].deviation.component) for row in own]
     case = seen.condition
-    for flags in columns[1:]:
+    for flags in fails:
         case = np.unique(2 * case + flags, return_inverse=True)[1]
-    cases = np.array(columns)[:, np.unique(case, return_index=True)[1]]
+    cases = np.array([seen.condition, *fails])[:, np.unique(case, return_index=True)[1]]
     values = np.array([m.values[0, cases[0]] for m in events]).reshape(-1, cases.shape[1])
     values[own] = cases[1:]
     return float(np.average(logic.probability(values)[case], weights=seen.table.weight))
