@@ -56,7 +56,7 @@ def show_prediction(results: Results, calibration: Calibration, chosen: Selectio
         show_linked(results, "checks", lambda dark: check_figure(by_condition, dark=dark), chosen)
         st.caption(
             "Small numbers are severities; click a point for its failed pairs. The tree's rates "
-            "come from this same run, so agreement tests independence. It is no forecast."
+            "come from this same run, so the prediction is no forecast for other data."
         )
 
 
