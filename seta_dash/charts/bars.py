@@ -86,8 +86,9 @@ def bar_figure(
         traces,
         pitch * len(rows) + 36 + 28 * bool(shades),
         barmode="overlay",
+        margin={"l": 4, "r": 26, "t": 4, "b": 4},
         showlegend=bool(shades),
-        xaxis=_value_axis(marks, range=[min(ends) * 1.1, max(ends) + 0.18 * room], nticks=6),
+        xaxis=_value_axis(marks, range=[min(ends) * 1.1, max(ends) + 0.18 * room], nticks=5),
         yaxis=named_axis([shortened(row, 44) for row in rows], dark, range=[len(rows) - 0.5, -0.5]),
     )
 

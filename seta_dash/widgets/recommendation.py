@@ -1,11 +1,13 @@
 """The top of the Attribution page: what to fix, and how far to trust the run."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from seta.analysis.advice import Advice
+from seta.analysis.fixes import order_of_fixes
 from seta.analysis.phrasing import counted, listed
 from seta.analysis.results import Results
 from seta.analysis.selection import Selection
@@ -19,7 +21,7 @@ from seta_dash.widgets.text import escape
 
 _RATES = {
     "any": (
-        "A component broke a relation",
+        "Any relation broke",
         "The fraction of pairs with any component out of spec.",
     ),
     "output": ("The final answer changed", "The fraction of pairs with an output out of spec."),
@@ -37,23 +39,30 @@ def show_recommendation(results: Results, failure: str) -> None:
         if advice.reasons:
             st.markdown("\n".join(f"- {escape(reason)}" for reason in advice.reasons))
         with st.container(horizontal=True):
-            _show_next_steps(results, advice)
+            _show_next_steps(results, failure, advice)
     with figures:
         for kind, (title, meaning) in _RATES.items():
-            mark = cached(results, ("rate", kind), lambda k=kind: failure_rate(table, k))  # type: ignore[misc]
+            mark = cached(results, ("rate", kind), partial(failure_rate, table, kind))
             show_rate(title, mark, help=meaning, failure=kind)
-        size = f"{counted(len(table), 'pair')} from {counted(len(table.sample_starts), 'sample')}"
-        link_to(Selection(outcome="all"), f"All {size}")
+        link_to(Selection(outcome="all"), f"All {counted(len(table), 'pair')}")
+        size = f"From {counted(len(table.sample_starts), 'sample')}"
         if table.weight.min() < table.weight.max():
-            meaning = (
-                "Samples that reach rare components were drawn more often, and count for less."
-            )
-            st.caption("Rates are weighted; counts are not.", help=meaning)
+            meaning = "Samples that reach rare components were drawn more often, and weigh less."
+            st.caption(f"{size}, weighted", help=meaning)
+        else:
+            st.caption(size)
 
 
-def _show_next_steps(results: Results, advice: Advice) -> None:
-    # Of several equal choices, any one shows the same pairs.
-    fix = advice.leaders if advice.verdict == "fix together" else advice.leaders[:1]
+def _show_next_steps(results: Results, failure: str, advice: Advice) -> None:
+    fix = advice.leaders[:1]
+    if advice.leaders[1:] and results.table.replayed:
+        # They are one set, or equal choices of which any one shows the same pairs.
+        steps = cached(
+            results,
+            ("first fix", failure),
+            lambda: order_of_fixes(results.table, failure, advice.leaders),
+        )
+        fix = steps[0] if steps else advice.leaders
     if fix and results.table.replayed:
         repaired = Selection(hardened=fix, effect="repaired")
         link_to(repaired, f"Pairs that hardening {escape(listed(fix))} repairs")
@@ -91,7 +100,8 @@ def show_left_out(results: Results) -> None:
         with st.expander(f"{counted(len(aside), 'sample')} set aside", icon=":material/block:"):
             rows = [{"Sample": one.name, "Reason": one.reason} for one in aside]
             _show_reasons(rows, [one.traceback for one in aside], "set aside")
-    if unscored := results.unscored:
+    # A resumed run may have added conditions since its table was read.
+    if unscored := [u for u in results.unscored if u.pair % MOST_CONDITIONS < len(conditions)]:
         with st.expander(counted(len(unscored), "unscored pair"), icon=":material/block:"):
             rows = [
                 {
@@ -102,8 +112,6 @@ def show_left_out(results: Results) -> None:
                     "Reason": one.reason,
                 }
                 for one in unscored
-                # A resumed run may have added conditions since its table was read.
-                if one.pair % MOST_CONDITIONS < len(conditions)
             ]
             _show_reasons(rows, [one.traceback for one in unscored], "unscored")
 

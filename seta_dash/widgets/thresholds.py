@@ -77,7 +77,11 @@ def show_thresholds(results: Results, failure: str) -> None:
                 lambda dark: bar_figure(after, colours, scale=before, dark=dark),
                 *moved.items(),
             )
-    if moved:
+            if any(mark.low_confidence for mark in after):
+                st.caption("\\* Low confidence.", help=HELP["low confidence"])
+    if not moved:
+        return
+    with controls:
         st.info(
             "Causal shares, what-if figures and the recommendation belong to the original "
             "thresholds. To get them for these, edit the pipeline's relations and run again.",

@@ -4,6 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
+import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 import seta
@@ -106,6 +107,8 @@ def app():
 def drawn(app, runs, monkeypatch, tmp_path):
     """`drawn(kind, page, **params)` is that page of the real app."""
     monkeypatch.chdir(tmp_path)
+    # AppTest's own cookies are a mock that has every key.
+    monkeypatch.setattr(type(st.context), "cookies", {})
     monkeypatch.setenv("SETA_WORKSPACE", str(runs["full"].parent))
     if not app.title:
         app.run()  # It learns the pages' addresses from a first draw.
