@@ -50,7 +50,7 @@ def show_tables(results: Results) -> None:
 
 def show_handover(results: Results, failure: str) -> None:
     st.subheader("Hand the run over", anchor=False)
-    st.caption("One file for another dashboard. Every figure stays the same, whatever it holds.")
+    st.caption("One file for another dashboard, with the same rates and attribution.")
     choices = ["whole", "strip"] if results.header.settings.private else list(_CONTENTS)
     contents = st.radio("It holds", choices, format_func=_CONTENTS.__getitem__, horizontal=True)
     st.caption(_MEANINGS[contents])

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from seta.errors import SetaError
 from seta.store.workspace import cancel, list_runs
@@ -132,7 +132,12 @@ def idle():
 
     def wait(page):
         page.evaluate("window.idleSince = null")
-        page.wait_for_function(IDLE, polling=50)
+        try:
+            page.wait_for_function(IDLE, polling=100, timeout=2 * PATIENCE_MS)
+        except Error as error:
+            state = page.get_by_test_id("stApp").get_attribute("data-test-script-state")
+            stale = page.locator('[data-stale="true"]').all_inner_texts()
+            pytest.fail(f"{page.url} is not idle. Script: {state}. Stale: {stale}. {error}")
         assert page.get_by_test_id("stException").all_inner_texts() == []
 
     return wait

@@ -116,11 +116,23 @@ class World:
                 if steered.gate != node.name or steered.passes(item)
             }
             if steered.parent == node.name:
-                return routed
+                is_own = steered.gate in (None, node.name)
+                return {step for step in routed if is_own or self._admits(steered, (*path, step))}
             return {step for step in routed if self._has_items_under(steered, (*path, step))}
         if shared_depth(steered, node) < len(path) or not self._has_items_under(steered, path):
             return None
         return steered.passes(output)
+
+    def _admits(self, steered, path):
+        """Whether a gate on another component lets this item through. If not, it routes nothing."""
+        if isinstance(path[-1], int):
+            return path in self.clean.calls[steered.name]
+        # A gate that runs later has no verdict in this world yet.
+        world = self if steered.gate in self.statuses else self.clean
+        try:
+            return steered.passes(world._read(steered, path, steered.gate))
+        except Unavailable:
+            return False
 
     def _has_items_under(self, steered, prefix):
         """A gate in front of an empty fan-out routes nothing."""

@@ -6,6 +6,7 @@ import shlex
 from html.parser import HTMLParser
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
@@ -160,3 +161,22 @@ def test_a_files_name_can_choose_the_format(numbers, command):
     assert command("export", run.path, "--markdown", "-")[1] == Path("report.md").read_text()
     assert command("export", run.path, "sent.seta")[0] == 0
     assert seta.open_run("sent.seta").failure_rate() == run.failure_rate()
+
+
+def test_plain_code_on_sound_is_reported_and_compared(tmp_path):
+    pipeline = seta.Pipeline("listen", source="clip")
+
+    @pipeline.watch(relations=[seta.relations.equal()])
+    def loudness(clip):
+        return float(clip.waveform.max())
+
+    @pipeline.main(relations=[seta.relations.equal()])
+    def main(clip):
+        if loudness(clip) != 0.25:
+            raise ValueError("too loud")
+
+    clips = [seta.Audio(np.full(800 + n, 0.25, np.float32), 16_000) for n in range(2)]
+    run = seta.run(pipeline, clips, ["audio_noise"], [5], workspace=tmp_path)
+    page = Page(html.run_html(results_of(run), "any"))
+    assert page.tags.count("audio") >= 4 and "too loud" in page.text
+    assert set(compare(run, run).components["loudness"]) == {"violation_rate", "alpha"}

@@ -73,7 +73,20 @@ def lead_of(table: Table, fixes: list[Fix]) -> Lead:
     equals = [one for one in fixes[1:] if np.array_equal(one.gain, best.gain)]
     rivals = [one for one in fixes[1:] if not np.array_equal(one.gain, best.gain)]
     rivals.append(Fix((), np.zeros_like(best.gain), 0.0))
-    p_values = [p_value(table, best.gain - rival.gain) for rival in rivals]
+    p_values = [p_value(table, best.gain - r.gain, unseen=_unseen(table, r)) for r in rivals]
     rival = rivals[int(np.argmax(p_values))]
-    more = samples_to_settle(table, best.gain - rival.gain, LEVEL)
+    more = samples_to_settle(table, best.gain - rival.gain, LEVEL, unseen=_unseen(table, rival))
     return Lead(best, tuple(equals), rival, max(p_values), more)
+
+
+def _unseen(table: Table, rival: Fix) -> float:
+    """What the rival might repair on one sample of a kind that the run has missed.
+
+    A component that fails on few samples, but on most pairs of each, usually looks better than it
+    is. Without this allowance its equal was declared the winner in 15% of simulated runs. The
+    bounds are tuned on those: most of a sample's pairs, or a few times all that it has repaired.
+    """
+    repaired = float(table.weight @ (rival.gain > 0))
+    if not repaired:
+        return 0.0
+    return min(0.75 * len(table) / len(table.sample_starts) * table.weight.max(), 4 * repaired)

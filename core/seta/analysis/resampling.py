@@ -48,7 +48,7 @@ def ratios(table: Table, above: Array, below: Array) -> list[Estimate]:
     The percentiles are widened as a t interval is, since plain ones run narrow on few samples.
     """
     value, draws, groups = _resampled(table, above, below)
-    estimates = []
+    estimates, scale = [], _group_size(table)
     for point, column, count in zip(value, draws.T, groups, strict=True):
         column = column[~np.isnan(column)]
         if count < 2:
@@ -58,7 +58,7 @@ def ratios(table: Table, above: Array, below: Array) -> list[Estimate]:
             continue
         tail = _NORMAL.cdf(-_critical(count))
         low, high = np.quantile(column, [tail, 1 - tail])
-        estimates.append(Estimate(point, min(float(low), point), max(float(high), point)))
+        estimates.append(_with_room(Estimate(point, float(low), float(high)), count * scale))
     return estimates
 
 
@@ -74,9 +74,9 @@ def rates(table: Table, hits: Array, trials: Array | None = None) -> list[Estima
     seen = ~np.isnan(draws)
     spread = np.where(seen, draws - np.array(value), 0.0)
     variances = (spread**2).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
-    scale = max(1.0, len(table.sample_starts) / _MOST_GROUPS)
+    scale = _group_size(table)
     return [
-        _wilson(point, float(variance), count, count * scale)
+        _with_room(_wilson(point, float(variance), count, count * scale), count * scale)
         for point, variance, count in zip(value, variances, groups, strict=True)
     ]
 
@@ -85,33 +85,62 @@ def rate(table: Table, hits: Array) -> Estimate:
     return rates(table, hits)[0]
 
 
-def p_value(table: Table, differences: Array) -> float:
-    """Two-sided, for "the mean of these paired differences is 0", by flipping samples' signs."""
+def p_value(table: Table, differences: Array, *, unseen: float = 0.0) -> float:
+    """Two-sided, for "the mean of these paired differences is 0", by flipping samples' signs.
+
+    `unseen` is the difference on one imagined sample, which adds to the spread but not the mean.
+    """
     sums = by_sample(table, differences)[:, 0]
-    as_extreme = np.abs(_signs(len(sums)) @ sums) >= abs(sums.sum()) - 1e-9
-    return float(1 + as_extreme.sum()) / (1 + _SIGN_FLIPS)
+    flipped, observed = _signs(len(sums)) @ sums, abs(sums.sum()) - 1e-9
+    as_extreme = max(np.sum(np.abs(flipped + extra) >= observed) for extra in {0.0, unseen})
+    return float(1 + as_extreme) / (1 + _SIGN_FLIPS)
 
 
-def samples_to_settle(table: Table, differences: Array, level: float) -> int | None:
+def samples_to_settle(
+    table: Table, differences: Array, level: float, *, unseen: float = 0.0
+) -> int | None:
     """How many more would show the observed difference, four times in five. None if it is 0."""
     sums = by_sample(table, differences)[:, 0]
     if abs(sums.sum()) < 1e-9:
         return None
-    z = abs(sums.sum()) / math.sqrt((sums**2).sum())
-    needed = _NORMAL.inv_cdf(1 - level / 2) + _NORMAL.inv_cdf(0.8)
-    have = len(table.sample_starts)
-    return max(1, math.ceil(have * (needed / z) ** 2) - have)
+    gap, squares = abs(sums.sum()), (sums**2).sum()
+    # With k times the samples, the gap is k × gap, and only the added ones are still to chance.
+    k = np.geomspace(1, 1e8, 2000)
+    reached = k * gap - _NORMAL.inv_cdf(0.8) * np.sqrt((k - 1) * squares)
+    is_short = reached < _NORMAL.inv_cdf(1 - level / 2) * np.sqrt(k * squares + unseen**2)
+    return max(1, math.ceil(len(table.sample_starts) * (k[is_short].max(initial=1) - 1)))
 
 
 def _resampled(table: Table, above: Array, below: Array) -> tuple[list[float], Array, list[int]]:
-    """The ratios, their resampled values, and how many samples or groups stand behind each."""
+    """The ratios, their resampled values, and how many samples or groups stand behind each.
+
+    That is Kish's effective number: 30 samples of which 8 carry most of the weight are about 10.
+    """
     tops, bottoms = by_sample(table, above), by_sample(table, below)
     counts = _counts(len(tops))
     with np.errstate(invalid="ignore", divide="ignore"):
         value = np.nan_to_num(tops.sum(axis=0) / bottoms.sum(axis=0), posinf=0, neginf=0)
         draws = (counts @ tops) / np.where((drawn := counts @ bottoms) > 0, drawn, np.nan)
-    groups = np.broadcast_to((bottoms > 0).sum(axis=0), value.shape)
-    return (value.round(14) + 0.0).tolist(), draws, groups.tolist()
+        effective = np.nan_to_num(bottoms.sum(axis=0) ** 2 / (bottoms**2).sum(axis=0))
+    groups = np.maximum(effective.round(), np.minimum((bottoms > 0).sum(axis=0), 2)).astype(int)
+    return (value.round(14) + 0.0).tolist(), draws, np.broadcast_to(groups, value.shape).tolist()
+
+
+def _group_size(table: Table) -> float:
+    return max(1.0, len(table.sample_starts) / _MOST_GROUPS)
+
+
+def _with_room(estimate: Estimate, samples: float) -> Estimate:
+    """At least as wide as one more sample, at 0 or at 1, would move the value.
+
+    Resampling knows nothing of a rare kind of sample that the run happens to lack.
+    """
+    value = estimate.value
+    return Estimate(
+        value,
+        min(estimate.low, value - max(value, 0) / (samples + 1)),
+        max(estimate.high, value + max(1 - value, 0) / (samples + 1)),
+    )
 
 
 def _wilson(p: float, variance: float, groups: int, samples: float) -> Estimate:
