@@ -7,8 +7,6 @@ from seta_dash.widgets.triage_filters import selected_pairs
 from seta_dash.widgets.triage_grid import show_grid
 from seta_dash.widgets.triage_pair import show_pair
 
-# On a busy server, switching page can drop the message that updates the address.
-st.query_params.from_dict(st.query_params.to_dict())
 pair = param("pair")
 if pair:
     st.space("xxsmall")

@@ -68,7 +68,7 @@ def measured(table: Table, failure: str, measure: Measure) -> dict[str | None, P
         shares = pair_shares(table, failure)
         behind, defined = shares != 0, np.ones_like(defined)
         estimates = ratios(table, shares, failed)
-    columns = zip(names, estimates, behind.sum(axis=0).tolist(), defined, strict=True)
+    columns = zip(names, estimates, behind.sum(axis=0).tolist(), defined.flat, strict=True)
     return {name: Point(estimate, pairs) for name, estimate, pairs, known in columns if known}
 
 

@@ -172,7 +172,8 @@ def _as_arrays(
 ) -> tuple[Diagram, Indices]:
     """The diagram holds `others` too, at the nodes that come with it."""
     numbers = {false: 0, true: 1}
-    for function in (root, *others):
+    numbers.setdefault(root, len(numbers))
+    for function in others:
         numbers.setdefault(function, len(numbers))
     found = list(numbers)
     rows = [(-1, 0, 0), (-1, 1, 1)]

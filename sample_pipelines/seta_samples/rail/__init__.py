@@ -3,7 +3,7 @@
 The scenes are synthetic. The six networks are small CNNs that were trained on such scenes.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from seta_samples.rail.truth import decided_correctly, found_everything, read_co
 from seta_samples.rail.weight_files import choose_weights
 
 __all__ = ["build", "pipeline"]
+
+Classifier = Callable[..., list[Reading]]
 
 
 def build(*, weights: Mapping[str, str | Path] | None = None) -> seta.Pipeline:
@@ -42,7 +44,7 @@ def build(*, weights: Mapping[str, str | Path] | None = None) -> seta.Pipeline:
     def detector(image: Any, detector_net: Any) -> Any:
         return detector_net.detect(image)
 
-    def classifier(kind: str) -> Any:
+    def classifier(kind: str) -> Callable[[Classifier], Classifier]:
         """Makes a component that is called on the detector's objects of one kind, in batches."""
         return pipeline.component(
             for_each="detector",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache, partial
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
 from seta_samples.rail import sprites
@@ -66,7 +66,7 @@ def _noise(roughness: float) -> Floats:
     return np.asarray(texture / texture.std(), np.float32)
 
 
-def _texture(roughness: float, u: Floats, v: Floats, rng: np.random.Generator) -> Floats:
+def _texture(roughness: float, u: ArrayLike, v: ArrayLike, rng: np.random.Generator) -> Floats:
     du, dv = rng.integers(0, 256, 2)
     rows, columns = (np.floor(v).astype(int) + dv) & 255, (np.floor(u).astype(int) + du) & 255
     return np.asarray(_noise(roughness)[rows, columns])

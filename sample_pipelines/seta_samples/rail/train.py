@@ -35,7 +35,7 @@ def train(name: str, *, recipe: Recipe = "standard", effort: float = 1, seed: in
     rng = np.random.default_rng([seed, NETWORKS.index(name)])
     torch.manual_seed(seed)
     network = networks.untrained(name)
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     network.high_pass.fill_(recipe == "fragile")
     if isinstance(network, Detector):
         scenes = _scenes(KINDS, round(DETECTOR_SCENES * effort), recipe, rng)
@@ -112,7 +112,8 @@ def _detector_loss(
     rng: np.random.Generator,
 ) -> Callable[[], Tensor]:
     def loss() -> Tensor:
-        chosen = [_patch(*scenes[index], rng) for index in rng.integers(len(scenes), size=32)]
+        drawn = [scenes[index] for index in rng.integers(len(scenes), size=32).tolist()]
+        chosen = [_patch(image, objects, rng) for image, objects in drawn]
         output = network(_vary(np.stack([patch for patch, _ in chosen]), recipe))
         objects = torch.from_numpy(np.stack([table for _, table in chosen]))
 
@@ -127,7 +128,8 @@ def _detector_loss(
         centre = centre * (output[:, 0].sigmoid() - heat).abs()
         edges = (networks.boxes_of(output) - truth[:, :4]).abs().mean(1)
         kind = functional.cross_entropy(output[:, 5:], truth[:, 4].long(), reduction="none")
-        return (2 * centre + heat * (0.5 * edges + kind)).sum() / heat.sum().clamp(min=1)
+        total: Tensor = (2 * centre + heat * (0.5 * edges + kind)).sum()
+        return total / heat.sum().clamp(min=1)
 
     return loss
 
