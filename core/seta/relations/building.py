@@ -78,6 +78,6 @@ def build(
     prefix = name or (function_name(of) if callable(of) else of)
     if name and len(criteria) == 1:
         criteria = [replace(criteria[0], name=name)]
-    elif prefix is not None:
+    elif prefix is not None and (prefix, constructor) != ("label", "same_label"):
         criteria = [replace(c, name=f"{prefix}: {c.name}") for c in criteria]
     return Relation(tuple(criteria), measure, geometry=geometry, users_code=callable(of))
