@@ -1,8 +1,8 @@
 """Whether the advice holds on real networks: `rail` with one network weakened, then one retrained.
 
-    python benchmarks/rail_culprits.py [--scenes 40] [--fragile FOLDER] [--augmented FOLDER]
+    python benchmarks/rail_culprits.py [--scenes 60] [--fragile FOLDER] [--augmented FOLDER]
 
-A folder holds NETWORK.pt files. Those that it lacks are trained into it, which takes minutes.
+The folders hold NETWORK.pt and EFFORT/NETWORK.pt. What they lack is trained, which takes minutes.
 """
 
 import argparse
@@ -17,11 +17,11 @@ from seta_samples.rail.rules import NETWORKS
 from seta_samples.rail.scenes import Scenes
 
 FAILURES = ("any", "output")
+EFFORTS = ("1", "3")
 
 
-def weights(name, recipe, folder):
+def weights(name, recipe, effort, folder):
     if not (folder / f"{name}.pt").exists():
-        effort = "0.4" if recipe == "fragile" and name != "detector" else "1"
         train = [sys.executable, "-m", "seta_samples.rail.train", name, f"--{recipe}"]
         subprocess.run([*train, "--effort", effort, "--out", folder], check=True, stdout=sys.stderr)
     return {name: folder / f"{name}.pt"}
@@ -33,7 +33,7 @@ def weakened(baseline, run, folder):
     )
     print("|---" * 7 + "|")
     for name in NETWORKS:
-        swapped = run(weights(name, "fragile", folder))
+        swapped = run(weights(name, "fragile", "1" if name == "detector" else "0.4", folder))
         for failure in FAILURES:
             share = rise(name, *(one.causes(failure).share for one in (baseline, swapped)))
             alpha = rise(name, *(one.attribution(failure).alpha for one in (baseline, swapped)))
@@ -55,30 +55,34 @@ def verdict(run, failure):
 
 
 def retrained(baseline, run, folder):
-    print("\n| Failure | Advice | Before | Predicted | Achieved | Of the predicted drop |")
-    print("|---" * 6 + "|")
-    names = baseline.advice().leaders
-    after = run({name: weights(name, "augment", folder)[name] for name in names})
-    for failure in FAILURES:
-        rates = (
-            baseline.failure_rate(failure),
-            baseline.failure_rate(failure, hardened=names),
-            after.failure_rate(failure),
-        )
-        before, predicted, achieved = (rate.value for rate in rates)
-        cells = " | ".join(f"{r.value:.1%} ({r.low:.1%} to {r.high:.1%})" for r in rates)
-        print(
-            f"| `{failure}` | {verdict(baseline, failure)} | {cells} | "
-            f"{(before - achieved) / (before - predicted):.0%} |"
-        )
+    print("\n| Effort | Failure | Advice | Before | Predicted | Achieved | Of the predicted drop |")
+    print("|---" * 7 + "|")
+    names, own = baseline.advice().leaders, {"shipped": baseline}
+    for effort in EFFORTS:
+        swapped = {name: weights(name, "augment", effort, folder / effort)[name] for name in names}
+        after = own[f"effort {effort}"] = run(swapped)
+        for failure in FAILURES:
+            rates = (
+                baseline.failure_rate(failure),
+                baseline.failure_rate(failure, hardened=names),
+                after.failure_rate(failure),
+            )
+            before, predicted, achieved = (rate.value for rate in rates)
+            cells = " | ".join(f"{r.value:.1%} ({r.low:.1%} to {r.high:.1%})" for r in rates)
+            print(
+                f"| {effort} | `{failure}` | {verdict(baseline, failure)} | {cells} | "
+                f"{(before - achieved) / (before - predicted):.0%} |"
+            )
     for name in names:
-        own = [f"{one.component_rates().own_rate[name]:.1%}" for one in (baseline, after)]
-        print(f"\nOwn failure rate of {name}: {' → '.join(own)}")
+        rates = [
+            f"{title} {one.component_rates().own_rate[name]:.1%}" for title, one in own.items()
+        ]
+        print(f"\nOwn failure rate of {name}: {', '.join(rates)}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--scenes", type=int, default=40)
+    parser.add_argument("--scenes", type=int, default=60)
     parser.add_argument("--fragile", type=Path)
     parser.add_argument("--augmented", type=Path)
     options = parser.parse_args()

@@ -15,7 +15,7 @@ from seta_dash.charts.theme import plotly_text
 # None of these is a component's colour.
 NEUTRAL = "#64748B"
 ALARM = "#D92D3A"
-CALM = "#2F54EB"
+CALM = "#4C74F5"
 
 
 @dataclass(frozen=True)
