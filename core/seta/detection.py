@@ -19,6 +19,18 @@ Box = tuple[float, float, float, float]
 OUT_OF_VIEW: Box = (-1.0, -1.0, -1.0, -1.0)
 
 BOX_FIELDS = ("box", "bbox")
+LABEL_FIELDS = (
+    "label",
+    "class",
+    "cls",
+    "class_id",
+    "class_name",
+    "category",
+    "category_id",
+    "name",
+)
+SCORE_FIELDS = ("score", "confidence", "conf")
+_OTHER_LABEL_COLUMNS = ("classes", "class_ids", "pred_classes")
 _CORNER_NAMES = (
     ("xmin", "ymin", "xmax", "ymax"),
     ("x0", "y0", "x1", "y1"),
@@ -109,8 +121,8 @@ def as_detection(item: Any) -> Detection | None:
         return item
     if type(item) in _NEVER_BOXES or (box := as_box(_field(item, BOX_FIELDS))) is None:
         return None
-    label = _field(item, ("label", "class", "cls", "class_id", "category", "category_id"))
-    score = _plain(_field(item, ("score", "confidence", "conf")))
+    label = _field(item, LABEL_FIELDS)
+    score = _plain(_field(item, SCORE_FIELDS))
     return Detection(box, label, score if isinstance(score, int | float) else None)
 
 
@@ -129,7 +141,9 @@ def _from_columns(value: Any) -> list[Detection] | None:
     if None in boxes:
         return None
     columns = []
-    for name in ("labels", "scores"):
+    # A list of "classes" with another length is the model's vocabulary.
+    others = (name for name in _OTHER_LABEL_COLUMNS if _length(value.get(name)) == len(boxes))
+    for name in ("labels" if "labels" in value else next(others, "labels"), "scores"):
         column = [None] * len(boxes) if value.get(name) is None else _rows(value[name])
         if column is None or len(column) != len(boxes):
             raise SetaError(f"'{name}' must hold one entry for each of the {len(boxes)} 'boxes'.")

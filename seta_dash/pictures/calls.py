@@ -8,6 +8,7 @@ from markupsafe import Markup
 from seta.analysis.detail import AlignedCall, PairDetail, Side
 from seta.analysis.selection import CLASS_NAMES
 from seta.pipelines.graph import Graph
+from seta.relations.base import WITH_MASKS
 from seta.values.encoding import Unstored
 from seta_dash.pictures.badges import (
     badge,
@@ -143,7 +144,7 @@ def _inputs(
 ) -> list[Markup]:
     rows = []
     folded: dict[str, dict[str, Markup]] = {"Unchanged": {}, "Not stored": {}}
-    masks = {node.name for node in graph.nodes if node.geometry == "masks"}
+    masks = {node.name for node in graph.nodes if node.geometry in WITH_MASKS}
     for name, (clean, perturbed) in _named(call, "inputs").items():
         if all(value is ... or isinstance(value, Unstored) for value in (clean, perturbed)):
             folded["Not stored"][name] = _row(name, _both(clean, perturbed))
@@ -170,7 +171,7 @@ def _output(call: AlignedCall, detail: PairDetail, samples: tuple[Any, Any]) -> 
         return sides(_one_output(clean), _one_output(perturbed))
     views = []
     outputs = clean.output, perturbed.output
-    if call.node.geometry == "masks" and (
+    if call.node.geometry in WITH_MASKS and (
         view := _mask_view(call.node.name, outputs, detail, samples)
     ):
         views.append(view)

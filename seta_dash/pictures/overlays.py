@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from seta.analysis.detail import AlignedCall
 from seta.geometry import Frame
+from seta.relations.base import WITH_BOXES, WITH_MASKS
 from seta_dash.pictures.images import MOST_PIXELS, Pixels, picture
 from seta_dash.pictures.markup import joined, tag
 from seta_dash.pictures.masks import MaskChange, mask_change, mask_layer, mask_legend
@@ -63,7 +64,7 @@ def overlay_of(calls: Iterable[AlignedCall], frame: Frame | None) -> Overlay:
     masks = []
     for call in calls:
         objects += objects_of(call, frame) or []
-        if call.node.geometry == "masks" and (change := mask_change(*_outputs(call), frame)):
+        if call.node.geometry in WITH_MASKS and (change := mask_change(*_outputs(call), frame)):
             masks.append((call.node.name, change))
     # A component that passes its input's boxes on would draw each of them again.
     distinct = {repr(change): change for change in objects}
@@ -72,7 +73,7 @@ def overlay_of(calls: Iterable[AlignedCall], frame: Frame | None) -> Overlay:
 
 def objects_of(call: AlignedCall, frame: Frame | None) -> list[ObjectChange] | None:
     """None unless the call returns boxes."""
-    declared = call.node.geometry == "boxes"
+    declared = call.node.geometry in WITH_BOXES
     before, after = (detections_in(output, declared) for output in _outputs(call))
     # A record with no objects in it reads as None, like a value of another kind.
     unreadable = any(

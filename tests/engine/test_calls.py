@@ -1,8 +1,10 @@
 """How many calls are made, and how: replay's economy, batches, retries and budgets."""
 
+import asyncio
 from collections import Counter
 
 import pytest
+import torch
 
 import seta
 from seta import SetaError, relations
@@ -147,3 +149,48 @@ def test_a_hanging_call_is_interrupted_in_the_callers_process(pipeline, run):
             pass
 
     assert list(run(pipeline, [1, 2]).calls().status) == ["timed out", "ok"]
+
+
+def test_a_budget_too_small_for_one_pair_says_so(pipeline, run):
+    pipeline.component(name="many", relations=EQUAL)(lambda x: list(range(12)))
+    pipeline.component(name="each", for_each="many", relations=EQUAL)(lambda x, many: many)
+    assert "a larger budget" in run(pipeline, max_calls=20).health()[0].remedy
+
+
+def test_pairs_lost_in_replay_never_read_as_nothing_failed(pipeline, run):
+    pipeline.component(name="a", relations=EQUAL)(lambda x: x == 1.5)
+    # Its relation raises on None, which it gives only once `a` is hardened.
+    pipeline.component(name="b", relations=[lambda clean, perturbed: perturbed > 0])(
+        lambda x, a: None if x == 1.5 and not a else 1
+    )
+    result = run(pipeline)
+    assert result.advice().verdict == "undecided"
+    assert "1 pair with a violation" in str(result.advice())
+    assert result.health()[0].check == "replay error"
+
+
+def test_a_cancelled_coroutine_is_the_components_failure(pipeline, run):
+    @pipeline.component(relations=EQUAL)
+    def remote(x):
+        if x % 1:
+            raise asyncio.CancelledError
+
+    assert set(run(pipeline).calls().status) == {"raised"}
+
+
+def test_a_sparse_tensor_is_an_output_like_any_other(pipeline, run):
+    pipeline.component(name="terms", relations=EQUAL)(lambda x: torch.tensor([x > 3]).to_sparse())
+    assert run(pipeline).pairs().failed.tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("changed", ["label", "meta"])
+def test_resuming_with_other_labels_or_meta_is_refused(changed, pipeline, run):
+    def samples(**fields):
+        return [seta.Sample(1, id="one", **{"label": "a", "meta": {"kit": object()}} | fields)]
+
+    pipeline.component(name="model", relations=EQUAL)(lambda x: x)
+    first, other = samples(), {"label": "b", "meta": {"kit": 2}}[changed]
+    result = run(pipeline, first, [by_severity])
+    with pytest.raises(SetaError, match=f"the {changed} of one"):
+        seta.resume(result, pipeline, samples(**{changed: other}), [by_severity], [2])
+    assert len(seta.resume(result, pipeline, samples(), [by_severity], [2]).pairs()) == 2

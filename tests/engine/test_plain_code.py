@@ -96,3 +96,41 @@ def test_watched_parts_need_a_main_function(pipeline, run):
     pipeline.watch(name="part", relations=EQUAL)(lambda x: x)
     with pytest.raises(SetaError, match="exactly one @pipeline"):
         run(pipeline)
+
+
+@pytest.mark.parametrize("reorders", [False, True])
+def test_a_call_that_a_violation_cut_off_is_not_put_down_to_main(reorders, pipeline, run):
+    @pipeline.watch(relations=[relations.detections()])
+    def detector(x):
+        return [DOG, CAT] if reorders and x % 1 else [CAT, DOG]
+
+    @pipeline.watch(relations=EQUAL, key=lambda found: found)
+    def is_wanted(x, found):
+        return not (x % 1 and found == CAT)
+
+    @pipeline.watch(relations=EQUAL, key=lambda found: found)
+    def read(found):
+        return found.label
+
+    @pipeline.main(relations=[relations.same_set()])
+    def main(x):
+        return [read(found) for found in detector(x) if is_wanted(x, found)]
+
+    assert set(run(pipeline).pairs()["first"]) == {"is_wanted"}
+
+
+@pytest.mark.parametrize(
+    ("iou", "found_at"),
+    [
+        (0.3, lambda x: Detection((x % 1 * 16, 0, 20 + x % 1 * 16, 20))),
+        (0.9, lambda x: (x % 1, 0, 20, 20)),
+    ],
+    ids=["a loose relation", "a bare box"],
+)
+def test_keys_align_wherever_the_detectors_relation_holds(iou, found_at, pipeline, run):
+    detector = pipeline.watch(name="detector", relations=[relations.detections(iou=iou)])(
+        lambda x: [found_at(x)]
+    )
+    kind = pipeline.watch(name="kind", relations=EQUAL, key=lambda found: found)(lambda found: 1)
+    pipeline.main(name="main", relations=EQUAL)(lambda x: [kind(found) for found in detector(x)])
+    assert run(pipeline).failure_rate().value == 0

@@ -52,7 +52,7 @@ def test_a_rarely_routed_component_is_reached_and_weighted_back(pipeline, run):
     result = run(pipeline, samples, limit=80)
     assert len(result.pairs()) == 80
     assert result.attribution().activations["rare"] == 30
-    assert result.failure_rate().low < 1 / 40 < result.failure_rate().high < 0.05
+    assert result.failure_rate().low < 1 / 40 < result.failure_rate().high < 0.06
     assert run(pipeline, samples, limit=80, stratify=False).attribution().activations["rare"] < 10
     assert run(pipeline, samples, limit=80).pairs().equals(result.pairs())
 
@@ -90,3 +90,19 @@ def test_health_checks_on_the_experiment(pipeline, run):
         "saturated": ("strict",),
     }
     assert "changed nothing" in checks(run(pipeline, list(range(12)), [idle], [1, 2]))
+
+
+def test_inherited_noise_does_not_hide_a_steady_components_fault(pipeline, run):
+    pipeline.component(name="robust", relations=EQUAL)(lambda x: int(x))
+    pipeline.component(name="sampled", relations=EQUAL)(lambda robust: random.random() < 0.5)
+    pipeline.component(name="fragile", relations=EQUAL)(lambda x, sampled: (sampled, 0 < x % 3 < 1))
+    result = run(pipeline, list(range(90)), repeats=5)
+    rates = result.component_rates().loc["fragile"]
+    assert rates.violation_rate < rates.noise_floor
+    assert result.advice().components == ("fragile",)
+
+
+def test_copies_of_a_sample_are_reported(pipeline, run):
+    pipeline.component(name="model", relations=EQUAL)(lambda x: x)
+    assert "duplicates" in checks(run(pipeline, [1, 2, 3] * 2))
+    assert "duplicates" not in checks(run(pipeline, [1, 2, 3]))

@@ -294,3 +294,37 @@ def test_a_relation_that_returns_no_boolean_is_refused(result):
 def test_an_uncalled_constructor_is_refused(name):
     with pytest.raises(SetaError, match=rf"write relations\.{name}\(\)"):
         as_relation(getattr(relations, name))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda label, score: {"class_id": label, "score": score},
+        lambda label, score: {"labels": torch.tensor([label]), "scores": torch.tensor([score])},
+        lambda label, score: {"text": "a", "labels": [0, label], "scores": [0.1, score]},
+        lambda label, score: (torch.eye(9)[label] * score).max(0),
+        lambda label, score: (torch.eye(9)[[label]] * score).topk(2),
+        lambda label, score: [label, score],
+    ],
+)
+def test_a_class_number_beside_its_score_is_not_taken_for_a_score(form):
+    assert relations.same_label()(form(3, 0.9), form(3, 0.6))
+    assert not relations.same_label()(form(3, 0.9), form(7, 0.9))
+
+
+def test_a_score_beside_an_unknown_field_is_refused():
+    with pytest.raises(SetaError, match="of="):
+        relations.same_label()({"winner": 3, "score": 0.9}, {"winner": 7, "score": 0.9})
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda label: [{"box": DOG.box, "name": label}],
+        lambda label: [{"box": DOG.box, "class_name": label}],
+        lambda label: {"boxes": [DOG.box], "classes": [label]},
+    ],
+)
+def test_a_detections_label_is_found_under_its_usual_names(form):
+    assert relations.detections()(form("dog"), form("dog"))
+    assert not relations.detections()(form("dog"), form("cat"))

@@ -1,7 +1,7 @@
 """The recommendation: written from the numbers, ranked by what-if."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from seta.analysis import explanations
 from seta.analysis.noise import Floor
@@ -34,6 +34,18 @@ class Advice:
     leaders: tuple[str, ...] = ()
     p_value: float | None = None
     more_samples: int | None = None
+
+    def lacking(self, violating_pairs: int) -> "Advice":
+        """The same, for a run that lost so many pairs with a violation to errors in replay."""
+        if not violating_pairs:
+            return self
+        warning = (
+            f"Replay could not judge {counted(violating_pairs, 'pair')} with a violation. They are "
+            "in no figure, so the failure rates are too low."
+        )
+        if self.verdict == "nothing failed":
+            return Advice("undecided", "Cannot tell yet which component to fix.", "", (warning,))
+        return replace(self, reasons=(*self.reasons, warning))
 
     def __str__(self) -> str:
         return "\n".join(filter(None, (self.rates, self.headline, *self.reasons)))

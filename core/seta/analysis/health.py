@@ -24,10 +24,13 @@ from seta.store.records import Count
 
 _SATURATED, _SATURATED_PAIRS = 0.9, 10
 _UNCHANGED = 0.2
+_COPIES = 0.1
 _UNSCORED_REMEDIES = {
     records.UNSCORED: "This was not the model's doing. Resume the run to try them again.",
     records.RELATION_ERROR: "Mend the relation. No component was blamed for these pairs.",
     records.PERTURBATION_ERROR: "Mend the perturbation. No component was blamed for these pairs.",
+    records.REPLAY_ERROR: "They have a violation, so failure rates are too low without them. Mend "
+    "the cause and resume, or run without replay.",
     records.OVER_LIMIT: "Cap the number of items that the component returns.",
     records.OUT_OF_FRAME: "The right answer changes with the object. Lower severities lose fewer.",
 }
@@ -60,6 +63,14 @@ def completeness(
             f"{listed([one.name for one in aside], most=4)}. "
             f"The first: {aside[0].reason.rstrip('.')}.",
             "They are in no figure. Mend the files or the code, then resume the run.",
+        )
+    contents = Counter(one.digest for one in samples.values() if one.status == records.TRACED)
+    if (copies := contents.total() - len(contents)) > _COPIES * contents.total():
+        yield Finding(
+            "duplicates",
+            f"{copies:,} of {counted(contents.total(), 'sample')} are exact copies of others, and "
+            "get the same perturbations.",
+            "Intervals and tests count them as new evidence, so they are too sure. Remove them.",
         )
     for status, count in Counter(pair.status for pair in unscored).items():
         reason = next(pair.reason for pair in unscored if pair.status == status).rstrip(".")

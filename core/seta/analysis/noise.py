@@ -7,7 +7,7 @@ import numpy as np
 
 from seta.analysis.resampling import Estimate, p_value, rates
 from seta.analysis.samples import SampleInfo
-from seta.analysis.table import Table
+from seta.analysis.table import Array, Table
 
 _LEVEL = 0.05
 
@@ -30,19 +30,25 @@ def noise_floors(table: Table, samples: Mapping[int, SampleInfo]) -> dict[str, F
     if not len(table) or "noise" not in samples[int(table.sample[0])].steadiness:
         return {}
     steadiness = [samples[index].steadiness for index in table.sample[starts].tolist()]
-    noise, entropy = (
+    noise, own_noise, entropy = (
         np.array([[one[key][name] for name in names] for one in steadiness], float)
-        for key in ("noise", "entropy")
+        for key in ("noise", "own_noise", "entropy")
     )
-    per_pair = np.repeat(noise, np.diff(starts, append=len(table)), axis=0)
-    floors, entropies = rates(table, per_pair), np.average(entropy, 0, table.weight[starts])
-    excess = table.violated - per_pair
-    return {
-        name: Floor(
-            floors[i],
-            float(entropies[i]),
-            floors[i].value > 0
-            and bool(table.weight @ excess[:, i] <= 0 or p_value(table, excess[:, i]) >= _LEVEL),
-        )
-        for i, name in enumerate(names)
-    }
+    pairs = np.diff(starts, append=len(table))
+    noise, own_noise = np.repeat(noise, pairs, axis=0), np.repeat(own_noise, pairs, axis=0)
+    entropies = np.average(entropy, 0, table.weight[starts])
+    floors = {}
+    for i, (name, floor) in enumerate(zip(names, rates(table, noise), strict=True)):
+        violated = table.violated[:, i]
+        upstream = [table.graph.index(other) for other in table.graph.upstream_of(name)]
+        calm = ~table.violated[:, upstream].any(axis=1)
+        # A sampled call on unchanged inputs is not made again, so pairs can hold less inherited
+        # noise than repeats do. A real fault could hide under that, but not under its own noise.
+        excesses = violated - noise[:, i], calm * np.nan_to_num(violated - own_noise[:, i])
+        is_within = floor.value > 0 and not any(_is_above_0(table, one) for one in excesses)
+        floors[name] = Floor(floor, float(entropies[i]), is_within)
+    return floors
+
+
+def _is_above_0(table: Table, excess: Array) -> bool:
+    return bool(table.weight @ excess > 0 and p_value(table, excess) < _LEVEL)

@@ -8,6 +8,7 @@ from seta.analysis.noise import Floor, noise_floors
 from seta.analysis.samples import SampleInfo, Unscored, load_samples_info, load_unscored
 from seta.analysis.table import Table, load_table
 from seta.store.header import Header
+from seta.store.records import REPLAY_ERROR
 
 
 class Results:
@@ -37,7 +38,8 @@ class Results:
 
     def advice(self, failure: str, table: Table | None = None) -> Advice:
         """`table` is a selection of the run's own."""
-        return advise(self.table if table is None else table, failure, self.floors(table))
+        advice = advise(self.table if table is None else table, failure, self.floors(table))
+        return advice.lacking(sum(pair.status == REPLAY_ERROR for pair in self.unscored))
 
     def health(self, failure: str) -> list[health.Finding]:
         return [

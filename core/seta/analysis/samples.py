@@ -42,7 +42,7 @@ class SampleInfo:
 
     @cached_property
     def steadiness(self) -> dict[str, Any]:
-        """With repeats, "noise" and "entropy" by component. Without, perhaps a list "unsteady"."""
+        """With repeats, "noise", "own_noise" and "entropy" by component. Else maybe "unsteady"."""
         return {} if self._steadiness == "{}" else dict(json.loads(self._steadiness))
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import time
+from asyncio import CancelledError
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -117,7 +118,7 @@ class Caller:
                 fault = timed_out(limit or 0)
             except UsersCodeError:
                 raise
-            except (Exception, SystemExit) as error:
+            except (Exception, SystemExit, CancelledError) as error:
                 fault = fault_of(error)
         if component.batch and not fault:
             return _split(step, output, shown, len(requests), seconds)

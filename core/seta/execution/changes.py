@@ -1,6 +1,7 @@
 """What has changed since a run was started, which would make resuming it unsound."""
 
 import platform
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,11 +10,15 @@ from importlib import metadata
 
 from seta.data import UnreadableSample
 from seta.execution.experiment import Experiment
+from seta.execution.recording import plain_json
 from seta.pipelines.graph import Graph, Node
 from seta.pipelines.loading import file_digest
+from seta.relations.reading import same
 from seta.store.database import storable
 from seta.store.header import Header
+from seta.store.records import TRACED
 from seta.values.digest import digest
+from seta.values.encoding import decode
 
 _LIBRARIES = (
     "seta-dash",
@@ -25,6 +30,8 @@ _LIBRARIES = (
     "imagecorruptions-imaug",
 )
 _MOST_NAMED = 3
+# An object that cannot be stored is described by its repr, which differs between processes.
+_ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 
 
 @cache
@@ -91,12 +98,24 @@ def _graph_changes(old: Graph, new: Graph) -> Iterator[str]:
 
 
 def _altered_samples(experiment: Experiment, connection: sqlite3.Connection) -> Iterator[str]:
-    for index, stored in connection.execute(
-        "SELECT id, digest FROM samples WHERE digest != ''"
-    ).fetchall():
+    query = "SELECT id, digest, status, label, meta FROM samples WHERE digest != ''"
+    for index, stored, status, label, meta in connection.execute(query).fetchall():
+        name = storable(experiment.samples.ids[index])
         try:
-            same = digest(experiment.sample(index).value).hex() == stored
+            sample = experiment.sample(index)
         except UnreadableSample:
-            same = False
-        if not same:
-            yield storable(experiment.samples.ids[index])
+            yield name
+            continue
+        if digest(sample.value).hex() != stored:
+            yield name
+        elif status == TRACED and not experiment.settings.private:
+            if _differs(label, sample.label):
+                yield f"the label of {name}"
+            elif _differs(meta, dict(sample.meta)):
+                yield f"the meta of {name}"
+
+
+def _differs(stored: str, value: object) -> bool:
+    now, stored = (_ADDRESS.sub("", text) for text in (plain_json(value), stored))
+    # Sets and dicts may be written in another order.
+    return now != stored and not same(decode(now.encode()), decode(stored.encode()))

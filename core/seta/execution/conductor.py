@@ -166,8 +166,10 @@ def _sweep(ledger: Ledger, pool: Pool) -> None:
         if isinstance(event, TaskDone):
             feeder.learn(event)
     if ledger.is_budget_spent:
-        budget = experiment.settings.max_calls
-        raise Stop(STOPPED, f"Its budget of {budget:,} calls is spent. Resume it to spend more.")
+        spent = f"Its budget of {experiment.settings.max_calls:,} calls is spent"
+        if not ledger.tried:
+            raise Stop(STOPPED, f"{spent} before one pair is done. Resume it with a larger budget.")
+        raise Stop(STOPPED, f"{spent}. Resume it to spend more.")
     ledger.require_results()
 
 

@@ -88,10 +88,15 @@ def prepare(
     )
     severities = registry.parse_severities(given)
     known = {perturbation.name: perturbation for perturbation in chosen}
-    for name in dict.fromkeys(
-        one.perturbation for one in existing if one.perturbation not in known
-    ):
-        [known[name]] = registry.resolve([name], backend=backend, own=own)
+    for earlier in existing:
+        if (name := earlier.perturbation) not in known:
+            try:
+                [known[name]] = registry.resolve([name], backend=backend, own=own)
+            except SetaError:
+                raise SetaError(
+                    f"The run has a perturbation of your own, '{name}'. Pass it again in "
+                    "perturbations=, beside any new ones."
+                ) from None
     for perturbation in known.values():
         registry.check_fit(perturbation, first)
     pairs = dict.fromkeys((one.perturbation, one.severity) for one in existing)

@@ -65,7 +65,7 @@ class Ledger:
         self._log: str = header.meta.get("log", "")
         self._clock = time.monotonic()
         self._pace: tuple[float, int] | None = None
-        self._tried = self._lost = self._samples_tried = 0
+        self.tried = self._lost = self._samples_tried = 0
         self._first_loss: SampleRecord | PairRecord | None = None
 
     def take(self, event: Event | None) -> None:
@@ -101,7 +101,7 @@ class Ledger:
         if self._pace and progress.done > self._pace[1]:
             each = (now - self._pace[0]) / (progress.done - self._pace[1])
             progress.seconds_left = each * (progress.planned - progress.done)
-        elif self._tried and not self._pace:
+        elif self.tried and not self._pace:
             self._pace = now, progress.done
         if not self.experiment.settings.private:
             self._notes |= dict.fromkeys(self.experiment.samples.notes)
@@ -121,7 +121,7 @@ class Ledger:
 
     def _count(self, record: SampleRecord | PairRecord, pairs: int, lost: bool) -> None:
         self.progress.done += pairs
-        self._tried += pairs
+        self.tried += pairs
         self.owed[record.sample] -= pairs
         if not self.owed[record.sample]:
             del self.owed[record.sample]
@@ -129,10 +129,10 @@ class Ledger:
         if lost:
             self._lost += pairs
             self._first_loss = self._first_loss or record
-            enough = self._samples_tried >= _HOPELESS_SAMPLES and self._tried >= _HOPELESS_PAIRS
+            enough = self._samples_tried >= _HOPELESS_SAMPLES and self.tried >= _HOPELESS_PAIRS
             # A resumed run retries just the pairs that came to nothing, which may well do so again.
             seen = self._lost + self.progress.scored
-            if enough and self._lost >= _HOPELESS_SHARE * max(seen, self._tried):
+            if enough and self._lost >= _HOPELESS_SHARE * max(seen, self.tried):
                 raise self._hopeless(
                     f"Stopped early: {self._lost} of {seen} pairs came to nothing."
                 )

@@ -12,6 +12,7 @@ from seta.execution.references import References
 from seta.execution.verdicts import First, failure_class, first_violation, is_right, routes
 from seta.limits import STORED_OUTPUT_BYTES
 from seta.pipelines.plan import Step
+from seta.relations.base import WITH_BOXES
 from seta.store.records import FAILURE_CLASSES, SCORED, TRACED, Count, PairRecord, SampleRecord
 from seta.tracing.context import Context
 from seta.tracing.reference import Reference
@@ -52,13 +53,15 @@ class SampleRecorder:
             (position, step.index, _text(call.path), *self._columns(context, call, optional=False))
             for position, (step, call) in enumerate(self._clean)
         ]
-        steadiness = {"noise": self.reference.noise, "entropy": self.reference.entropy}
+        steadiness = {
+            key: getattr(self.reference, key) for key in ("noise", "own_noise", "entropy")
+        }
         return SampleRecord(
             self.index,
             TRACED,
             digest=context.sample.digest.hex(),
-            label="null" if refer.private else _plain_json(context.subject.label),
-            meta="{}" if refer.private else _plain_json(dict(context.subject.meta.obj)),
+            label="null" if refer.private else plain_json(context.subject.label),
+            meta="{}" if refer.private else plain_json(dict(context.subject.meta.obj)),
             features={} if refer.private else _features(context),
             steadiness={key: v for key, v in (steadiness | {"unsteady": unsteady}).items() if v},
             take=self._take,
@@ -204,7 +207,7 @@ def _text(path: Path) -> str:
     return ".".join(map(str, path))
 
 
-def _plain_json(value: Any) -> str:
+def plain_json(value: Any) -> str:
     """Labels and meta are filtered and grouped by, so arrays in them become lists."""
     if value is None:
         return "null"
@@ -238,7 +241,7 @@ def _features(context: Context) -> dict[str, float]:
     boxes = [
         detection.box
         for step in context.plan.steps.values()
-        if step.geometry == "boxes"
+        if step.geometry in WITH_BOXES
         for call in context.clean[step.name].calls.values()
         for item in call.result.output.items
         if (detection := as_detection(item.obj))

@@ -10,6 +10,7 @@ import numpy as np
 
 from seta.pipelines.graph import ROUTING
 from seta.pipelines.plan import Step
+from seta.relations.base import WITH_BOXES
 from seta.tracebacks import summarise
 from seta.tracing.context import Context
 from seta.tracing.trace import Call, Path, Stage, World
@@ -43,7 +44,7 @@ def _is_malformed(before: Any, after: Any, step: Step) -> bool:
         return after != after
     if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
         # A detector's rows are its objects, and their number may change.
-        first = int(step.geometry == "boxes" or bool(step.steers))
+        first = int(step.geometry in WITH_BOXES or bool(step.steers))
         new_nan = after.dtype.kind == "f" and np.isnan(after).any() and (before == before).all()
         return before.shape[first:] != after.shape[first:] or bool(new_nan)
     return (
@@ -91,31 +92,50 @@ class First(NamedTuple):
 
 
 def first_violation(context: Context, world: World) -> First | None:
-    """In plain code, a call that is missing or extra before anything has violated is the doing
-    of the main function's own branches."""
-    main = context.plan.main
-    found = []
+    if context.plan.main:
+        return _first_in_plain_code(context, world, context.plan.main)
     for name, step in context.plan.steps.items():
-        stage, router = world[name], (main or step).index
-        kinds = (stage.violating, step.index), (stage.extra, router), (stage.missing, router)
-        for rank, (paths, blamed) in enumerate(kinds):
-            is_missing = paths is stage.missing
-            turns = _turns(context.clean if is_missing else world, main, name) if paths else {}
-            found += [
-                (turns.get(path, math.inf), rank, First(blamed, name, path, is_missing))
-                for path in paths
-            ]
-        if found and not main:
-            break
-    return min(found)[2] if found else None
+        stage = world[name]
+        for paths in (stage.violating, stage.extra, stage.missing):
+            if paths:
+                return First(step.index, name, min(paths), paths is stage.missing)
+    return None
 
 
-def _turns(world: World, main: Step | None, name: str) -> dict[Path, int]:
-    if main is None:
-        return {}
-    inner = world[main.name].calls[()].result.inner
-    turns = [turn for turn, part in enumerate(inner) if part.step.name == name]
-    return {(position,): turn for position, turn in enumerate(turns)}
+def _first_in_plain_code(context: Context, world: World, main: Step) -> First | None:
+    """A call that is missing or extra before anything has violated is the doing of `main`.
+
+    The two traces may make their calls in different orders, so each is read on its own clock.
+    """
+    clean_turns, turns = _turns(context.clean, main), _turns(world, main)
+    violating, earliest_clean = [], math.inf
+    for name, stage in world.items():
+        for path in stage.violating:
+            first = First(context.plan.steps[name].index, name, path, False)
+            violating.append((turns.get((name, path), math.inf), first))
+            twin_turn = clean_turns.get((name, stage.twins[path] or ()), math.inf)
+            earliest_clean = min(earliest_clean, twin_turn)
+    earliest = min(violating)[0] if violating else math.inf
+    diverging = [
+        (clock[name, path], is_missing, First(main.index, name, path, is_missing))
+        for name, stage in world.items()
+        for paths, clock, limit, is_missing in (
+            (stage.extra, turns, earliest, False),
+            (stage.missing, clean_turns, earliest_clean, True),
+        )
+        for path in paths
+        if clock[name, path] < limit
+    ]
+    return min(diverging)[2] if diverging else min(violating)[1] if violating else None
+
+
+def _turns(world: World, main: Step) -> dict[tuple[str, Path], int]:
+    made: Counter[str] = Counter()
+    turns: dict[tuple[str, Path], int] = {}
+    for turn, part in enumerate(world[main.name].calls[()].result.inner):
+        turns[part.step.name, (made[part.step.name],)] = turn
+        made[part.step.name] += 1
+    return turns
 
 
 def is_right(context: Context, step: Step, call: Call, problems: set[str]) -> bool | None:

@@ -18,14 +18,21 @@ from seta.geometry import Frame
 from seta.perturbations import seeded
 from seta.perturbations.base import Perturbation
 from seta.pipelines.plan import Plan
-from seta.store.records import PERTURBATION_ERROR, SET_ASIDE, UNSCORED, PairRecord, SampleRecord
+from seta.store.records import (
+    PERTURBATION_ERROR,
+    REPLAY_ERROR,
+    SET_ASIDE,
+    UNSCORED,
+    PairRecord,
+    SampleRecord,
+)
 from seta.store.settings import Settings
 from seta.tracebacks import summarise, users_traceback
 from seta.tracing.context import Context
 from seta.tracing.evaluation import evaluate
 from seta.tracing.reference import clean_reference, unsteady_components
-from seta.tracing.replay import replay
-from seta.tracing.trace import Job, Request, Subject, Unscored, Value
+from seta.tracing.replay import Replay, replay
+from seta.tracing.trace import Job, Request, Subject, Unscored, Value, World
 from seta.values.copying import isolated
 from seta.values.digest import combine
 
@@ -47,7 +54,10 @@ def widest_batch(plan: Plan) -> int:
 
 
 def size_of(value: object) -> int:
-    size = getattr(getattr(value, "waveform", value), "nbytes", None)
+    try:
+        size = getattr(getattr(value, "waveform", value), "nbytes", None)
+    except RuntimeError:  # A sparse tensor has none.
+        return 0
     return size if isinstance(size, int) else len(value) if isinstance(value, str | bytes) else 0
 
 
@@ -179,7 +189,7 @@ class Workshop:
             observed_calls = len(context.new_calls)
             replays = self.settings.replay and not self.plan.main
             if replays and not all(stage.in_spec for stage in world.values()):
-                replayed = yield from replay(context, world)
+                replayed = yield from _replay(context, world)
         except Unscored as refusal:
             return self._unscored(pair.recorder.index, pair.condition, refusal)
         repeatable = self.conditions[pair.condition][0].built_in
@@ -197,6 +207,14 @@ class Workshop:
         )
         record.replay_calls = sum(bool(r.served) for r in context.new_calls[observed_calls:])
         return record
+
+
+def _replay(context: Context, world: World) -> Job[Replay]:
+    try:
+        return (yield from replay(context, world))
+    except Unscored as refusal:
+        status = UNSCORED if refusal.status == UNSCORED else REPLAY_ERROR
+        raise Unscored(status, f"In replay: {refusal.reason}", refusal.traceback) from None
 
 
 def _forget_large_results(pair: _Pair) -> None:

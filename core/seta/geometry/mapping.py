@@ -26,8 +26,8 @@ _SAME_OBJECT_IOU = 0.2
 def move(value: Any, frame: Frame, kind: Geometry | None, *, clip: bool = False) -> Any:
     """`value` with its boxes and masks mapped; the very same object if it holds none.
 
-    Detections and fields called `box`, `bbox` or `boxes` are always mapped, bare boxes only if
-    `kind` is "boxes", and arrays only if it is "masks". `clip` keeps boxes inside the image.
+    Detections and fields called `box`, `bbox` or `boxes` are always mapped, bare boxes and masks
+    only as `kind` says. `clip` keeps boxes inside the image.
     """
 
     def clipped(box: Box) -> Box:

@@ -62,12 +62,14 @@ class Rewriter:
         if type(value) is Detection:
             box = self.box(value.box)
             return value if box == value.box else Detection(box, value.label, value.score)
-        if kind == "boxes" and (bare := as_box(value)) is not None:
+        if kind in ("boxes", "both") and (bare := as_box(value)) is not None:
             box = self.box(bare)
             return value if box == bare else _box_like(value, box)
         if isinstance(value, np.ndarray) or is_tensor(value):
             return self._array(value, kind)
-        if kind == "masks" and (is_picture(value) or _is_table(value)):
+        if kind == "both" and _is_table(value):
+            kind = "boxes" if len(value[0]) == 4 else "masks"
+        if kind in ("masks", "both") and (is_picture(value) or _is_table(value)):
             return self._mask_like(value)
         fields = fields_of(value)
         if fields is None and as_detection(value):
@@ -87,7 +89,7 @@ class Rewriter:
         array = untensored(value)
         if array.dtype.kind not in "biuf":
             return value
-        if kind == "masks":
+        if kind == "masks" or (kind == "both" and array.shape[-1] != 4):
             return _array_like(value, self.mask(array))
         if array.shape[-1] != 4:
             return value
@@ -106,10 +108,17 @@ class Rewriter:
             if name in (*BOX_FIELDS, "boxes"):
                 new = self.rewrite(old, "boxes")
             else:
-                new = self.rewrite(old, kind if kind and _may_hold(kind, name, old) else None)
+                new = self.rewrite(old, kind and _kind_in_field(kind, name, old))
             if new is not old:
                 changes[name] = new
         return _replaced(value, changes) if changes else value
+
+
+def _kind_in_field(kind: Geometry, name: Any, value: Any) -> Geometry | None:
+    if kind != "both":
+        return kind if _may_hold(kind, name, value) else None
+    boxes, masks = _may_hold("boxes", name, value), _may_hold("masks", name, value)
+    return "both" if boxes and masks else "boxes" if boxes else "masks" if masks else None
 
 
 def _may_hold(kind: Geometry, name: Any, value: Any) -> bool:

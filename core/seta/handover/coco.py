@@ -7,6 +7,7 @@ from typing import Any
 from seta.analysis.detail import PairDetail
 from seta.detection import Detection, as_detections
 from seta.geometry import move
+from seta.relations.base import WITH_BOXES
 from seta.values.plain import plain
 
 # An object with both, such as a speed sign (its kind) that reads 60 (its label), is of its kind.
@@ -88,7 +89,7 @@ def _with_attributes(objects: Any, found: list[Detection]) -> Iterator[tuple[Det
 
 def _clean_boxes(detail: PairDetail) -> list[tuple[Detection, dict[str, Any]]] | None:
     """Those of the first component that gives boxes; a later one would repeat or refine them."""
-    calls = [c for c in detail.calls if c.node.geometry == "boxes" and c.clean]
+    calls = [c for c in detail.calls if c.node.geometry in WITH_BOXES and c.clean]
     outputs = [c.clean.output for c in calls if c.clean and c.node.name == calls[0].node.name]
     found = [as_detections(output) for output in outputs]
     if not found or None in found:

@@ -57,6 +57,14 @@ class Graph:
             )
         return self.names.index(component)
 
+    def upstream_of(self, component: str) -> set[str]:
+        """Every component whose output reaches this one."""
+        found = {component}
+        for node in reversed(self.nodes):
+            if node.name in found:
+                found.update(node.reads)
+        return found - {component}
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -60,6 +60,11 @@ class Plan:
     graph: Graph
     main: Step | None
 
+    def is_read(self, step: Step) -> bool:
+        if self.main:
+            return step is not self.main
+        return any(step.name in node.reads for node in self.graph.nodes)
+
 
 def make_plan(pipeline: Pipeline) -> Plan:
     """Refuses a wrong definition, naming the component, before any model runs."""
@@ -179,7 +184,7 @@ def _step(pipeline: Pipeline, component: Component, earlier: dict[str, Step]) ->
     parent, gate = component.for_each, _gate(pipeline, component)
     ancestors = (*earlier[parent].ancestors, parent) if parent else ()
     links = tuple(_link(ancestors, earlier[name]) for name in inputs if name in earlier)
-    geometries = [relation.geometry for relation in component.relations if relation.geometry]
+    geometries = {relation.geometry for relation in component.relations if relation.geometry}
     step = Step(
         component,
         component.name,
@@ -190,7 +195,7 @@ def _step(pipeline: Pipeline, component: Component, earlier: dict[str, Step]) ->
         reads_sample=pipeline.source in inputs,
         reads_meta=META in inputs,
         resources=tuple(name for name in inputs if name in pipeline._resources),
-        geometry=geometries[0] if geometries else None,
+        geometry="both" if len(geometries) > 1 else next(iter(geometries), None),
     )
     step.depends_on_sample = (
         component.form == "watched"

@@ -12,7 +12,8 @@ import numpy as np
 from seta.detection import untensored
 from seta.errors import SetaError
 
-Geometry = Literal["boxes", "masks"]
+Geometry = Literal["boxes", "masks", "both"]
+WITH_BOXES, WITH_MASKS = ("boxes", "both"), ("masks", "both")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ class Relation:
     users_code: bool = False
     # The IoU from which it takes two boxes for one object, so that calls can align alike.
     match_iou: float | None = None
+    # With `of=`: what picks the boxes or masks, which can be mapped only once they are picked, and
+    # the same relation on what it picks.
+    part: "tuple[Callable[[Any], Any], Relation] | None" = None
 
     def __call__(self, clean: Any, perturbed: Any, **inputs: Any) -> bool:
         values = self.measure(clean, perturbed, inputs)

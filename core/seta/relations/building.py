@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from seta.errors import SetaError, suggest
@@ -75,9 +76,13 @@ def build(
         except Exception:
             return unusable
 
+    part = None
+    if geometry and of is not None:
+        on_part = build(constructor, criteria, read, compare, None, name, geometry)
+        part = partial(_pick, of=of), on_part
     prefix = name or (function_name(of) if callable(of) else of)
     if name and len(criteria) == 1:
         criteria = [replace(criteria[0], name=name)]
     elif prefix is not None and (prefix, constructor) != ("label", "same_label"):
         criteria = [replace(c, name=f"{prefix}: {c.name}") for c in criteria]
-    return Relation(tuple(criteria), measure, geometry=geometry, users_code=callable(of))
+    return Relation(tuple(criteria), measure, geometry=geometry, users_code=callable(of), part=part)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from Levenshtein import distance
 
+from seta.detection import LABEL_FIELDS, SCORE_FIELDS
 from seta.geometry.rewriting import fields_of
 from seta.relations.base import Criterion, Relation, checked
 from seta.relations.building import Of, Unreadable, build
@@ -38,27 +39,44 @@ class _Choice:
 def _best_scored(scores: Mapping[Any, Any]) -> _Choice:
     labels = sorted(scores, key=str)
     values = numeric_array([scores[label] for label in labels])
-    if values is None or values.size != len(labels):
+    # Beside a field called "score", the other number is no class's score.
+    if values is None or values.size != len(labels) or scores.keys() & set(SCORE_FIELDS):
         raise Unreadable("It has no 'label' and no scores; pick the label with of=.")
     nans = np.isnan(values)
     best = labels[int(np.where(nans, -np.inf, values).argmax())] if labels else None
     return _Choice(best, nans=int(nans.sum()))
 
 
+def _choice_in(fields: Mapping[Any, Any]) -> _Choice | None:
+    if "label" in fields:
+        return _Choice(fields["label"])
+    for name in ("logits", "probabilities", "probs"):
+        if name in fields:
+            return _choice(fields[name])
+    for name in LABEL_FIELDS:
+        # In {"cat": 0.9, "class": 0.1}, it is a class.
+        if name in fields and not isinstance(plain(fields[name]), float):
+            return _Choice(fields[name])
+    if "labels" in fields and "scores" in fields:
+        labels, scores = (np.ravel(plain(fields[name])).tolist() for name in ("labels", "scores"))
+        return _best_scored(dict(sorted(zip(labels, scores, strict=True), key=lambda p: p[1])))
+    return _best_scored(fields)
+
+
 def _choice(value: Any) -> _Choice | None:
     if value is None:
         return None
     value = scores_by_label(value) or plain(value)
+    if isinstance(value, tuple) and hasattr(value, "indices") and hasattr(value, "values"):
+        is_ranking = type(value).__name__ in ("topk", "sort")
+        return _Choice(value.indices[..., 0] if is_ranking else value.indices)
     if (fields := fields_of(value)) is not None:
-        if "label" in fields:
-            return _Choice(fields["label"])
-        for name in ("logits", "probabilities", "probs"):
-            if name in fields:
-                return _choice(fields[name])
-        return _best_scored(fields)
-    if isinstance(value, tuple) and len(value) == 2:
+        return _choice_in(fields)
+    if isinstance(value, tuple | list) and len(value) == 2:
         label, score = map(plain, value)
-        if isinstance(label, str | int) and isinstance(score, float):
+        # The list [1, 0.0] may be two scores.
+        may_be_score = isinstance(value, list) and isinstance(label, int) and label <= 1
+        if isinstance(label, str | int) and isinstance(score, float) and not may_be_score:
             return _Choice(label)
     scores = numeric_array(value)
     if scores is None and isinstance(value, list):

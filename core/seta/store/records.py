@@ -9,6 +9,8 @@ SCORED = "scored"
 UNSCORED = "unscored"
 RELATION_ERROR = "relation error"
 PERTURBATION_ERROR = "perturbation error"
+# One of the others, met only in a replayed world.
+REPLAY_ERROR = "replay error"
 OVER_LIMIT = "over limit"
 OUT_OF_FRAME = "out of frame"
 

@@ -4,11 +4,14 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
-from seta.detection import as_detection, as_detections, match
+from seta.detection import Detection, as_detection, as_detections, match
+from seta.geometry import Frame, move
 from seta.pipelines.plan import Step
+from seta.relations.base import WITH_BOXES
 from seta.store.records import RELATION_ERROR
 from seta.tracebacks import summarise, users_traceback
 from seta.tracing.context import Context
+from seta.tracing.framing import picked
 from seta.tracing.trace import Call, Path, Unscored, Value, World
 from seta.values.copying import isolated
 from seta.values.digest import digest
@@ -46,16 +49,21 @@ def matching(
         ]
         if key:
             keys = [[_key_of(reader, key, item) for item in side] for side in (before.items, items)]
-            pairs = align_keys(keys[0], keys[1], min_iou)
+            pairs = align_keys(keys[0], keys[1], min_iou, producer.geometry in WITH_BOXES)
         else:
-            pairs = _align_items(before.items, items, producer, min_iou)
+            back = context.frame.inverse() if context.frame and call.moved else None
+            found = _align_picked(before.items, after.items, producer, min_iou, back)
+            pairs = _align_items(before.items, items, producer, min_iou) if found is None else found
         context.matchings[memo_key] = pairs
     return context.matchings[memo_key]
 
 
-def align_keys(clean: list[Any], perturbed: list[Any], min_iou: float) -> dict[int, int]:
+def align_keys(
+    clean: list[Any], perturbed: list[Any], min_iou: float, has_boxes: bool
+) -> dict[int, int]:
     """Boxes align by overlap, other keys by equality, and equal keys in their order."""
-    if (pairs := _align_boxes(clean, perturbed, min_iou, as_detection)) is not None:
+    as_box = _bare_box if has_boxes else as_detection
+    if (pairs := _align_boxes(clean, perturbed, min_iou, as_box)) is not None:
         return pairs
     waiting: defaultdict[Any, deque[int]] = defaultdict(deque)
     for position, key in enumerate(clean):
@@ -64,11 +72,31 @@ def align_keys(clean: list[Any], perturbed: list[Any], min_iou: float) -> dict[i
     return {position: queue.popleft() for position, queue in queues if queue}
 
 
+def _align_picked(
+    clean: list[Value], perturbed: list[Value], producer: Step, min_iou: float, back: Frame | None
+) -> dict[int, int] | None:
+    """By the box that a relation's `of=` finds in each item, if it finds exactly one in each."""
+    for relation in producer.component.relations:
+        if relation.geometry != "boxes" or relation.part is None:
+            continue
+        # A record's own label helps to match it, and a field's name would drop that.
+        if not relation.users_code and all(as_detection(item.obj) for item in clean):
+            continue
+        before, after = (
+            [_only(as_detections(picked(relation, [item.obj]))) for item in side]
+            for side in (clean, perturbed)
+        )
+        after = move(after, back, None) if back else after
+        if (pairs := _align_boxes(before, after, min_iou, as_detection)) is not None:
+            return pairs
+    return None
+
+
 def _align_items(
     clean: list[Value], perturbed: list[Value], producer: Step, min_iou: float
 ) -> dict[int, int]:
     # Four bare numbers are a box only if the component's relations say so.
-    as_box = _bare_box if producer.geometry == "boxes" else as_detection
+    as_box = _bare_box if producer.geometry in WITH_BOXES else as_detection
     pairs = _align_boxes([i.obj for i in clean], [i.obj for i in perturbed], min_iou, as_box)
     return {i: i for i in range(min(len(clean), len(perturbed)))} if pairs is None else pairs
 
@@ -83,7 +111,10 @@ def _align_boxes(
 
 
 def _bare_box(item: Any) -> Any:
-    boxes = as_detections([item])
+    return _only(as_detections([item]))
+
+
+def _only(boxes: list[Detection] | None) -> Detection | None:
     return boxes[0] if boxes and len(boxes) == 1 else None
 
 

@@ -9,6 +9,7 @@ from seta.pipelines.plan import Step
 from seta.store.records import RELATION_ERROR
 from seta.tracebacks import UsersCodeError, summarise, users_traceback
 from seta.tracing.context import Context
+from seta.tracing.framing import UNPICKABLE, picked
 from seta.tracing.routing import routes_the_same
 from seta.tracing.trace import Call, Stage, Unscored, World
 from seta.values.copying import isolated
@@ -62,16 +63,25 @@ def _measures(context: Context, step: Step, clean: Call, call: Call) -> tuple[fl
 def _relation_measures(
     context: Context, step: Step, call: Call, clean: Any, perturbed: Any
 ) -> list[float]:
-    if call.moved and context.frame:
-        clean, perturbed = comparable(clean, perturbed, context.frame, step.geometry)
+    frame, relations = context.frame if call.moved else None, step.component.relations
+    whole = clean, perturbed
+    if frame and not all(relation.part for relation in relations):
+        whole = comparable(clean, perturbed, frame, step.geometry)
     values: list[float] = []
-    for relation in step.component.relations:
-        outputs = (
-            (isolated(clean), isolated(perturbed)) if relation.users_code else (clean, perturbed)
-        )
+    for relation in relations:
+        measure, outputs = relation.measure, whole
+        if frame and relation.part:
+            parts = picked(relation, clean), picked(relation, perturbed)
+            outputs = clean, perturbed
+            # Where nothing can be picked, the relation says whose fault that is.
+            if all(part is not UNPICKABLE for part in parts):
+                measure = relation.part[1].measure
+                outputs = comparable(*parts, frame, relation.geometry)
+        if relation.users_code:
+            outputs = isolated(outputs[0]), isolated(outputs[1])
         inputs = context.arguments(call, relation.reads) if relation.reads else {}
         try:
-            values += map(float, relation.measure(*outputs, inputs))
+            values += map(float, measure(*outputs, inputs))
         except UsersCodeError:
             raise
         except (Exception, SystemExit) as error:

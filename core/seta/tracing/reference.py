@@ -14,10 +14,14 @@ from seta.values.digest import combine
 
 @dataclass(frozen=True)
 class Reference:
-    """`noise` and `entropy` are by component, and empty without repeats."""
+    """The rest are by component, and empty without repeats.
+
+    `own_noise` counts only the repeats in which everything upstream is in spec; None if none is.
+    """
 
     context: Context
     noise: dict[str, float]
+    own_noise: dict[str, float | None]
     entropy: dict[str, float]
 
 
@@ -38,7 +42,7 @@ def clean_reference(start: Context, repeats: int) -> Job[Reference]:
         assert refusal
         raise refusal
     if repeats == 1:
-        return Reference(takes[0], {}, {})
+        return Reference(takes[0], {}, {}, {})
     differs: dict[tuple[int, int], set[str]] = {}
     for first in usable:
         for second, take in enumerate(takes):
@@ -57,13 +61,19 @@ def clean_reference(start: Context, repeats: int) -> Job[Reference]:
 
     # The reference was picked for agreeing with the other repeats, so against them it looks
     # steadier than it will against a perturbed trace. Each repeat is left out of its own pick.
-    noisy = Counter(name for k in range(repeats) for name in differs[most_agreeable(k), k])
+    noisy = [differs[most_agreeable(k), k] for k in range(repeats)]
     names = list(start.plan.steps)
     return Reference(
         takes[most_agreeable(None)],
-        {name: noisy[name] / repeats for name in names},
+        {name: sum(name in one for one in noisy) / repeats for name in names},
+        {name: _own_noise(name, start.plan.graph.upstream_of(name), noisy) for name in names},
         {name: _entropy(name, differs, usable, repeats) for name in names},
     )
+
+
+def _own_noise(name: str, upstream: set[str], noisy: list[set[str]]) -> float | None:
+    calm = [name in one for one in noisy if not one & upstream]
+    return sum(calm) / len(calm) if calm else None
 
 
 def unsteady_components(reference: Context) -> Job[list[str]]:

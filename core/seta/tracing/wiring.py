@@ -8,6 +8,7 @@ from seta.store.records import OVER_LIMIT
 from seta.tracing.context import Context, Wanted
 from seta.tracing.trace import NOTHING, Call, Path, Stage, Unscored, Value, World
 from seta.values.copying import isolated
+from seta.values.kinds import holds_pixels
 
 
 def sources(link: Link, path: Path, stage: Stage) -> list[Call]:
@@ -91,6 +92,10 @@ def inputs_at(context: Context, step: Step, path: Path, world: World) -> Wanted:
         inputs.update({link.name: read(link, path, world[link.name]) for link in step.links})
         return path, inputs, False
     moved = step.reads_sample
+    if not moved and _reads_only_unmoved_pictures(context, step, path, world):
+        for link in step.links:
+            inputs[link.name] = read_in_frame(context, link, path, world[link.name], moved=False)
+        return path, inputs, False
     for link in step.links:
         stage = world[link.name]
         inputs[link.name] = value = read_in_frame(context, link, path, stage, moved=True)
@@ -101,6 +106,18 @@ def inputs_at(context: Context, step: Step, path: Path, world: World) -> Wanted:
             or value.digest != read(link, path, stage).digest
         )
     return path, inputs, moved
+
+
+def _reads_only_unmoved_pictures(context: Context, step: Step, path: Path, world: World) -> bool:
+    """A hardened enhancer gives the clean picture. That cannot be mapped, so boxes must suit it."""
+    moved = [
+        call.moved
+        for link in step.links
+        if (producer := context.plan.steps[link.name]).depends_on_sample and not producer.geometry
+        for call in sources(link, path, world[link.name])
+        if holds_pixels(call.result.output.obj)
+    ]
+    return bool(moved) and not any(moved)
 
 
 def read_in_frame(context: Context, link: Link, path: Path, stage: Stage, moved: bool) -> Value:
