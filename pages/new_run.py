@@ -69,7 +69,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     name = st.text_input("Name", first, max_chars=200, width=260)
     note = st.text_input("Note", placeholder="Optional: what this run is for")
     if st.button("Launch", type="primary", icon=":material/play_arrow:"):
-        go("runs", run=actions.launch(name.strip() or first, settings, note).stem)
+        path = actions.launch(name.strip() or first, settings, note)
+        go("runs", run=path.stem, against=param("like") if like else None)
 
 with cost:
     downloads = offer in SAMPLES and bool(SAMPLES[offer].needs)

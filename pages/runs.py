@@ -48,7 +48,8 @@ else:
             set_params(**{"run": run, "await": run})
             st.rerun()
         st.caption("Six small networks on synthetic railway scenes. It takes under a minute.")
-        page_link("new", "Or choose a pipeline and data", icon=":material/tune:")
+        own = "Or run your own pipeline" if load_config().pipelines else None
+        page_link("new", own or "Or choose a pipeline and data", icon=":material/tune:")
     else:
         empty_state("There is no run here yet.", "You are a viewer: ask an editor to add one.")
 

@@ -28,6 +28,13 @@ def launch(name: str, settings: Settings, note: str = "") -> Path:
     return launching.launch(config.workspace, name, settings, note)
 
 
+def repeat(path: Path) -> Path:
+    """An extended run may not have every perturbation at every severity, so conditions go too."""
+    header, config = read_header(_editable(path)), load_config()
+    settings = confined(header.settings, config)
+    return launching.launch(config.workspace, header.name, settings, conditions=header.conditions)
+
+
 def inspect(question: asking.Question, settings: Settings) -> asking.Inquiry:
     """Loads the pipeline and reads its data, in a child process."""
     require_editor()

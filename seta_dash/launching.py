@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,15 +13,22 @@ from seta.errors import SetaError
 from seta.store import workspace as workspaces
 from seta.store.database import editing, write_meta
 from seta.store.header import CANCELLED, FAILED, QUEUED, Header, read_header
+from seta.store.records import Condition
 from seta.store.settings import Settings
 from seta.store.writer import Writer, writing
 
 _POLL_SECONDS = 0.3
 
 
-def launch(workspace: Path, name: str, settings: Settings, note: str = "") -> Path:
+def launch(
+    workspace: Path,
+    name: str,
+    settings: Settings,
+    note: str = "",
+    conditions: Sequence[Condition] = (),
+) -> Path:
     """Returns at once. Whatever goes wrong later is in the run's status and message."""
-    path = workspaces.create(workspace, name, settings, note)
+    path = workspaces.create(workspace, name, settings, note, conditions)
     _detach(path)
     return path
 

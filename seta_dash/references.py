@@ -26,9 +26,8 @@ def pipeline_reference(given: str) -> str:
         return f"seta_samples.{sample}"
     file, name = split_reference(given)
     if not file.lower().endswith(".py"):
-        raise SetaError(
-            f"'{given}' is neither a sample pipeline nor a .py file. {suggest(given, SAMPLES)}"
-        )
+        hint = suggest(given, [*SAMPLES, *([f"{file}.py"] if Path(f"{file}.py").is_file() else [])])
+        raise SetaError(f"'{given}' is neither a sample pipeline nor a .py file. {hint}")
     path = Path(file).expanduser().absolute()
     if not path.is_file():
         raise SetaError(f"There is no pipeline file at {path}. Check the path, or try: seta init")

@@ -97,6 +97,11 @@ def tree(
             if roles:
                 _refuse("--roles", filters)
                 model = faulttree.role_model(run)
+            elif not _was_replayed(run.path):
+                raise SetaError(
+                    "Measured trees need a run with replay, of a pipeline in the graph form. "
+                    "--roles gives this run's trees on placeholder probabilities."
+                )
             else:
                 calibration = faulttree.calibrate(
                     run, failure=failure or "output", perturbation=perturbation, severity=severity
@@ -112,6 +117,13 @@ def tree(
         typer.echo(json.dumps(results, allow_nan=False))
     elif not export:
         typer.echo(_text(_table(subject, table, limit)) if table else _report(subject, limit))
+
+
+def _was_replayed(run: Path) -> bool:
+    from seta.store.header import read_header
+
+    header = read_header(run)
+    return header.settings.replay and not (header.graph and header.graph.main)
 
 
 def _refuse(subject: str, options: dict[str, Any]) -> None:
@@ -243,10 +255,14 @@ def _report(subject: _Subject, limit: int) -> str:
 
     parts, summary = [subject.name], faulttree.summary_table(subject.trees)
     if calibration := subject.calibration:
-        columns = ["predicted", "observed", "observed_low", "observed_high", "ratio"]
+        rates = calibration.by_class()
+        shown = rates[["predicted", "observed"]].map("{:.1%}".format)
+        intervals = zip(rates.observed_low, rates.observed_high, strict=True)
+        shown["95% interval"] = [f"{low:.1%} to {high:.1%}" for low, high in intervals]
+        shown["ratio"] = rates.ratio.round(2)
         parts += [
             "\n".join(calibration.verdict),
-            f"As measured, condition by condition\n{_text(calibration.by_class()[columns])}",
+            f"As measured, condition by condition\n{_text(shown)}",
             f"Cut sets, as shares of all pairs\n{_text(calibration.cut_sets(limit=limit))}",
             f"Trees, on rates pooled over the conditions\n{_text(summary)}",
         ]

@@ -21,13 +21,13 @@ from seta_dash.reports.contents import Sheet
 from seta_dash.widgets.figures import is_dark, show_chart
 from seta_dash.widgets.numbers import link_to, show_linked
 from seta_dash.widgets.shell import run_titles
-from seta_dash.widgets.state import param, set_params
+from seta_dash.widgets.state import page_link, param, set_params
 from seta_dash.widgets.tables import show_table
 from seta_dash.widgets.text import escape
 
 
 def choose_baseline(header: Header) -> str | None:
-    """The URL's `against`; else the run of this pipeline that came last before this one."""
+    """The URL's `against`; else the most alike of the runs before this one, the latest first."""
     others = [
         one
         for one in list_runs(header.path.parent)[0]
@@ -38,12 +38,9 @@ def choose_baseline(header: Header) -> str | None:
         return None
     chosen: str | None = asked
     if asked is None:
-        names = [one.graph and one.graph.name for one in (header, *others)]
-        ranks = [
-            (n != names[0], o.created > header.created)
-            for n, o in zip(names[1:], others, strict=True)
-        ]
-        chosen = others[ranks.index(min(ranks))].path.stem
+        earlier = [one for one in others if one.created < header.created]
+        best = min(earlier, key=lambda one: _unlikeness(header, one), default=None)
+        chosen = best.path.stem if best else None
         set_params(against=chosen)
     elif asked not in titles:
         st.warning(escape(f"There is no other run '{asked}' with results here. Choose one."))
@@ -58,8 +55,28 @@ def choose_baseline(header: Header) -> str | None:
         width=480,
     )
     if chosen is None:
+        if asked is None:
+            st.info("No run is older than this one. Choose the later run in the sidebar.")
         st.stop()
+    if next(one for one in others if one.path.stem == chosen).created > header.created:
+        st.warning("The run taken as *before* is the newer one, so a fix reads as a regression.")
+        page_link(
+            "compare",
+            "Swap them",
+            icon=":material/swap_horiz:",
+            run=chosen,
+            against=header.path.stem,
+        )
     return chosen
+
+
+def _unlikeness(header: Header, other: Header) -> tuple[bool, ...]:
+    names = [one.graph and one.graph.name for one in (header, other)]
+    return (
+        names[0] != names[1],
+        header.settings.seed != other.settings.seed,
+        header.planned != other.planned,
+    )
 
 
 def show_verdict(comparison: Comparison) -> None:

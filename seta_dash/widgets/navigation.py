@@ -54,6 +54,11 @@ def set_params(**values: object) -> None:
         st.query_params.from_dict(wanted)
 
 
+def choose_run(run: str, **params: object) -> None:
+    """Filters and the selected pair belong to the run that was shown, so they go."""
+    set_params(**dict.fromkeys(st.query_params) | _carried(params | {"run": run}))
+
+
 def failure() -> str:
     return "output" if param("failure") == "output" else "any"
 

@@ -14,7 +14,7 @@ from seta.store.header import Header, read_header
 from seta.store.records import UNSCORED
 from seta_dash import actions
 from seta_dash.access import can_edit
-from seta_dash.widgets.navigation import failure, go, page_link, param
+from seta_dash.widgets.navigation import choose_run, failure, go, page_link, param
 from seta_dash.widgets.progress import POLL_SECONDS, duration, show_progress, started
 from seta_dash.widgets.state import state_of
 from seta_dash.widgets.text import errors_shown, escape, show_error
@@ -67,6 +67,10 @@ def show_unreadable(path: Path, problem: str) -> None:
 
 def _facts(header: Header) -> str:
     facts = [started(header)]
+    if header.meta.get("imported"):
+        facts.append("imported")
+    if header.settings.private or "slimmed" in header.meta:
+        facts.append("no data" if header.settings.private else "slimmed")
     if header.graph and header.graph.name != header.name:
         facts.append(header.graph.name)
     if header.planned and not header.is_live:
@@ -97,7 +101,7 @@ def _show_trouble(header: Header) -> None:
     elif header.status == states.FAILED:
         show_error(header.message, header.traceback)
     elif header.message:
-        st.warning(escape(header.message))
+        st.warning(escape(header.message.replace("resume with --force", "resume anyway")))
     path, refusal = st.session_state.get(_REFUSAL, (None, ""))
     if path == header.path:
         show_error(refusal)
@@ -124,13 +128,17 @@ def _show_actions(header: Header) -> None:
             _button("Resume", "play_arrow", path, lambda: actions.resume(path))
             if "--force" in header.message:
                 _button("Resume anyway", "warning", path, lambda: actions.resume(path, force=True))
-        _button("Repeat", "replay", path, lambda: actions.launch(header.name, settings))
+        _button("Repeat", "replay", path, lambda: _repeat(path))
         if _button("Vary", "tune", path):
             go("new", like=path.stem)
     if _button("Rename", "edit", path):
         _rename(header)
     if not header.is_live and _button("Delete", "delete", path):
-        _confirm_delete(path, header.name)
+        _confirm_delete(path, f"{header.name} · {started(header)}")
+
+
+def _repeat(path: Path) -> None:
+    choose_run(actions.repeat(path).stem, against=path.stem)
 
 
 def _lacks_pairs(header: Header) -> bool:

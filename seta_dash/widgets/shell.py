@@ -9,7 +9,8 @@ from seta.store.workspace import list_runs
 from seta_dash.access import Role, role
 from seta_dash.config import load_config
 from seta_dash.glossary import HELP
-from seta_dash.widgets.navigation import VIEWS, View, failure, param, set_params
+from seta_dash.widgets.history import keep_back_button_true
+from seta_dash.widgets.navigation import VIEWS, View, choose_run, failure, param, set_params
 from seta_dash.widgets.progress import started
 from seta_dash.widgets.sign_in import return_to_link, show_door
 from seta_dash.widgets.state import latest_run
@@ -46,6 +47,7 @@ def show_app() -> None:
             menu = st.empty()
             _show_choices()
             _show_visitor(visitor)
+            keep_back_button_true()
         return_to_link(view.name == "runs")
         before = st.query_params.to_dict()
         # A busy server can drop the parameters of a page switch before it has sent them.
@@ -94,9 +96,7 @@ def _show_choices() -> None:
 
 
 def _pick() -> None:
-    """Filters and the selected pair belong to the run that was shown."""
-    kept = {"run": st.session_state["shell:run"], "failure": param("failure")}
-    set_params(**dict.fromkeys(st.query_params) | kept)
+    choose_run(st.session_state["shell:run"])
 
 
 def _show_visitor(visitor: Role) -> None:

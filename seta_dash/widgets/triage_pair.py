@@ -108,14 +108,10 @@ def _show_remark_form(header: Header, pair: int, remarks: dict[int, tuple[list[s
     # A new key once the stored remark changes, so that the form never shows a stale one.
     key = f"remark:{header.path.stem}:{pair}:{hash((*tags, comment))}"
     with st.form(key, border=False, width=340):
-        tags = st.multiselect(
-            "Tags",
-            known,
-            tags,
-            accept_new_options=True,
-            placeholder="Type a tag",
-            key=f"{key}:tags",
-        )
+        if known:
+            tags = st.multiselect("Tags", known, tags, key=f"{key}:tags")
+        # A multiselect that takes new options drops what was typed unless Enter follows.
+        tags = [*tags, st.text_input("New tag", key=f"{key}:new")]
         comment = st.text_area("Comment", comment, key=f"{key}:comment")
         if st.form_submit_button("Save", type="primary"):
             with errors_shown():

@@ -73,6 +73,14 @@ def test_a_newcomer_gets_from_one_button_to_a_failing_call(serve, new_page, idle
     assert params(page) == {"run": header.path.stem, "component": "detector"}
     expect(page.get_by_text(f"{scores.violations['detector']} pairs of 900")).to_be_visible()
 
+    page.go_back()
+    expect(page.get_by_role("heading", name="Attribution")).to_be_visible()
+    idle(page)
+    assert params(page) == {"run": header.path.stem}
+    page.go_forward()
+    expect(page.get_by_role("heading", name="Triage")).to_be_visible()
+    idle(page)
+
     open_view(page, idle, "Severity")
     assert params(page)["component"] == "detector"
     click_mark(page, idle, page.locator(".st-key-system-curves .scatterlayer .point").last)

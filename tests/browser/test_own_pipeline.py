@@ -120,6 +120,9 @@ def test_launches_queue_and_cancel_ends_the_workers_and_resume_completes(
         file.write("pipeline.samples = lambda: 1 / 0\n")
     click(card(ana, first), "Repeat")
     expect(ana.get_by_test_id("stAlert")).to_contain_text("ZeroDivisionError")
+    repeated = list_runs(project / ".seta")[0][0].path
+    assert f"run={repeated.stem}" in ana.url
+    assert f"against={first.stem}" in ana.url
     expect(ana.get_by_test_id("stCode")).to_contain_text('words.py", line')
     expect(ana.locator(".st-key-run-torn")).to_contain_text("damaged")
     expect(card(ana, second)).to_contain_text("Fix splitter first.")

@@ -131,10 +131,8 @@ def test_a_tagged_pair_is_kept_found_and_downloaded(page, visit, idle, run):
     visit(page, run, "pair=10002")
     page.get_by_test_id("stPopoverButton").locator("visible=true").click()
     page.get_by_role("textbox", name="Comment").fill(ODD)
-    page.get_by_role("combobox", name="Tags").fill("look_again")
-    page.get_by_role("option", name="look_again").click()
-    page.get_by_text("Tags", exact=True).click(force=True)
-    button(page, "Save").dispatch_event("click")
+    page.get_by_role("textbox", name="New tag").fill("look_again")
+    button(page, "Save").click()
     expect(page.locator(".heading .comment")).to_have_text(ODD)
     assert load_remarks(read_header(run.path)) == {10002: (["look_again"], ODD)}
 

@@ -10,6 +10,7 @@ import pytest
 from seta.data import load_samples
 from seta.errors import SetaError
 from seta.store.header import read_header
+from seta.store.records import Condition
 from seta.store.settings import Settings
 from seta.store.workspace import cancel, create, list_runs
 from seta.values.encoding import decode
@@ -116,3 +117,12 @@ def test_only_old_uploads_that_no_run_reads_are_removed(words, tmp_path):
         os.utime(file.parent, (0, 0))
     uploads.remove_unused(tmp_path)
     assert [file.exists() for file in (used, old, new)] == [True, False, True]
+
+
+def test_a_run_can_start_with_conditions_that_are_no_full_grid(words, tmp_path):
+    settings = replace(words, perturbations=("shout", "change_case"), severities=(1, 5))
+    wanted = [("shout", 1), ("change_case", 5)]
+    conditions = [Condition(i, *one, "", False, "") for i, one in enumerate(wanted)]
+    header = ended(launching.launch(tmp_path, "again", settings, conditions=conditions))
+    assert [(one.perturbation, one.severity) for one in header.conditions] == wanted
+    assert header.scored == 80

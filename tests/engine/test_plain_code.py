@@ -134,3 +134,11 @@ def test_keys_align_wherever_the_detectors_relation_holds(iou, found_at, pipelin
     kind = pipeline.watch(name="kind", relations=EQUAL, key=lambda found: found)(lambda found: 1)
     pipeline.main(name="main", relations=EQUAL)(lambda x: [kind(found) for found in detector(x)])
     assert run(pipeline).failure_rate().value == 0
+
+
+def test_a_first_violator_that_is_as_common_in_passing_pairs_is_not_named(pipeline, run):
+    ignored = pipeline.watch(name="ignored", relations=EQUAL)(lambda x: x)
+    culprit = pipeline.watch(name="culprit", relations=EQUAL)(lambda x: 0 < x % 2 < 1)
+    pipeline.main(name="main", relations=EQUAL)(lambda x: (ignored(x), culprit(x))[1])
+    advice = run(pipeline, list(range(60))).advice("output")
+    assert (advice.components, advice.leaders) == ((), ("ignored",))

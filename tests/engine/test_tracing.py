@@ -274,3 +274,22 @@ def test_true_accuracy_stands_beside_the_label_free_figures(pipeline, run):
         0.75,
         0.6,
     )
+
+
+def test_samples_set_aside_are_in_the_headline_when_nothing_else_failed(pipeline, run):
+    pipeline.component(name="model", relations=EQUAL)(lambda x: 1 // (int(x) - 1) * 0)
+    assert "1 of 3 samples set aside" in run(pipeline).advice().headline
+
+
+def test_data_of_another_kind_than_the_pipelines_own_is_called_that(run):
+    pipeline = seta.Pipeline("photos", perturbations=["fog"])
+    pipeline.component(name="model", relations=EQUAL)(lambda image: 1)
+    with pytest.raises(seta.SetaError, match="the right data"):
+        run(pipeline, ["a text"], None)
+
+
+def test_a_filter_takes_a_perturbations_short_name(run):
+    pipeline = seta.Pipeline("texts", source="text")
+    pipeline.component(name="model", relations=EQUAL)(lambda text: text)
+    result = run(pipeline, ["some words of text"], ["typos", "case"])
+    assert result.pairs(perturbation="typos").perturbation.tolist() == ["keyboard_typos"]

@@ -3,19 +3,23 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from seta.analysis import explanations
 from seta.analysis.noise import Floor
 from seta.analysis.phrasing import counted, listed, percent, with_interval
 from seta.analysis.ranking import Fix, Lead, by_share, fix, lead_of, ranked_fixes
 from seta.analysis.resampling import rate
 from seta.analysis.scores import is_low_confidence
-from seta.analysis.table import Table
+from seta.analysis.table import Array, Table
 
 # A single fix that removes less than this gives way to a set whose parts need each other.
 _HELPS_MUCH = 0.2
 _SYNERGY = 1.25
 _ENOUGH = 0.8
 _WORTH_A_SECOND = 0.05
+_MANY_SET_ASIDE = 0.1
+_AS_OFTEN, _ENOUGH_PASSING = 0.9, 10
 
 
 @dataclass(frozen=True)
@@ -34,18 +38,6 @@ class Advice:
     leaders: tuple[str, ...] = ()
     p_value: float | None = None
     more_samples: int | None = None
-
-    def lacking(self, violating_pairs: int) -> "Advice":
-        """The same, for a run that lost so many pairs with a violation to errors in replay."""
-        if not violating_pairs:
-            return self
-        warning = (
-            f"Replay could not judge {counted(violating_pairs, 'pair')} with a violation. They are "
-            "in no figure, so the failure rates are too low."
-        )
-        if self.verdict == "nothing failed":
-            return Advice("undecided", "Cannot tell yet which component to fix.", "", (warning,))
-        return replace(self, reasons=(*self.reasons, warning))
 
     def __str__(self) -> str:
         return "\n".join(filter(None, (self.rates, self.headline, *self.reasons)))
@@ -76,6 +68,14 @@ def advise(table: Table, failure: str, floors: Mapping[str, Floor]) -> Advice:
         )
         return Advice("noise", headline, rates, (reason,))
     leaders = tuple(names[index] for one in (lead.best, *lead.equals) for index in one.components)
+    if _is_bystander(table, failed, lead.best):
+        headline = (
+            f"Cannot tell which component to fix: {listed(leaders)} goes wrong first, but about "
+            "as often in pairs that pass."
+        )
+        way = "the graph form" if table.graph.main else "a run with replay"
+        reason = f"Its violations may be harmless. Loosen its relation, or find out with {way}."
+        return Advice("undecided", headline, rates, (reason,), leaders=leaders)
     verdict, headline = _headline(table, lead)
     reasons = [*_reasons(table, failure, lead, candidates), *_noise(lead.best, names, floors)]
     if is_low_confidence(table, failed):
@@ -90,6 +90,35 @@ def advise(table: Table, failure: str, floors: Mapping[str, Floor]) -> Advice:
         p_value=lead.p_value,
         more_samples=None if lead.is_significant else lead.more_samples,
     )
+
+
+def with_gaps(advice: Advice, set_aside: int, samples: int, unreplayed: int) -> Advice:
+    """Says what the run left out, where that could change the answer."""
+    nothing_failed, warnings = advice.verdict == "nothing failed", []
+    aside = f"{set_aside:,} of {counted(samples, 'sample')} set aside"
+    if set_aside > (0 if nothing_failed else _MANY_SET_ASIDE * samples):
+        warnings.append(f"With {aside}, this may not hold for them; the health checks say why.")
+    if unreplayed:
+        warnings.append(
+            f"Replay could not judge {counted(unreplayed, 'pair')} with a violation. They are "
+            "in no figure, so the failure rates are too low."
+        )
+    if nothing_failed and unreplayed:
+        return Advice("undecided", "Cannot tell yet which component to fix.", "", tuple(warnings))
+    if nothing_failed and set_aside:
+        headline = f"Nothing failed in what was scored, with {aside}."
+        return replace(advice, headline=headline, reasons=("The health checks say why.",))
+    return replace(advice, reasons=(*warnings, *advice.reasons))
+
+
+def _is_bystander(table: Table, failed: Array, best: Fix) -> bool:
+    """Without replay, going wrong first is no evidence if passing pairs show it as often."""
+    passed = table.weight * ~failed
+    if table.replayed or np.count_nonzero(passed) < _ENOUGH_PASSING:
+        return False
+    violated = table.violated[:, best.components].any(axis=1)
+    in_failed = np.average(violated, weights=table.weight * failed)
+    return bool(np.average(violated, weights=passed) >= _AS_OFTEN * in_failed > 0)
 
 
 def _lead(table: Table, failure: str, candidates: list[int]) -> Lead:
@@ -121,9 +150,12 @@ def _headline(table: Table, lead: Lead) -> tuple[str, str]:
     choices = listed([named(one) for one in (best, *lead.equals)], "or")
     if not lead.is_significant:
         rival = lead.rival
-        against = (
-            f", against {percent(rival.removes)} for {named(rival)}" if rival.removes > 0 else ""
-        )
+        if rival.removes <= 0:
+            return "undecided", (
+                f"Cannot tell yet which component to fix: {choices} accounts for "
+                f"{percent(best.removes)} of failures, but on too few samples to be sure."
+            )
+        against = f", against {percent(rival.removes)} for {named(rival)}"
         return "undecided", (
             f"Cannot tell yet which component to fix: the lead of {choices} "
             f"({percent(best.removes)} of failures{against}) may be chance."

@@ -16,10 +16,10 @@ from seta.store.records import Count
 _REMEDIES = {
     "noise": "retrain it on noisy inputs, or denoise its input",
     "blur": "retrain it with blur augmentation, or reject frames that are not sharp",
-    "weather": "retrain it on bad-weather data, or normalise its input's contrast",
+    "weather": "retrain it on data in poor weather and light, or normalise its input's contrast",
     "digital": "retrain it with compression, contrast and resampling augmentation",
     "geometric": "retrain it with flips, turns and shifts",
-    "text": "fine-tune it on text with such slips, or correct the spelling before it",
+    "text": "fine-tune it on text with such slips, or normalise the text before it",
     "audio": "fine-tune it on audio with such noise and distortion, or clean the audio before it",
     "documents": "fine-tune it on degraded scans, or clean the pages before it",
 }
@@ -153,6 +153,6 @@ def effect(table: Table, failure: str, best: Fix) -> str:
     before, after = rate(table, failed), rate(table, table.failed(failure, best.components))
     return (
         f"Hardening {names} removes {percent(best.removes)} of failures (it repairs {counts}"
-        f"{f' and breaks {broken:,} others' if broken else ''}{weighted}), taking the failure rate "
+        f"{f' and breaks {broken:,}' if broken else ''}{weighted}), taking the failure rate "
         f"from {percent(before.value)} to {percent(after.value)}."
     )

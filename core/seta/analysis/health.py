@@ -19,7 +19,7 @@ from seta.analysis.scores import (
 )
 from seta.analysis.table import Table
 from seta.store import records
-from seta.store.header import FINISHED, Header
+from seta.store.header import FAILED, FINISHED, Header
 from seta.store.records import Count
 
 _SATURATED, _SATURATED_PAIRS = 0.9, 10
@@ -53,7 +53,8 @@ def completeness(
     header: Header, samples: Mapping[int, SampleInfo], unscored: Sequence[Unscored]
 ) -> Iterator[Finding]:
     if header.status != FINISHED:
-        seen = f"The run is {header.status}, with {header.done:,} of {header.planned:,} pairs done."
+        state = "has failed" if header.status == FAILED else f"is {header.status}"
+        seen = f"The run {state}, with {header.done:,} of {header.planned:,} pairs done."
         remedy = "The figures will move." if header.is_live else header.message or "Resume it."
         yield Finding("incomplete", seen, remedy)
     if aside := [one for one in samples.values() if one.status == records.SET_ASIDE]:
@@ -62,7 +63,7 @@ def completeness(
             f"{len(aside):,} of {counted(len(samples), 'sample')} set aside: "
             f"{listed([one.name for one in aside], most=4)}. "
             f"The first: {aside[0].reason.rstrip('.')}.",
-            "They are in no figure. Mend the files or the code, then resume the run.",
+            "They are in no figure. Mend the files and resume, or mend the code and run again.",
         )
     contents = Counter(one.digest for one in samples.values() if one.status == records.TRACED)
     if (copies := contents.total() - len(contents)) > _COPIES * contents.total():
@@ -96,9 +97,12 @@ def evidence(table: Table, failure: str) -> Iterator[Finding]:
             "Add samples, perturbations or higher severities.",
         )
     if never := tuple(name for name, score in by_name.items() if not score.activations):
-        seen = f"Never reached: {listed(never)}."
+        seen = f"Never reached in a scored pair: {listed(never)}."
         yield Finding(
-            "never reached", seen, "Check the routing, or add samples that lead there.", never
+            "never reached",
+            seen,
+            "Check the routing and any samples set aside, or add samples that lead there.",
+            never,
         )
     if rare := tuple(
         n for n, score in by_name.items() if 0 < score.activations < ENOUGH_ACTIVATIONS

@@ -163,9 +163,9 @@ def _relations(old: Table, new: Table, failure: str) -> Iterator[Caveat]:
             blocks,
         )
     if odd := sorted(judged[0] ^ judged[1]):
-        remedy = (
-            "Compare by failure 'output'." if failure == "any" else "Give both the same outputs."
-        )
+        outputs = [{node.name for node in table.graph.nodes if node.output} for table in (old, new)]
+        same = outputs[0] == outputs[1]
+        remedy = "Compare by failure 'output'." if same else "Give both the same outputs."
         text = (
             f"Only one of the runs judges {listed(odd)}, so a failure means something else in each."
         )

@@ -3,12 +3,13 @@
 from functools import cached_property
 
 from seta.analysis import health
-from seta.analysis.advice import Advice, advise
+from seta.analysis.advice import Advice, advise, with_gaps
 from seta.analysis.noise import Floor, noise_floors
 from seta.analysis.samples import SampleInfo, Unscored, load_samples_info, load_unscored
 from seta.analysis.table import Table, load_table
+from seta.store.database import reading
 from seta.store.header import Header
-from seta.store.records import REPLAY_ERROR
+from seta.store.records import REPLAY_ERROR, SET_ASIDE
 
 
 class Results:
@@ -31,6 +32,15 @@ class Results:
     def unscored(self) -> list[Unscored]:
         return load_unscored(self.header.path)
 
+    @cached_property
+    def _gaps(self) -> tuple[int, int, int]:
+        with reading(self.header.path) as connection:
+            query = "SELECT total(status = ?), count(*) FROM samples"
+            set_aside, samples = connection.execute(query, (SET_ASIDE,)).fetchone()
+        # Without this shortcut, every page would scan all the pairs once more.
+        unscored = self.unscored if self.header.scored < self.header.done else ()
+        return int(set_aside), samples, sum(pair.status == REPLAY_ERROR for pair in unscored)
+
     def floors(self, table: Table | None = None) -> dict[str, Floor]:
         if (self.header.settings.repeats or 1) == 1:
             return {}
@@ -39,7 +49,7 @@ class Results:
     def advice(self, failure: str, table: Table | None = None) -> Advice:
         """`table` is a selection of the run's own."""
         advice = advise(self.table if table is None else table, failure, self.floors(table))
-        return advice.lacking(sum(pair.status == REPLAY_ERROR for pair in self.unscored))
+        return with_gaps(advice, *self._gaps)
 
     def health(self, failure: str) -> list[health.Finding]:
         return [

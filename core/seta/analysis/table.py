@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from seta.analysis.worlds import Worlds
 from seta.errors import SetaError, suggest
 from seta.games import Game
+from seta.perturbations.base import ALIASES
 from seta.pipelines.graph import Graph
 from seta.store.database import damaged, reading
 from seta.store.header import Header
@@ -123,6 +124,7 @@ def _chosen(what: str, asked: Any, known: list[Any]) -> set[Any]:
     if asked is None:
         return set(known)
     spellings = {_folded(value): value for value in known}
+    spellings = {short: name for short, name in ALIASES.items() if name in known} | spellings
     several = isinstance(asked, Iterable) and not isinstance(asked, str)
     chosen = set()
     for value in asked if several else [asked]:

@@ -10,6 +10,7 @@ from seta.data import SampleSet, UnreadableSample, load_samples
 from seta.errors import SetaError
 from seta.perturbations import registry
 from seta.perturbations.base import SEVERITIES, Perturbation
+from seta.perturbations.fit import check_defaults
 from seta.pipelines.definition import Pipeline
 from seta.pipelines.loading import load_pipeline
 from seta.pipelines.plan import Plan, make_plan
@@ -81,6 +82,8 @@ def prepare(
     backend = settings.corruptions
     own = own_perturbations(pipeline, backend)
     asked = settings.perturbations or None if perturbations is None else perturbations
+    if asked is None:
+        check_defaults(pipeline.name, own, first)
     chosen = own if asked is None else registry.resolve(asked, backend=backend, own=own)
     chosen = chosen or registry.resolve(registry.defaults_for(first), backend=backend)
     given = settings.severities or (

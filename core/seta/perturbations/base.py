@@ -13,6 +13,16 @@ if TYPE_CHECKING:
 
 Modality = Literal["image", "text", "audio", "any"]
 SEVERITIES = (1, 2, 3, 4, 5)
+ALIASES = {
+    "all": "all_corruptions",
+    "case": "change_case",
+    "elastic": "elastic_transform",
+    "jpeg": "jpeg_compression",
+    "jpg": "jpeg_compression",
+    "ocr": "ocr_confusions",
+    "rotation": "rotate",
+    "typos": "keyboard_typos",
+}
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,16 @@ def check_fit(perturbation: Perturbation, value: Any) -> None:
         f"'{perturbation.name}' suits {_NOUNS[perturbation.modality]}, "
         f"but the data is {described(value)}. {remedy}"
     )
+
+
+def check_defaults(pipeline: str, defaults: Sequence[Perturbation], value: Any) -> None:
+    """A pipeline whose own perturbations all need another kind of data was given the wrong data."""
+    wanted = {one.modality for one in defaults} - {"any"}
+    if len(wanted) == 1 and modality_of(value) not in wanted:
+        raise SetaError(
+            f"The perturbations of pipeline '{pipeline}' suit {_NOUNS[wanted.pop()]}, but the data "
+            f"is {described(value)}. Check that this is the right data for it."
+        )
 
 
 def applied(

@@ -11,7 +11,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from seta.errors import SetaError, suggest
-from seta.perturbations.base import SEVERITIES, Perturbation, Perturbed
+from seta.perturbations.base import ALIASES, SEVERITIES, Perturbation, Perturbed
 from seta.perturbations.catalogue import PRESETS, built_in
 from seta.perturbations.fit import applied, check_fit, described, modality_of
 
@@ -30,17 +30,6 @@ __all__ = [
 ]
 
 Spec = str | Perturbation | Callable[..., Any]
-
-_ALIASES = {
-    "all": "all_corruptions",
-    "case": "change_case",
-    "elastic": "elastic_transform",
-    "jpeg": "jpeg_compression",
-    "jpg": "jpeg_compression",
-    "ocr": "ocr_confusions",
-    "rotation": "rotate",
-    "typos": "keyboard_typos",
-}
 
 
 @dataclass(frozen=True)
@@ -100,7 +89,7 @@ class _Resolver:
         found = []
         for name in filter(str.strip, re.split("[,;]", spec)):
             key = _key(name)
-            preset = None if self.owned(name) else PRESETS.get(_ALIASES.get(key, key))
+            preset = None if self.owned(name) else PRESETS.get(ALIASES.get(key, key))
             found += [self.built_in[member] for member in preset] if preset else [self.one(name)]
         return found
 
@@ -113,14 +102,14 @@ class _Resolver:
             return own
         if "+" in spec:
             return _chained([self.one(step) for step in spec.split("+")])
-        key = _ALIASES.get(_key(spec), _key(spec))
+        key = ALIASES.get(_key(spec), _key(spec))
         if key in self.built_in:
             return self.built_in[key]
         if key in PRESETS:
             raise SetaError(f"'{key}' is a preset; name one of {', '.join(PRESETS[key])}.")
         if not key:
             raise SetaError("A perturbation's name is empty. A chain is written fog+jpeg.")
-        known = [*self.own, *self.built_in, *PRESETS, *_ALIASES]
+        known = [*self.own, *self.built_in, *PRESETS, *ALIASES]
         raise SetaError(f"There is no perturbation '{spec.strip()}'. {suggest(key, known)}")
 
     def owned(self, name: str) -> Perturbation | None:

@@ -13,6 +13,7 @@ from seta.errors import SetaError
 from seta.store.database import SCHEMA, SUFFIX, editing, explained, storable, write_meta
 from seta.store.header import QUEUED, Header, read_header
 from seta.store.locks import lock_path
+from seta.store.records import Condition
 from seta.store.settings import Settings
 
 
@@ -28,13 +29,20 @@ def new_path(workspace: Path, title: str) -> Path:
     return workspace.resolve() / name
 
 
-def create(workspace: Path, name: str, settings: Settings, note: str = "") -> Path:
-    """A queued run with nothing in it yet. It appears whole or not at all."""
+def create(
+    workspace: Path,
+    name: str,
+    settings: Settings,
+    note: str = "",
+    conditions: Sequence[Condition] = (),
+) -> Path:
+    """A queued run with no results yet. It appears whole or not at all."""
     path = new_path(workspace, name)
     draft = path.with_suffix(".draft")
     try:
         with explained(path), closing(sqlite3.connect(draft)) as connection, connection:
             connection.executescript(f"PRAGMA synchronous = OFF; BEGIN; {SCHEMA}")
+            connection.executemany("INSERT INTO conditions VALUES (?, ?, ?, ?, ?, ?)", conditions)
             now = time.time()
             write_meta(connection, name=name, note=note, settings=settings.to_json())
             write_meta(connection, status=QUEUED, created=now, queued=now, launched=now)
