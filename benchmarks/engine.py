@@ -92,11 +92,16 @@ def overhead(workspace, _):
         return sample + severity / 10
 
     costs = []
-    for title, tolerance in (("no pair fails", 1), ("two pairs in three fail", 0.2)):
+    for title, tolerance, is_chain in (
+        ("a chain of three, no pair fails", 1, True),
+        ("a chain of three, two pairs in three fail", 0.2, True),
+        ("one component, two pairs in three fail", 0.2, False),
+    ):
         pipeline, close = seta.Pipeline("trivial", source="x"), [relations.close(abs=tolerance)]
         pipeline.component(name="a", relations=close)(lambda x: x)
-        pipeline.component(name="b", relations=close)(lambda a: a + 1)
-        pipeline.component(name="c", relations=close)(lambda b: b + 1)
+        if is_chain:
+            pipeline.component(name="b", relations=close)(lambda a: a + 1)
+            pipeline.component(name="c", relations=close)(lambda b: b + 1)
         began = time.perf_counter()
         run = seta.run(pipeline, list(range(3000)), [nudge], [1, 3, 5], workspace=workspace)
         seconds, calls = time.perf_counter() - began, read_header(run.path).calls

@@ -32,8 +32,8 @@ APP = Path(__file__).resolve().parents[1] / "seta_dash" / "app" / "streamlit_app
 COLD_SECONDS, WARM_SECONDS = 2, 1
 PATIENCE_SECONDS = 180
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --no-first-run"
-PICK_RUN = """(run) => {
-    history.pushState({}, '', `?run=${run}`);
+PICK_RUN = """(query) => {
+    history.pushState({}, '', query);
     dispatchEvent(new PopStateEvent('popstate'));
 }"""
 OPEN = """async (link, title) => {
@@ -112,14 +112,12 @@ def time_view(page, clock, url, workspace, view, repeats):
             file.rename(workspace / f"{view.name}-{repeat}-{index}.seta")
             for index, file in enumerate(sorted(workspace.glob("*.seta")))
         ]
+        query = f"?run={runs[0].stem}&against={runs[1].stem}"
         if repeat:
             # Without a reload, which would fetch and compile the JavaScript again.
-            page.evaluate(
-                PICK_RUN,
-                runs[0].stem,
-            )
+            page.evaluate(PICK_RUN, query)
         else:
-            page.goto(f"{url}/{away.name.replace('runs', '')}?run={runs[0].stem}")
+            page.goto(f"{url}/{away.name.replace('runs', '')}{query}")
         colds.append(opened(page, clock, view))
         opened(page, clock, away)
         warms.append(opened(page, clock, view))

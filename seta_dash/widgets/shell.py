@@ -1,8 +1,10 @@
 """What surrounds every page: the sign-in check, the sidebar and the last word on errors."""
 
 from collections import Counter
+from functools import cache
 
 import streamlit as st
+from threadpoolctl import threadpool_limits
 
 from seta.store.header import Header
 from seta.store.workspace import list_runs
@@ -25,7 +27,17 @@ _STYLE = """<style>
 </style>"""
 
 
+@cache
+def _use_one_blas_thread() -> None:
+    """The products are small, and idle BLAS threads spin, which doubled the time of a page.
+
+    An environment variable would reach the runs' workers too.
+    """
+    threadpool_limits(1, "blas")
+
+
 def show_app() -> None:
+    _use_one_blas_thread()
     st.set_page_config(layout="wide", page_icon="🎯", initial_sidebar_state=250)
     pages = {view: view.page() for view in VIEWS if view.script.is_file()}
     # Streamlit's own menu would drop the URL's parameters.

@@ -1,6 +1,7 @@
 """A run's scored pairs as arrays, which every analysis works on."""
 
 import json
+import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,7 @@ Array = NDArray[Any]
 FAILURES = ("any", "output")
 # (router or -1, components called when clean, components called when perturbed, how many items)
 Flow = tuple[int, tuple[int, ...], tuple[int, ...], int]
+_ROWS_AT_ONCE = 500
 _PER_PAIR = ("ids", "weight", "tally", "worst", "game", "route", "first", "unchanged")
 
 
@@ -147,21 +149,13 @@ def load_table(header: Header) -> Table:
         raise SetaError(
             f"{header.path.name} has no results. {header.message or 'It has not started.'}"
         )
-    with reading(header.path) as connection:
-        rows = connection.execute(
-            "SELECT id, tally, worst, ifnull(game, 0), routes, first, unchanged FROM pairs "
-            "WHERE status = ? ORDER BY id",
-            (SCORED,),
-        ).fetchall()
-        weights = connection.execute("SELECT id, weight FROM samples ORDER BY id").fetchall()
-        games = connection.execute("SELECT id, json FROM games").fetchall()
-        routes = connection.execute("SELECT id, json FROM routes").fetchall()
-        conditions = connection.execute("SELECT * FROM conditions ORDER BY id").fetchall()
     try:
-        ids, tallies, worsts, game, route, first, unchanged = (
-            list(zip(*rows, strict=True)) or [()] * 7
-        )
-        pair_ids = np.array(ids, np.int64)
+        with reading(header.path) as connection:
+            (ids, game, route, first, unchanged), tally, worst = _read_pairs(connection)
+            weights = connection.execute("SELECT id, weight FROM samples ORDER BY id").fetchall()
+            games = connection.execute("SELECT id, json FROM games").fetchall()
+            routes = connection.execute("SELECT id, json FROM routes").fetchall()
+            conditions = connection.execute("SELECT * FROM conditions ORDER BY id").fetchall()
         sample_ids, sample_weights = np.array(weights, float).reshape(-1, 2).T
         return Table(
             graph,
@@ -169,19 +163,33 @@ def load_table(header: Header) -> Table:
             header.settings.replay and not graph.main,
             Worlds({index: Game.from_json(text) for index, text in games}, len(graph.nodes)),
             {index: _flows(text) for index, text in routes},
-            pair_ids,
-            sample_weights[np.searchsorted(sample_ids, pair_ids // MOST_CONDITIONS)],
-            np.frombuffer(b"".join(tallies), "<u2").reshape(
-                len(rows), len(graph.nodes), len(Count)
-            ),
-            np.frombuffer(b"".join(worsts), "<f8").reshape(len(rows), len(graph.criteria)),
-            np.array(game, np.int64),
-            np.array(route, np.int64),
-            np.array(first, np.int64),
-            np.array(unchanged, bool),
+            ids,
+            sample_weights[np.searchsorted(sample_ids, ids // MOST_CONDITIONS)],
+            np.frombuffer(tally, "<u2").reshape(len(ids), len(graph.nodes), len(Count)),
+            np.frombuffer(worst, "<f8").reshape(len(ids), len(graph.criteria)),
+            game,
+            route,
+            first,
+            unchanged.astype(bool),
         )
     except (ValueError, TypeError, LookupError) as error:
         raise SetaError(damaged(header.path, error)) from error
+
+
+def _read_pairs(connection: sqlite3.Connection) -> tuple[Array, bytes, bytes]:
+    """A few rows at a time: holding all of them as Python objects is slower."""
+    rows = connection.execute(
+        "SELECT tally, worst, id, ifnull(game, 0), routes, first, unchanged FROM pairs "
+        "WHERE status = ? ORDER BY id",
+        (SCORED,),
+    )
+    numbers, tallies, worsts = [np.zeros((5, 0), np.int64)], [], []
+    while some := rows.fetchmany(_ROWS_AT_ONCE):
+        tally, worst, *columns = zip(*some, strict=True)
+        numbers.append(np.array(columns, np.int64))
+        tallies.append(b"".join(tally))
+        worsts.append(b"".join(worst))
+    return np.concatenate(numbers, axis=1), b"".join(tallies), b"".join(worsts)
 
 
 def _flows(text: str) -> tuple[Flow, ...]:

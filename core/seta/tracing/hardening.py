@@ -54,12 +54,14 @@ def _repaired(context: Context, producer: Step, stage: Stage, call: Call) -> Val
     before, after = clean.result.output, call.result.output
     if call.path not in stage.violating:
         return before
+    if not _holds_items(before):
+        return given
     swaps = [
         (old, new)
         for new, old in matching(context, producer, producer, clean, call).items()
         if _item_in_spec(context, producer, call, before.items[old], after.items[new])
     ]
-    if not swaps or not _holds_items(before):
+    if not swaps:
         return given
     repaired = with_items(given.obj, before.obj, swaps)
     # A list of numbers may be one vector. Its cosine or argmax holds for any single element, and
