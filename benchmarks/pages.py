@@ -1,7 +1,7 @@
 """Time every page of the dashboard on one large run, in a real Chromium.
 
-    python benchmarks/large_run.py /tmp/large
-    python benchmarks/pages.py /tmp/large/*.seta [PAGE ...] [--repeats 3]
+    python benchmarks/large_run.py large
+    python benchmarks/pages.py large/*.seta [PAGE ...] [--repeats 3]
 
 A time runs from the click in the menu until the script has ended and every chart is drawn. Cold is
 a run that the server has not read; warm is the same page again. "First" is the very first draw of
