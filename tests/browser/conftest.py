@@ -144,6 +144,24 @@ def idle():
 
 
 @pytest.fixture(scope="session")
+def choose(idle):
+    """`choose(page, label, option)` in a select box. A late scroll or redraw closes its list."""
+
+    def pick(page, label, option):
+        for is_last in (False, False, True):
+            idle(page)
+            page.get_by_role("combobox", name=label).click()
+            try:
+                return page.get_by_role("option", name=option).click(timeout=15_000)
+            except Error:
+                if is_last:
+                    raise
+                page.keyboard.press("Escape")
+
+    return pick
+
+
+@pytest.fixture(scope="session")
 def rail_workspace(tmp_path_factory):
     """One small finished run. Copy the folder before changing anything in it."""
     workspace = tmp_path_factory.mktemp("rail")

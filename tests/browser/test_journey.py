@@ -48,7 +48,7 @@ def pictures_of_the_call(page):
     return pictures.evaluate_all("all => all.map(image => [image.naturalWidth, image.src])")
 
 
-def test_a_newcomer_gets_from_one_button_to_a_failing_call(serve, new_page, idle, tmp_path):
+def test_a_newcomer_gets_from_one_button_to_a_failing_call(serve, new_page, idle, choose, tmp_path):
     page = new_page()
     page.goto(serve(tmp_path))
     page.get_by_role("button", name="Run the rail example").click()
@@ -101,8 +101,7 @@ def test_a_newcomer_gets_from_one_button_to_a_failing_call(serve, new_page, idle
 
     open_view(page, idle, "Attribution")
     click_mark(page, idle, bar_of(page, "alpha", "speed_sign"))
-    page.get_by_role("combobox", name="Origin").click()
-    page.get_by_role("option", name="own error").click()
+    choose(page, "Origin", "own error")
     expect(page).to_have_url(re.compile("origin=own"))
     idle(page)
     page.locator("a[data-pair]:has(img)").first.click()

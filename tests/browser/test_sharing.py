@@ -36,7 +36,7 @@ def test_the_report_works_with_no_network_and_prints(new_page, rail_workspace, t
         f"{run.attribution().alpha.iloc[0]:.2f}"
     )
     printed = pypdfium2.PdfDocument(page.pdf(format="A4"))
-    text = "".join(sheet.get_textpage().get_text_range() for sheet in printed)
+    text = " ".join(w for sheet in printed for w in sheet.get_textpage().get_text_range().split())
     assert run.advice().headline in text and "seta run rail" in text and len(printed) <= 8
     assert trouble == []
 

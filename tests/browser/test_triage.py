@@ -88,7 +88,7 @@ def test_the_screen_shows_the_pixels_that_the_model_got(page, visit, workspace):
     expect(page.get_by_alt_text("Difference")).to_be_visible()
 
 
-def test_from_the_grid_to_a_failing_call_and_back(page, new_page, visit, idle, run):
+def test_from_the_grid_to_a_failing_call_and_back(page, new_page, visit, idle, choose, run):
     pairs = run.pairs()
     visit(page, run)
     expect(page.get_by_text(f"{pairs.failed.sum()} pairs of {len(pairs)}")).to_be_visible()
@@ -99,8 +99,7 @@ def test_from_the_grid_to_a_failing_call_and_back(page, new_page, visit, idle, r
     expect(page).to_have_url(re.compile("page=2"))
     expect(page.locator(f"a.card[data-pair='{first}']")).to_have_count(0)
 
-    page.get_by_role("combobox", name="Relation").click()
-    page.get_by_role("option", name="a call raised").click()
+    choose(page, "Relation", "a call raised")
     raised = run.calls().query("status == 'raised'").pair.nunique()
     expect(page.get_by_text(f"{raised} pairs of")).to_be_visible()
     idle(page)

@@ -3,6 +3,7 @@
 import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -37,7 +38,9 @@ def calls(path):
 
 def held_run(project):
     (project.folder / "hold").touch()
-    process = project.start("run", project.write(HELD))
+    # Tests that were started in the background would pass on an ignored Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = project.start("run", project.write(HELD), preexec_fn=listen)
     path = project.run_with_pairs(4)
     return process, path, psutil.Process(process.pid).children(recursive=True)
 

@@ -113,6 +113,7 @@ def test_every_action_refuses_whoever_is_not_an_editor(why, project, monkeypatch
         "inspect": ("outline", settings),
         "forget_inspections": (),
         "save_upload": ([("a.txt", b"a")],),
+        "repeat": (path,),
         "resume": (path,),
         "cancel": (path,),
         "rename": (path, "other"),
