@@ -51,11 +51,12 @@ _HOMES = {
     "run": "execution.starting",
     "show": "tracing.showing",
 }
+_DOCUMENTED_MODULES = ("data", "faulttree", "handover", "limits")
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in __all__:
+        if name not in (*__all__, *_DOCUMENTED_MODULES):
             raise AttributeError(f"module 'seta' has no attribute '{name}'")
         module = import_module(f"seta.{_HOMES.get(name, name)}")
         globals()[name] = getattr(module, name) if name in _HOMES else module

@@ -29,7 +29,7 @@ LABEL_FIELDS = (
     "category_id",
     "name",
 )
-SCORE_FIELDS = ("score", "confidence", "conf")
+_SCORE_FIELDS = ("score", "confidence", "conf")
 _OTHER_LABEL_COLUMNS = ("classes", "class_ids", "pred_classes")
 _CORNER_NAMES = (
     ("xmin", "ymin", "xmax", "ymax"),
@@ -122,7 +122,7 @@ def as_detection(item: Any) -> Detection | None:
     if type(item) in _NEVER_BOXES or (box := as_box(_field(item, BOX_FIELDS))) is None:
         return None
     label = _field(item, LABEL_FIELDS)
-    score = _plain(_field(item, SCORE_FIELDS))
+    score = _plain(_field(item, _SCORE_FIELDS))
     return Detection(box, label, score if isinstance(score, int | float) else None)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 
@@ -186,10 +187,12 @@ def test_a_sparse_tensor_is_an_output_like_any_other(pipeline, run):
 @pytest.mark.parametrize("changed", ["label", "meta"])
 def test_resuming_with_other_labels_or_meta_is_refused(changed, pipeline, run):
     def samples(**fields):
-        return [seta.Sample(1, id="one", **{"label": "a", "meta": {"kit": object()}} | fields)]
+        meta = {"kit": object(), "mask": np.zeros((99, 99))}
+        return [seta.Sample(1, id="one", **{"label": "a", "meta": meta} | fields)]
 
     pipeline.component(name="model", relations=EQUAL)(lambda x: x)
-    first, other = samples(), {"label": "b", "meta": {"kit": 2}}[changed]
+    first = samples()
+    other = {"label": "b", "meta": {"kit": object(), "mask": np.ones((99, 99))}}[changed]
     result = run(pipeline, first, [by_severity])
     with pytest.raises(SetaError, match=f"the {changed} of one"):
         seta.resume(result, pipeline, samples(**{changed: other}), [by_severity], [2])

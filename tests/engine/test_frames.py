@@ -1,5 +1,7 @@
 """Perfect models under flips and shifts, in the forms that real ones answer in."""
 
+from collections import UserDict
+
 import numpy as np
 import pytest
 import torch
@@ -122,3 +124,68 @@ def test_an_output_with_readers_is_not_blamed_for_an_object_out_of_the_picture(p
     )
     pipeline.component(name="each", for_each="found", relations=EQUAL, output=True)(lambda found: 1)
     assert set(run(pipeline, SCENES, ["shift"], [5]).pairs().status) == {"out of frame"}
+
+
+def test_a_hardened_enhancers_picture_is_mapped_for_a_reader_of_the_sample(pipeline, run):
+    @pipeline.component(relations=[relations.close(abs=1, of=np.mean)])
+    def enhancer(image):
+        image[..., 2] = 30 * is_flipped(image)
+        return image
+
+    @pipeline.component(relations=EQUAL)
+    def agrees(image, enhancer):
+        return (image[..., :2] == enhancer[..., :2]).all()
+
+    assert run(pipeline, SCENES, ["flip"]).causes().share.tolist() == [1, 0]
+
+
+def test_boxes_stay_with_the_features_that_came_with_them(pipeline, run):
+    @pipeline.component(relations=[relations.detections(of="found")])
+    def proposals(image):
+        found = [Detection(box, bool(is_flipped(image))) for box, _, _ in objects(image)]
+        return UserDict(found=found, features=image / 1.0)
+
+    @pipeline.component(relations=EQUAL)
+    def head(proposals):
+        return [colour_in(proposals["features"], one.box) for one in proposals["found"]]
+
+    assert run(pipeline, SCENES, ["flip"]).causes().share.tolist() == [1, 0]
+
+
+def test_a_table_of_classes_beside_a_mask_is_not_mirrored(pipeline, run):
+    @pipeline.component(relations=[relations.masks(of="mask"), relations.same_label(of="logits")])
+    def segmenter(image):
+        return {"mask": image[..., 0] > 200, "logits": np.eye(3)[[0, 0]]}
+
+    assert run(pipeline, SCENES, ["flip"]).pairs().failed.tolist() == [False] * 3
+
+
+def test_a_mask_that_cannot_reach_its_reader_mapped_is_refused(pipeline, run):
+    pipeline.component(name="segmenter", relations=[relations.masks(of="scores")])(
+        lambda image: {"scores": image[..., 0] > 200}
+    )
+    pipeline.component(name="reader", relations=EQUAL)(lambda segmenter: 1)
+    with pytest.raises(SetaError, match="a field called mask"):
+        run(pipeline, SCENES, ["flip"])
+
+
+@pytest.mark.parametrize(("corner", "status"), [(3, "out of frame"), (1, "scored")])
+def test_a_patch_of_a_mask_can_leave_the_picture_and_a_speck_does_not_count(
+    corner, status, pipeline, run
+):
+    image = scene(40)
+    for rows in (slice(corner), slice(-corner, None)):
+        image[rows, :corner] = image[rows, -corner:] = 255
+    pipeline.component(name="mask", relations=[relations.masks()])(lambda image: image[..., 0] > 0)
+    pipeline.component(name="reader", relations=EQUAL)(lambda mask: mask.any())
+    assert run(pipeline, [image], ["shift"], [5]).pairs().status.tolist() == [status]
+
+
+def test_items_keep_their_labels_for_alignment_when_of_drops_them(pipeline, run):
+    both = [Detection((40, 0, 80, 20), label) for label in ("car", "truck")]
+    boxes = relations.detections(of=lambda found: [one.box for one in found])
+    pipeline.component(name="found", relations=[boxes])(
+        lambda image: both[:: -1 if is_flipped(image) else 1]
+    )
+    pipeline.component(name="kind", for_each="found", relations=EQUAL)(lambda found: found.label)
+    assert run(pipeline, SCENES, ["flip"]).pairs().failed.tolist() == [False] * 3

@@ -142,3 +142,10 @@ def test_a_first_violator_that_is_as_common_in_passing_pairs_is_not_named(pipeli
     pipeline.main(name="main", relations=EQUAL)(lambda x: (ignored(x), culprit(x))[1])
     advice = run(pipeline, list(range(60))).advice("output")
     assert (advice.components, advice.leaders) == ((), ("ignored",))
+
+
+def test_a_skipped_call_is_put_down_to_the_part_that_should_have_made_it(pipeline, run):
+    tool = pipeline.watch(name="tool", relations=EQUAL)(lambda: 1)
+    agent = pipeline.watch(name="agent", relations=EQUAL)(lambda x: 0 if x % 1 else tool())
+    pipeline.main(name="main", relations=EQUAL)(lambda x: agent(x))
+    assert set(run(pipeline).pairs()["first"]) == {"agent"}

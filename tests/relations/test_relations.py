@@ -305,6 +305,14 @@ def test_an_uncalled_constructor_is_refused(name):
         lambda label, score: (torch.eye(9)[label] * score).max(0),
         lambda label, score: (torch.eye(9)[[label]] * score).topk(2),
         lambda label, score: [label, score],
+        lambda label, score: (score, label),
+        lambda label, score: (np.array([label]), np.array([score])),
+        lambda label, score: (label, np.array([score, 1 - score])),
+        lambda label, score: (torch.eye(9)[label] * score).sort(),
+        lambda label, score: {"index": label, "top_prob": score},
+        lambda label, score: {"name": "photo", "prediction": label, "probability": score},
+        lambda label, score: [(label, score), (int(score * 10) + 10, 0.05)],
+        lambda label, score: {"labels": [1, label], "scores": [score - 0.2, 0.5]},
     ],
 )
 def test_a_class_number_beside_its_score_is_not_taken_for_a_score(form):
@@ -312,9 +320,9 @@ def test_a_class_number_beside_its_score_is_not_taken_for_a_score(form):
     assert not relations.same_label()(form(3, 0.9), form(7, 0.9))
 
 
-def test_a_score_beside_an_unknown_field_is_refused():
+def test_a_score_beside_several_unknown_fields_is_refused():
     with pytest.raises(SetaError, match="of="):
-        relations.same_label()({"winner": 3, "score": 0.9}, {"winner": 7, "score": 0.9})
+        relations.same_label()({"a": 3, "b": 4, "score": 0.9}, {"a": 7, "b": 4, "score": 0.9})
 
 
 @pytest.mark.parametrize(

@@ -93,3 +93,19 @@ def test_it_says_why_there_is_no_data_set(pictures, numbers, tmp_path):
     assert not (tmp_path / "out").exists()
     with pytest.raises(seta.SetaError, match="exists already"):
         export_dataset(pictures(), tmp_path)
+
+
+def test_boxes_that_only_of_can_read_are_not_exported_as_they_stand(tmp_path):
+    def corners(found):
+        return [seta.Detection((x, y, x + w, y + h)) for x, y, w, h in (f["bbox"] for f in found)]
+
+    pipeline = seta.Pipeline("xywh")
+
+    @pipeline.component(relations=[seta.relations.detections(of=corners)])
+    def detector(image):
+        return [] if image.any() else [{"bbox": (10, 20, 40, 30)}]
+
+    black = np.zeros((64, 64, 3), np.uint8)
+    run = seta.run(pipeline, [black], ["brightness"], [5], workspace=tmp_path)
+    made = export_dataset(run, tmp_path / "failures")
+    assert (made.samples, made.model_labelled) == (1, 0)

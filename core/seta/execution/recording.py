@@ -18,7 +18,7 @@ from seta.tracing.context import Context
 from seta.tracing.reference import Reference
 from seta.tracing.replay import Replay
 from seta.tracing.trace import Call, Path, Stage, World
-from seta.values.digest import combine
+from seta.values.digest import combine, digest
 from seta.values.encoding import encode
 from seta.values.kinds import is_image
 
@@ -106,10 +106,10 @@ class SampleRecorder:
                 refer.values[record.digest] = reference.encode()
         if record.cells:
             record.example = {
-                digest: encode(
+                name: encode(
                     value.obj, math.inf if value is context.sample else STORED_OUTPUT_BYTES
                 )
-                for digest, value in refer.optional.items()
+                for name, value in refer.optional.items()
             }
         refer.optional = {}
         record.values = refer.take_values()
@@ -223,7 +223,10 @@ def _without_arrays(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_without_arrays(item) for item in value]
     if b"\0" not in encode(value, 4096):
-        return value if getattr(value, "nbytes", 0) <= 4096 else f"array {tuple(value.shape)}"
+        if getattr(value, "nbytes", 0) <= 4096:
+            return value
+        # The digest lets a resume see that it has changed.
+        return f"array {tuple(value.shape)} #{digest(value).hex()[:8]}"
     return value.tolist() if hasattr(value, "tolist") else type(value).__name__
 
 

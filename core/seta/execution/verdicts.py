@@ -103,7 +103,7 @@ def first_violation(context: Context, world: World) -> First | None:
 
 
 def _first_in_plain_code(context: Context, world: World, main: Step) -> First | None:
-    """A call that is missing or extra before anything has violated is the doing of `main`.
+    """A call that is missing or extra before anything has violated is the doing of its caller.
 
     The two traces may make their calls in different orders, so each is read on its own clock.
     """
@@ -117,16 +117,20 @@ def _first_in_plain_code(context: Context, world: World, main: Step) -> First | 
             earliest_clean = min(earliest_clean, twin_turn)
     earliest = min(violating)[0] if violating else math.inf
     diverging = [
-        (clock[name, path], is_missing, First(main.index, name, path, is_missing))
+        (turn, is_missing, First(_caller(trace, main, turn).index, name, path, is_missing))
         for name, stage in world.items()
-        for paths, clock, limit, is_missing in (
-            (stage.extra, turns, earliest, False),
-            (stage.missing, clean_turns, earliest_clean, True),
+        for paths, trace, clock, limit, is_missing in (
+            (stage.extra, world, turns, earliest, False),
+            (stage.missing, context.clean, clean_turns, earliest_clean, True),
         )
         for path in paths
-        if clock[name, path] < limit
+        if (turn := clock[name, path]) < limit
     ]
     return min(diverging)[2] if diverging else min(violating)[1] if violating else None
+
+
+def _caller(world: World, main: Step, turn: int) -> Step:
+    return world[main.name].calls[()].result.inner[turn].caller or main
 
 
 def _turns(world: World, main: Step) -> dict[tuple[str, Path], int]:

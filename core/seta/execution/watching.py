@@ -4,6 +4,7 @@ import inspect
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from seta.errors import SetaError
@@ -18,6 +19,8 @@ from seta.tracing.showing import collecting
 from seta.tracing.trace import NOTHING, Result, Value, Watched
 from seta.values.copying import isolated
 from seta.values.encoding import Unstored
+
+_running: ContextVar[Step | None] = ContextVar("running", default=None)
 
 
 class Watcher:
@@ -62,6 +65,7 @@ class Watcher:
             result = function(*args, **kwargs)
             return iter(list(result)) if inspect.isgenerator(result) else result
 
+        caller, token = _running.get(), _running.set(step)
         with collecting() as shown:
             try:
                 result = with_retries(step.component, attempt)
@@ -74,9 +78,10 @@ class Watcher:
                 fault = fault_of(error)
                 raise
             finally:
+                _running.reset(token)
                 seen = {name: Value(value) for name, value in shown.items()}
                 outcome = Result(output, fault, time.perf_counter() - began, seen)
-                self.calls.append(Watched(step, key, inputs, outcome))
+                self.calls.append(Watched(step, caller, key, inputs, outcome))
 
     def _snapshot(self, name: str, value: Any) -> Value:
         """Models that are passed around as arguments are named, not copied."""

@@ -34,6 +34,8 @@ _NAMED_OTHERWISE = {
     "boxes": re.compile("score|prob|logit|conf|embed|feat|vector|colou?r|label|class|count|point"),
     "masks": re.compile("score|conf|embed|feat|vector|colou?r|point"),
 }
+# Alone, these may be a segmenter's maps. Beside a mask, they are a table of classes.
+_CLASS_SCORES = re.compile("(?!.*(mask|seg|map)).*(logit|prob).*")
 
 
 def fields_of(value: Any) -> Mapping[Any, Any] | None:
@@ -104,7 +106,10 @@ class Rewriter:
 
     def _record(self, value: Any, fields: Mapping[Any, Any], kind: Geometry | None) -> Any:
         changes = {}
+        has_mask = any(_NAMED_AS["masks"].search(str(name).lower()) for name in fields)
         for name, old in fields.items():
+            if has_mask and _CLASS_SCORES.fullmatch(str(name).lower()):
+                continue
             if name in (*BOX_FIELDS, "boxes"):
                 new = self.rewrite(old, "boxes")
             else:

@@ -91,6 +91,9 @@ def _clean_boxes(detail: PairDetail) -> list[tuple[Detection, dict[str, Any]]] |
     """Those of the first component that gives boxes; a later one would repeat or refine them."""
     calls = [c for c in detail.calls if c.node.geometry in WITH_BOXES and c.clean]
     outputs = [c.clean.output for c in calls if c.clean and c.node.name == calls[0].node.name]
+    items = (item for one in outputs for item in (one if isinstance(one, list) else [one]))
+    if calls and calls[0].node.converts_boxes and not all(isinstance(i, Detection) for i in items):
+        return None
     found = [as_detections(output) for output in outputs]
     if not found or None in found:
         return None

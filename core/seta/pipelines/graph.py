@@ -28,6 +28,8 @@ class Node:
     uses: tuple[str, ...]
     description: str
     code_digest: str
+    # A function in `of=` reads its boxes, so the stored outputs may hold them in another form.
+    converts_boxes: bool = False
 
 
 @dataclass(frozen=True)

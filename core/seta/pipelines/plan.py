@@ -275,6 +275,7 @@ def _node(pipeline: Pipeline, step: Step, output: bool) -> Node:
         criteria=step.criteria,
         resources=step.resources,
         geometry=step.geometry,
+        converts_boxes=any(r.geometry == "boxes" and r.users_code for r in component.relations),
         role=component.role,
         uses=component.uses,
         description="" if component.submodule else first_line(component.function),

@@ -7,7 +7,7 @@ from typing import Any
 from seta.detection import Detection, as_detection, as_detections, match
 from seta.geometry import Frame, move
 from seta.pipelines.plan import Step
-from seta.relations.base import WITH_BOXES
+from seta.relations.base import WITH_BOXES, Relation
 from seta.store.records import RELATION_ERROR
 from seta.tracebacks import summarise, users_traceback
 from seta.tracing.context import Context
@@ -79,17 +79,19 @@ def _align_picked(
     for relation in producer.component.relations:
         if relation.geometry != "boxes" or relation.part is None:
             continue
-        # A record's own label helps to match it, and a field's name would drop that.
-        if not relation.users_code and all(as_detection(item.obj) for item in clean):
-            continue
         before, after = (
-            [_only(as_detections(picked(relation, [item.obj]))) for item in side]
-            for side in (clean, perturbed)
+            [_picked_box(relation, i.obj) for i in side] for side in (clean, perturbed)
         )
         after = move(after, back, None) if back else after
         if (pairs := _align_boxes(before, after, min_iou, as_detection)) is not None:
             return pairs
     return None
+
+
+def _picked_box(relation: Relation, item: Any) -> Detection | None:
+    """With the item's own label, if `of=` leaves that out."""
+    found, own = _only(as_detections(picked(relation, [item]))), as_detection(item)
+    return Detection(found.box, own.label) if found and own and found.label is None else found
 
 
 def _align_items(

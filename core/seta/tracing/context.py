@@ -10,6 +10,7 @@ from seta.pipelines.plan import Plan, Step
 from seta.tracing.trace import Call, Job, Path, Request, Subject, Value, World
 from seta.values.copying import isolated
 from seta.values.digest import combine
+from seta.values.kinds import is_image
 
 Wanted = tuple[Path, dict[str, Value], bool]
 
@@ -66,10 +67,13 @@ class Context:
         step = self.plan.steps[producer]
         if self.frame is None or call.moved == moved or not step.depends_on_sample:
             return value
-        key = (value.digest, moved, step.geometry, clip)
+        size = self.frame.height, self.frame.width
+        # A whole picture, as an enhancer gives, moves as a mask does.
+        kind = "masks" if is_image(value.obj) and value.obj.shape[:2] == size else step.geometry
+        key = (value.digest, moved, kind, clip)
         if key not in self._moves:
             frame = self.frame if moved else self.frame.inverse()
-            mapped = move(value.obj, frame, step.geometry, clip=clip)
+            mapped = move(value.obj, frame, kind, clip=clip)
             self._moves[key] = value if mapped is value.obj else Value(mapped)
         return self._moves[key]
 

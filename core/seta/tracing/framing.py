@@ -2,18 +2,27 @@
 
 from typing import Any
 
-from seta.detection import OUT_OF_VIEW, as_detections
+import numpy as np
+
+from seta.detection import OUT_OF_VIEW, Detection, as_detections
 from seta.geometry import Frame, comparable, move
+from seta.geometry.rewriting import fields_of
 from seta.pipelines.plan import Step
 from seta.relations.base import Relation
+from seta.relations.reading import numeric_array, same
 from seta.store.records import OUT_OF_FRAME, RELATION_ERROR
 from seta.tracing.context import Context
 from seta.tracing.trace import Unscored
 from seta.values.copying import isolated
+from seta.values.kinds import is_picture, is_tensor
 
 UNPICKABLE = object()
 # Whole numbers are rounded when they are mapped.
 _ROUNDING = 1.0
+# Rows of boxes are narrower than this.
+_SMALLEST_SIDE = 8
+# A smaller part of a mask is noise, which real segmenters leave along every border.
+_SPECK = 0.0005
 
 
 def picked(relation: Relation, output: Any) -> Any:
@@ -26,34 +35,75 @@ def picked(relation: Relation, output: Any) -> Any:
         return UNPICKABLE
 
 
+def holds_pixels(value: Any) -> bool:
+    """A picture or a feature map, alone or in a list or record."""
+    if is_tensor(value) or isinstance(value, np.ndarray):
+        return sum(side >= _SMALLEST_SIDE for side in value.shape) >= 2
+    if (fields := fields_of(value)) is not None:
+        value = list(fields.values())
+    return any(map(holds_pixels, value)) if isinstance(value, list | tuple) else is_picture(value)
+
+
 def require_judgeable(context: Context, frame: Frame) -> None:
     for step in filter(context.plan.is_read, context.plan.steps.values()):
-        for relation in (one for one in step.component.relations if one.geometry == "boxes"):
+        for relation in (one for one in step.component.relations if one.geometry):
             for call in context.clean[step.name].calls.values():
-                _require_in_view(step, picked(relation, call.result.output.obj), frame)
+                output = call.result.output.obj
+                # If an object has left the picture, the right answer downstream has changed too.
+                loses = _loses_a_box if relation.geometry == "boxes" else _loses_a_blob
+                if loses(picked(relation, output), frame):
+                    reason = f"An object that '{step.name}' found was moved out of the picture"
+                    raise Unscored(OUT_OF_FRAME, reason)
                 if relation.part and not context.plan.main:
-                    _require_movable(step, relation, call.result.output.obj, frame)
+                    _require_movable(step, relation, output, frame)
 
 
-def _require_in_view(step: Step, boxes: Any, frame: Frame) -> None:
-    """If an object has left the picture, the right answer downstream has changed too."""
+def _loses_a_box(boxes: Any, frame: Frame) -> bool:
     visible = as_detections(comparable(boxes, move(boxes, frame, "boxes"), frame, "boxes")[0])
-    if any(detection.box == OUT_OF_VIEW for detection in visible or ()):
-        reason = f"An object that '{step.name}' found was moved out of the picture"
-        raise Unscored(OUT_OF_FRAME, reason)
+    return any(detection.box == OUT_OF_VIEW for detection in visible or ())
+
+
+def _loses_a_blob(masks: Any, frame: Frame) -> bool:
+    from scipy import ndimage
+
+    whole = numeric_array(masks)
+    if whole is None or whole.ndim < 2 or not whole.size:
+        return False
+    whole = whole.squeeze() > 0.5
+    if whole.ndim < 2 or min(whole.shape[-2:]) < _SMALLEST_SIDE:
+        return False
+    everything = np.ones(whole.shape[-2:], bool)
+    visible = comparable(everything, everything, frame, "masks")[0]
+    for layer in whole.reshape(-1, *everything.shape):
+        blobs, count = ndimage.label(layer)
+        sizes, kept = (np.bincount(b.ravel(), None, count + 1)[1:] for b in (blobs, blobs[visible]))
+        if ((kept == 0) & (sizes >= _SPECK * layer.size)).any():
+            return True
+    return False
 
 
 def _require_movable(step: Step, relation: Relation, output: Any, frame: Frame) -> None:
-    """Replay hands readers the whole output, mapped. Boxes that only `of=` finds would stay."""
-    expected = as_detections(move(picked(relation, output), frame, "boxes")) or []
-    found = as_detections(picked(relation, move(output, frame, step.geometry))) or []
-    if len(found) != len(expected) or any(
-        abs(a - b) > _ROUNDING
-        for one, other in zip(found, expected, strict=True)
-        for a, b in zip(one.box, other.box, strict=True)
-    ):
+    """Replay hands readers the whole output, mapped. What only `of=` finds would stay behind."""
+    part = picked(relation, output)
+    expected = move(part, frame, relation.geometry)
+    found = picked(relation, move(output, frame, step.geometry))
+    if relation.geometry == "boxes":
+        follows = _same_boxes(as_detections(expected) or [], as_detections(found) or [])
+        remedy = "Return seta.Detection(box, label, score) for each object."
+    else:
+        follows = same(*(comparable(part, one, frame, "masks")[1] for one in (expected, found)))
+        remedy = "Return the mask itself, or a dict or dataclass with a field called mask."
+    if not follows:
         raise Unscored(
             RELATION_ERROR,
-            f"Only of= can find the boxes of '{step.name}', so its readers cannot follow a flip, "
-            "shift or rotation. Return seta.Detection(box, label, score) for each object.",
+            f"Only of= can find the {relation.geometry} of '{step.name}', so its readers cannot "
+            f"follow a flip, shift or rotation. {remedy}",
         )
+
+
+def _same_boxes(first: list[Detection], second: list[Detection]) -> bool:
+    return len(first) == len(second) and not any(
+        abs(a - b) > _ROUNDING
+        for one, other in zip(first, second, strict=True)
+        for a, b in zip(one.box, other.box, strict=True)
+    )

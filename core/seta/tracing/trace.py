@@ -61,7 +61,10 @@ class Result:
 
 @dataclass(slots=True, eq=False)
 class Watched:
+    """`caller` is the watched part that made this call, if the main function did not."""
+
     step: Step
+    caller: Step | None
     key: Any
     inputs: dict[str, Value]
     result: Result

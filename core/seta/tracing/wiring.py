@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from seta.limits import FAN_OUT_PER_PAIR
 from seta.pipelines.plan import Link, Step
+from seta.relations.base import WITH_MASKS
 from seta.store.records import OVER_LIMIT
 from seta.tracing.context import Context, Wanted
+from seta.tracing.framing import holds_pixels
 from seta.tracing.trace import NOTHING, Call, Path, Stage, Unscored, Value, World
 from seta.values.copying import isolated
-from seta.values.kinds import holds_pixels
 
 
 def sources(link: Link, path: Path, stage: Stage) -> list[Call]:
@@ -109,11 +110,12 @@ def inputs_at(context: Context, step: Step, path: Path, world: World) -> Wanted:
 
 
 def _reads_only_unmoved_pictures(context: Context, step: Step, path: Path, world: World) -> bool:
-    """A hardened enhancer gives the clean picture. That cannot be mapped, so boxes must suit it."""
+    """A hardened backbone gives clean features. Those are not mapped, so boxes must suit them."""
     moved = [
         call.moved
         for link in step.links
-        if (producer := context.plan.steps[link.name]).depends_on_sample and not producer.geometry
+        if (producer := context.plan.steps[link.name]).depends_on_sample
+        and producer.geometry not in WITH_MASKS
         for call in sources(link, path, world[link.name])
         if holds_pixels(call.result.output.obj)
     ]

@@ -4,8 +4,6 @@ import sys
 from typing import Any
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes})
-# Rows of boxes are narrower than this.
-_SMALLEST_SIDE = 8
 
 
 def is_tensor(value: Any) -> bool:
@@ -30,12 +28,3 @@ def is_image(value: Any) -> bool:
     """An H×W×3 `uint8` array."""
     shape: Any = getattr(value, "shape", ())
     return len(shape) == 3 and shape[2] == 3 and str(getattr(value, "dtype", "")) == "uint8"
-
-
-def holds_pixels(value: Any) -> bool:
-    """A picture or a feature map, alone or in a list or dict."""
-    if isinstance(value, dict | list | tuple):
-        return any(map(holds_pixels, value.values() if isinstance(value, dict) else value))
-    is_array = is_tensor(value) or hasattr(value, "__array_interface__")
-    sides = getattr(value, "shape", ()) if is_array else ()
-    return is_picture(value) or sum(side >= _SMALLEST_SIDE for side in sides) >= 2
