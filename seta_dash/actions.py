@@ -12,6 +12,7 @@ from seta.errors import SetaError
 from seta.store import workspace as workspaces
 from seta.store.database import SUFFIX
 from seta.store.header import read_header
+from seta.store.records import Condition
 from seta.store.settings import Settings
 from seta_dash import launching, uploads
 from seta_dash.access import require_editor
@@ -20,19 +21,20 @@ from seta_dash.confinement import confined, run_path
 from seta_dash.inspection import asking
 
 
-def launch(name: str, settings: Settings, note: str = "") -> Path:
+def launch(
+    name: str, settings: Settings, note: str = "", conditions: Sequence[Condition] = ()
+) -> Path:
     require_editor()
     config = load_config()
     settings = confined(settings, config)
     asking.end_trials()
-    return launching.launch(config.workspace, name, settings, note)
+    return launching.launch(config.workspace, name, settings, note, conditions)
 
 
 def repeat(path: Path) -> Path:
     """An extended run may not have every perturbation at every severity, so conditions go too."""
-    header, config = read_header(_editable(path)), load_config()
-    settings = confined(header.settings, config)
-    return launching.launch(config.workspace, header.name, settings, conditions=header.conditions)
+    header = read_header(_editable(path))
+    return launch(header.name, header.settings, conditions=header.conditions)
 
 
 def inspect(question: asking.Question, settings: Settings) -> asking.Inquiry:
