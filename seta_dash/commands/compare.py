@@ -22,7 +22,7 @@ def compare(
     from seta.analysis import comparison
     from seta_dash.reports import changes
     from seta_dash.reports.markdown import comparison_markdown
-    from seta_dash.reports.terminal import _grid, plain_console, printable
+    from seta_dash.reports.terminal import plain_console, printable, text_table
 
     if as_json and markdown:
         raise SetaError("--json and --markdown cannot be printed together. Choose one.")
@@ -36,6 +36,6 @@ def compare(
         console = plain_console()
         console.print(printable(f"Before: {paths[0]}\nAfter:  {paths[1]}\n"), soft_wrap=True)
         for sheet in changes.sheets(found):
-            console.print(_grid(sheet.title, list(sheet.columns), list(map(list, sheet.rows))))
+            console.print(text_table(sheet.title, list(sheet.columns), list(map(list, sheet.rows))))
             console.print()
         console.print(printable(found), soft_wrap=True)

@@ -76,7 +76,7 @@ def _grids(results: Results, failure: str) -> Iterator[Grid]:
     yield _attribution(table, failure)
     rows = rate_rows(results, table)
     shown = [column for column in _RATE_COLUMNS if any(column in row for row in rows.values())]
-    yield _grid(
+    yield text_table(
         "Rates",
         ["component", *(_RATE_COLUMNS[column] for column in shown)],
         [
@@ -106,7 +106,7 @@ def _attribution(table: Table, failure: str) -> Grid:
             row += [_interval(cause.share), percent(cause.fixed_alone)]
     outputs = listed([node.name for node in table.graph.nodes if node.output], "or")
     judged = "any component" if failure == "any" else outputs
-    grid = _grid(
+    grid = text_table(
         f"Attribution; a pair fails when {judged} is out of spec",
         columns,
         rows,
@@ -129,10 +129,10 @@ def _conditions(table: Table, failure: str) -> Grid:
     levels = sorted({condition.severity for condition in table.conditions})
     names = dict.fromkeys(condition.perturbation for condition in table.conditions)
     rows = [[name, *(cells.get((name, level), "") for level in levels)] for name in names]
-    return _grid("Failed pairs by severity", ["perturbation", *map(str, levels)], rows)
+    return text_table("Failed pairs by severity", ["perturbation", *map(str, levels)], rows)
 
 
-def _grid(title: str, columns: list[str], rows: list[list[Any]]) -> Grid:
+def text_table(title: str, columns: list[str], rows: list[list[Any]]) -> Grid:
     grid = Grid(
         title=printable(title),
         box=box.SIMPLE_HEAD,

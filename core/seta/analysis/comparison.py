@@ -12,7 +12,7 @@ from seta.analysis.causes import pair_shares
 from seta.analysis.enrichment import holm
 from seta.analysis.pairing import Caveat, Pairing, pair_up
 from seta.analysis.phrasing import counted, listed, percent
-from seta.analysis.resampling import Estimate, _critical, _resampled, p_value
+from seta.analysis.resampling import Estimate, critical_value, p_value, resampled_ratios
 from seta.analysis.results import Results
 from seta.analysis.run import Run
 from seta.analysis.table import Array, Table
@@ -199,14 +199,14 @@ def _components(pairing: Pairing, failure: str) -> dict[str, dict[str, Change]]:
 def _changes(table: Table, before: tuple[Array, Array], after: tuple[Array, Array]) -> list[Change]:
     """The difference of two ratios for each column. Both sides see the same resamples."""
     (old, old_draws, old_groups), (new, new_draws, new_groups) = (
-        _resampled(table, *side) for side in (before, after)
+        resampled_ratios(table, *side) for side in (before, after)
     )
     changes = []
     for column, draws in enumerate((new_draws - old_draws).T):
         groups = min(old_groups[column], new_groups[column])
         difference, value = None, round(new[column] - old[column], 14) + 0.0
         if groups > 1:
-            tail = NormalDist().cdf(-_critical(groups))
+            tail = NormalDist().cdf(-critical_value(groups))
             low, high = np.nanquantile(draws, [tail, 1 - tail]).round(14).tolist()
             difference = Estimate(value, min(low, value), max(high, value))
         elif groups:

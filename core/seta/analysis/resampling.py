@@ -47,7 +47,7 @@ def ratios(table: Table, above: Array, below: Array) -> list[Estimate]:
 
     The percentiles are widened as a t interval is, since plain ones run narrow on few samples.
     """
-    value, draws, groups = _resampled(table, above, below)
+    value, draws, groups = resampled_ratios(table, above, below)
     estimates, scale = [], _group_size(table)
     for point, column, count in zip(value, draws.T, groups, strict=True):
         column = column[~np.isnan(column)]
@@ -56,7 +56,7 @@ def ratios(table: Table, above: Array, below: Array) -> list[Estimate]:
                 Estimate(point, *((min(point, 0.0), max(point, 1.0)) if count else (0.0, 0.0)))
             )
             continue
-        tail = _NORMAL.cdf(-_critical(count))
+        tail = _NORMAL.cdf(-critical_value(count))
         low, high = np.quantile(column, [tail, 1 - tail])
         estimates.append(_with_room(Estimate(point, float(low), float(high)), count * scale))
     return estimates
@@ -68,7 +68,7 @@ def rates(table: Table, hits: Array, trials: Array | None = None) -> list[Estima
     The resampled variance gives an effective number of trials for a Wilson interval, which stays
     sound near 0 and 1, where a percentile interval shrinks to nothing.
     """
-    value, draws, groups = _resampled(
+    value, draws, groups = resampled_ratios(
         table, hits, np.ones(len(table)) if trials is None else trials
     )
     seen = ~np.isnan(draws)
@@ -111,7 +111,9 @@ def samples_to_settle(
     return max(1, math.ceil(len(table.sample_starts) * (k[is_short].max(initial=1) - 1)))
 
 
-def _resampled(table: Table, above: Array, below: Array) -> tuple[list[float], Array, list[int]]:
+def resampled_ratios(
+    table: Table, above: Array, below: Array
+) -> tuple[list[float], Array, list[int]]:
     """The ratios, their resampled values, and how many samples or groups stand behind each.
 
     That is Kish's effective number: 30 samples of which 8 carry most of the weight are about 10.
@@ -150,7 +152,7 @@ def _wilson(p: float, variance: float, groups: int, samples: float) -> Estimate:
     if not is_extreme and variance < 1e-20:
         return Estimate(p, p, p)
     trials = samples if is_extreme else p * (1 - p) / variance
-    pull = _critical(groups) ** 2 / trials
+    pull = critical_value(groups) ** 2 / trials
     middle = (p + pull / 2) / (1 + pull)
     half = math.sqrt(pull * (max(p * (1 - p), 0) + pull / 4)) / (1 + pull)
     return Estimate(
@@ -158,7 +160,7 @@ def _wilson(p: float, variance: float, groups: int, samples: float) -> Estimate:
     )
 
 
-def _critical(count: int) -> float:
+def critical_value(count: int) -> float:
     """Student's 97.5% point (a Cornish-Fisher series), times the bootstrap's own shortfall."""
     z, freedom = _NORMAL.inv_cdf(0.975), count - 1
     t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
