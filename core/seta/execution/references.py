@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from json.encoder import encode_basestring_ascii as _quoted
 
 from seta.limits import STORED_OUTPUT_BYTES
 from seta.store.records import THE_SAMPLE, WITHHELD
@@ -45,15 +44,9 @@ class References:
     def to_each(
         self, values: Mapping[str, Value], sample: Value, optional: bool = False
     ) -> str | None:
-        if not values:
-            return None
         refer = self.to_optional if optional else self.to
-        # The same as json.dumps of a dict, which costs more than a trivial component's call.
-        entries = [
-            f"{_quoted(name)}: {_quoted(THE_SAMPLE if value is sample else refer(value))}"
-            for name, value in values.items()
-        ]
-        return f"{{{', '.join(entries)}}}"
+        named = {name: THE_SAMPLE if v is sample else refer(v) for name, v in values.items()}
+        return json.dumps(named) if named else None
 
     def to_fault(self, fault: Fault | None) -> str | None:
         if fault is None:
