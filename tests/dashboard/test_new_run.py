@@ -43,7 +43,7 @@ def test_varying_a_run_starts_from_all_its_settings(page, tmp_path, monkeypatch)
     )
     launched = []
 
-    def launch(workspace, name, settings, note):
+    def launch(workspace, name, settings, note, conditions):
         launched.append((name, settings))
         raise InterruptedError
 
