@@ -13,7 +13,7 @@ from seta.analysis.results import Results
 from seta.analysis.scores import is_low_confidence
 from seta.execution.launching import launch
 from seta.store.header import read_header
-from seta_dash.first_run import FIRST_RUN
+from seta_dash.settings.first_run import FIRST_RUN
 
 
 def main():

@@ -19,7 +19,7 @@ from seta.analysis.resampling import rate, rates
 from seta.analysis.scores import is_low_confidence, scores
 from seta.analysis.table import Table
 from seta.execution.sampling import SCREENING_FACTOR, Screening
-from seta.games import Game, Leaf
+from seta.games.trees import Game, Leaf
 from seta.pipelines.graph import ComponentInfo, Graph
 from seta.store.records import Condition, Count, pair_id
 

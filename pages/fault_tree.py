@@ -4,7 +4,7 @@ import streamlit as st
 
 from seta.analysis import Selection
 from seta_dash.charts.theme import component_colours
-from seta_dash.tree_study import PLACEHOLDERS, class_title, plain_reading
+from seta_dash.charts.tree_study import PLACEHOLDERS, class_title, plain_reading
 from seta_dash.widgets.controls import switch
 from seta_dash.widgets.fault_tree.prediction import show_measured_cut_sets, show_prediction
 from seta_dash.widgets.fault_tree.source import (

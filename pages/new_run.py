@@ -6,11 +6,11 @@ import streamlit as st
 
 from seta.inspection import Outline
 from seta.store import Settings
-from seta_dash import actions
-from seta_dash.access import require_editor
-from seta_dash.config import load_config
-from seta_dash.glossary import HELP
-from seta_dash.pipeline_names import INSTALL_SAMPLES, missing_modules, pipeline_reference
+from seta_dash.hosting import actions
+from seta_dash.hosting.access import require_editor
+from seta_dash.panels.glossary import HELP
+from seta_dash.settings.config import load_config
+from seta_dash.settings.pipeline_names import INSTALL_SAMPLES, missing_modules, pipeline_reference
 from seta_dash.widgets.clicks import once
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.loaded_runs import results_of

@@ -6,7 +6,7 @@ from seta.analysis import counted, flows, mildest
 from seta.pair_filters import selected_rows
 from seta_dash.charts.marks import Mark, within
 from seta_dash.charts.routing import divergence_rate, flow_figure, flow_mark, tabulated
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.controls import pick_perturbations, switch
 from seta_dash.widgets.gallery import show_examples
 from seta_dash.widgets.linked_numbers import (

@@ -5,10 +5,10 @@ from math import ceil
 import streamlit as st
 
 from seta.store import FINISHED, list_runs
-from seta_dash import actions
-from seta_dash.access import can_edit
-from seta_dash.config import load_config
-from seta_dash.first_run import FIRST_RUN
+from seta_dash.hosting import actions
+from seta_dash.hosting.access import can_edit
+from seta_dash.settings.config import load_config
+from seta_dash.settings.first_run import FIRST_RUN
 from seta_dash.widgets.clicks import once
 from seta_dash.widgets.navigation import ADVISED, go, page_link, param, set_params
 from seta_dash.widgets.run_cards import show_open_dialog, show_run, show_unreadable

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
 from seta_dash.widgets import severity
 from seta_dash.widgets.controls import show_tabs
 from seta_dash.widgets.linked_numbers import stop_if_empty

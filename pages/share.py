@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from seta_dash.access import can_edit
+from seta_dash.hosting.access import can_edit
 from seta_dash.widgets import share
 from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.navigation import failure

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from seta.analysis.compare.comparison import compare
     from seta.analysis.compare.gate import gate
     from seta.analysis.run import Run, open_run
+    from seta.boxes.detection import Detection
     from seta.data import load_samples
-    from seta.detection import Detection
     from seta.execution.starting import resume, run
     from seta.perturbations.seeded import perturb
     from seta.pipelines.definition import Pipeline
@@ -42,7 +42,7 @@ __all__ = [
 
 # Names are imported on first use, so that `seta --help` does not wait for NumPy.
 _HOMES = {
-    "Detection": "detection",
+    "Detection": "boxes.detection",
     "Pipeline": "pipelines.definition",
     "Run": "analysis.run",
     "compare": "analysis.compare.comparison",

@@ -12,7 +12,7 @@ from seta.faulttree import Calibration, Solution
 from seta_dash.charts.bars import bar_figure
 from seta_dash.charts.marks import ALARM, CALM, NEUTRAL, Mark, axis, figure_of, ink, pointing
 from seta_dash.charts.theme import plotly_text
-from seta_dash.tree_study import chance
+from seta_dash.charts.tree_study import chance
 
 IMPORTANCE = {
     "fussell_vesely": ("Fussell–Vesely", "The share of the risk that goes if the event does."),

@@ -47,7 +47,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of 
 
 
 def workspace_of(given: Path | None) -> Path:
-    from seta_dash.config import load_config
+    from seta_dash.settings.config import load_config
 
     return load_config().workspace if given is None else Path(given).expanduser()
 
@@ -77,7 +77,7 @@ def find_path(reference: str, workspace: Path | None = None) -> Path:
 def weights_of(given: list[str] | None) -> dict[str, float]:
     """The flag's, or else those in seta.toml."""
     from seta.analysis import parse_weights
-    from seta_dash.config import load_config
+    from seta_dash.settings.config import load_config
 
     return parse_weights(given) if given else load_config().weights
 

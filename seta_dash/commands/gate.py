@@ -52,10 +52,10 @@ def gate(
 ) -> None:
     """Hold a run to limits, and exit 1 if it breaks one. Flags override [gate] in seta.toml."""
     import seta
-    from seta_dash.config import load_config
     from seta_dash.reports.formats import encoded, save
     from seta_dash.reports.junit import junit_xml
     from seta_dash.reports.terminal import printable
+    from seta_dash.settings.config import load_config
 
     stored = load_config().gate
     against = stored.baseline if baseline is None else baseline
@@ -89,7 +89,7 @@ def _rate(flag: str, given: str | None, stored: float | None) -> float | None:
 
 
 def _parsed(flag: str, text: str) -> float:
-    from seta_dash.config_values import as_rate
+    from seta_dash.settings.config_values import as_rate
 
     try:
         return as_rate(text)

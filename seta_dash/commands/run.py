@@ -93,8 +93,8 @@ def run(
     from seta.perturbations import as_setting, parse_severities
     from seta.store import Settings, create
     from seta_dash.commands.progress import foreground
-    from seta_dash.config import load_config
-    from seta_dash.pipeline_names import pipeline_reference
+    from seta_dash.settings.config import load_config
+    from seta_dash.settings.pipeline_names import pipeline_reference
 
     config = load_config()
     weights_of(weights)  # A slip in them must not wait for the end of the run.

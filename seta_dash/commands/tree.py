@@ -20,7 +20,7 @@ from seta_dash.commands.common import (
 )
 
 if TYPE_CHECKING:
-    from seta_dash.tree_study import Study, Trees
+    from seta_dash.charts.tree_study import Study, Trees
 
 
 class Table(StrEnum):
@@ -70,9 +70,9 @@ def tree(
     """Solve fault trees: top probability, minimal cut sets and importance."""
     from seta import faulttree
     from seta.analysis import open_run, weights_note
+    from seta_dash.charts.tree_study import Study, read_study
     from seta_dash.reports.terminal import printable
     from seta_dash.reports.tree_text import as_records, as_text, tree_json, tree_table, tree_text
-    from seta_dash.tree_study import Study, read_study
 
     filters = {
         "failure": failure,
@@ -145,7 +145,7 @@ def _export(
     study: Study, trees: Trees, path: Path, table: Table | None, limit: int, source: Path
 ) -> None:
     from seta import faulttree
-    from seta.spreadsheet import to_csv
+    from seta.formats.spreadsheet import to_csv
     from seta_dash.reports.tree_text import main_tree, tree_table
 
     path, suffix = path.expanduser(), path.suffix.lower()

@@ -29,8 +29,8 @@ def ui(
     browser: Annotated[bool, Option(help="Open a browser, where there is a screen.")] = True,
 ) -> None:
     """Open the dashboard."""
-    from seta_dash.config import load_config
-    from seta_dash.pipeline_names import pipeline_reference
+    from seta_dash.settings.config import load_config
+    from seta_dash.settings.pipeline_names import pipeline_reference
 
     if pipelines:
         offers = [pipeline_reference(one).removeprefix("seta_samples.") for one in pipelines]

@@ -5,7 +5,7 @@ from markupsafe import Markup
 from seta.analysis import Brief
 from seta.pipelines import Graph
 from seta_dash.charts.theme import component_colours
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
 from seta_dash.panels.markup import tag
 
 _ORIGINS = {

@@ -8,9 +8,9 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from seta.faulttree import FaultTree, Gate, Solution
+from seta_dash.charts.tree_study import chance
 from seta_dash.panels.markup import Content, joined, tag
 from seta_dash.panels.tree_outline import Branch, is_chain, is_inner
-from seta_dash.tree_study import chance
 
 EVIDENCE = {
     "measured": "counted in this run",

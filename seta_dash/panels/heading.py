@@ -6,10 +6,10 @@ from markupsafe import Markup
 
 from seta.analysis import Brief, PairDetail, Results
 from seta.store import SCORED
-from seta_dash.glossary import HELP
 from seta_dash.panels.badges import badge, sample_title, verdict_badge
 from seta_dash.panels.calls import error_view
 from seta_dash.panels.cards import fault_line, remark_badges
+from seta_dash.panels.glossary import HELP
 from seta_dash.panels.markup import note, tag
 from seta_dash.panels.text_diff import shortened
 from seta_dash.panels.values import as_text

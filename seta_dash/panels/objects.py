@@ -8,8 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from seta import SetaError
-from seta.box_matching import iou, match, same_labels
-from seta.detection import (
+from seta.boxes.detection import (
     OUT_OF_VIEW,
     Box,
     Detection,
@@ -18,6 +17,7 @@ from seta.detection import (
     as_detections,
     items_of,
 )
+from seta.boxes.matching import iou, match, same_labels
 from seta.geometry import Frame, comparable
 from seta.relations import Criterion
 from seta_dash.panels.markup import joined, note, tag

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from PIL import Image, ImageDraw
 
 from seta import Video
-from seta.detection import Detection
+from seta.boxes.detection import Detection
 from seta.kinds import encoded
 from seta.relations import WITH_BOXES
 from seta_dash.panels.markup import data_uri, joined, tag

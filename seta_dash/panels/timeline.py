@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from seta.analysis import AlignedCall, PairDetail, Side
-from seta.detection import Detection
+from seta.boxes.detection import Detection
+from seta.boxes.tracks import Agreement, Timeline, agreement, as_timeline, is_one_frame, track_boxes
 from seta.geometry import Frame, move
-from seta.tracks import Agreement, Timeline, agreement, as_timeline, is_one_frame, track_boxes
 
 _USUAL_MATCH = 0.5
 

@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from seta.analysis import counted
-from seta.tracks import Timeline
+from seta.boxes.tracks import Timeline
 from seta_dash.panels.comparison import is_same
 from seta_dash.panels.markup import joined, note, tag
 from seta_dash.panels.timeline import Tracks

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from seta.detection import Detection
+from seta.boxes.detection import Detection
 from seta.store import NOT_KEPT
 from seta.values import Fields, Unstored
 from seta_dash.panels.images import MOST_PIXELS, as_pixels, image_view, stride_for

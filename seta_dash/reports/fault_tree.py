@@ -7,10 +7,10 @@ from seta.analysis import Results, Selection, percent
 from seta.faulttree import Calibration, calibrate, role_model, solve
 from seta_dash.charts.fault_tree import IMPORTANCE, checks, cut_set_marks, verdict_of
 from seta_dash.charts.theme import component_colours
+from seta_dash.charts.tree_study import PLACEHOLDERS, Study, chance, class_title
 from seta_dash.panels.fault_tree import Drawing, legend, styled, text_table
 from seta_dash.panels.markup import Content, note, tag
 from seta_dash.panels.tree_outline import in_pieces, opened_to_fit, outline
-from seta_dash.tree_study import PLACEHOLDERS, Study, chance, class_title
 
 _ROWS, _LISTED = 80, 8
 # Of the report's 960 pixels. The rest is for the events, whose names can wrap.

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from seta.analysis import Results, calls_frame, load_remarks, pairs_frame
-from seta.spreadsheet import to_csv
+from seta.formats.spreadsheet import to_csv
 from seta.store import storable
 from seta.values import plain
 

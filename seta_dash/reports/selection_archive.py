@@ -14,9 +14,9 @@ import pandas as pd
 
 from seta import SetaError
 from seta.analysis import Results, Selection, clean_sample, load_remarks, pairs_frame
+from seta.formats.spreadsheet import to_csv
 from seta.kinds import RECORD, kind_of
 from seta.pair_filters import selected_rows
-from seta.spreadsheet import to_csv
 from seta.store import condition_of, sample_of, storable
 from seta.values import Unstored, with_field
 from seta_dash.panels.samples import seen_by_models

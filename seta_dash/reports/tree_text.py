@@ -7,7 +7,7 @@ import pandas as pd
 
 from seta import SetaError, faulttree
 from seta.faulttree import FaultTree
-from seta_dash.tree_study import Study, Trees
+from seta_dash.charts.tree_study import Study, Trees
 
 
 def main_tree(trees: Trees) -> FaultTree:

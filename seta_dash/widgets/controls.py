@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from seta.analysis import Results, Selection
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.navigation import param, set_params
 
 _T = TypeVar("_T", bound=str)

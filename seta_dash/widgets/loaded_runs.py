@@ -14,8 +14,8 @@ import streamlit as st
 from seta import SetaError
 from seta.analysis import Advice, Results, applicable, parse_weights, weights_note
 from seta.store import Header, list_runs, read_header
-from seta_dash.config import load_config
-from seta_dash.confinement import run_path
+from seta_dash.hosting.confinement import run_path
+from seta_dash.settings.config import load_config
 from seta_dash.widgets.navigation import ADVISED, failure, page_link, param, set_params
 from seta_dash.widgets.progress import POLL_SECONDS, show_progress
 from seta_dash.widgets.text import empty_state, escape, show_error

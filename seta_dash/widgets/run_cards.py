@@ -10,8 +10,8 @@ import streamlit as st
 from seta import SetaError
 from seta.analysis import Advice, Results, Weights, applicable
 from seta.store import FAILED, FINISHED, INTERRUPTED, QUEUED, RUNNING, UNSCORED, Header, read_header
-from seta_dash import actions
-from seta_dash.access import can_edit
+from seta_dash.hosting import actions
+from seta_dash.hosting.access import can_edit
 from seta_dash.reports.contents import reuse_note
 from seta_dash.widgets.clicks import once
 from seta_dash.widgets.controls import kept, page_memory

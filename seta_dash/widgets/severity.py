@@ -10,7 +10,7 @@ from seta_dash.charts.bars import stack_figure
 from seta_dash.charts.grids import curve_figure, heat_figure
 from seta_dash.charts.marks import Mark
 from seta_dash.charts.theme import component_colours
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.controls import pick_percentage, pick_perturbations, switch
 from seta_dash.widgets.linked_numbers import lacks_replay, show_cell_table, show_linked
 from seta_dash.widgets.loaded_runs import cached

@@ -7,7 +7,7 @@ import streamlit as st
 
 from seta.analysis import Results
 from seta.handover import export_dataset, export_run
-from seta_dash import actions
+from seta_dash.hosting import actions
 from seta_dash.reports import flat_tables
 from seta_dash.reports.formats import encoded, in_memory, run_json
 from seta_dash.reports.html import EXAMPLES, run_html

@@ -6,9 +6,9 @@ import streamlit as st
 from threadpoolctl import threadpool_limits
 
 from seta.store import list_runs
-from seta_dash.access import Role, role
-from seta_dash.config import load_config
-from seta_dash.glossary import HELP
+from seta_dash.hosting.access import Role, role
+from seta_dash.panels.glossary import HELP
+from seta_dash.settings.config import load_config
 from seta_dash.widgets.back_button import keep_back_button_true
 from seta_dash.widgets.clicks import ignore_second_clicks
 from seta_dash.widgets.controls import bound, enter_page

@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import streamlit as st
 
-from seta_dash.access import Role
+from seta_dash.hosting.access import Role
 from seta_dash.widgets.navigation import VIEWS
 from seta_dash.widgets.text import empty_state
 

@@ -7,8 +7,8 @@ import streamlit as st
 from seta import SetaError
 from seta.analysis import parse_weights, weights_text
 from seta.store import Header
-from seta_dash.config import load_config
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
+from seta_dash.settings.config import load_config
 from seta_dash.widgets.controls import bound
 from seta_dash.widgets.navigation import param, set_params
 from seta_dash.widgets.text import escape

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from seta.games import Game, Leaf
+from seta.games.trees import Game, Leaf
 
 PLAYERS = 70
 EVERYONE = 2**PLAYERS - 1

@@ -9,10 +9,10 @@ from seta.errors import SetaError
 from seta.store.header import read_header
 from seta.store.settings import Settings
 from seta.store.workspace import create
-from seta_dash import actions
-from seta_dash.access import Role, Visit, can_edit, role_of
-from seta_dash.config import Hosting, load_config
-from seta_dash.confinement import confined, run_path
+from seta_dash.hosting import actions
+from seta_dash.hosting.access import Role, Visit, can_edit, role_of
+from seta_dash.hosting.confinement import confined, run_path
+from seta_dash.settings.config import Hosting, load_config
 
 ROOT = Path(__file__).resolve().parents[2]
 LOCAL = {"Host": "localhost:8501", "Origin": "http://localhost:8501"}

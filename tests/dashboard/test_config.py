@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from seta import SetaError
-from seta_dash.config import Config, Gate, Hosting, load_config
+from seta_dash.settings.config import Config, Gate, Hosting, load_config
 
 CLEAN = """\
 pipelines = ["tests/café.py:street", "rail"]
@@ -194,6 +194,6 @@ def test_the_manuals_example_is_valid(load):
 
 
 def test_importing_it_loads_no_slow_library():
-    code = "import sys, seta_dash.config; print(*sys.modules)"
+    code = "import sys, seta_dash.settings.config; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "pandas", "scipy", "streamlit"} & set(loaded)

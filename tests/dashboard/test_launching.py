@@ -17,7 +17,7 @@ from seta.store.records import Condition
 from seta.store.settings import Settings
 from seta.store.workspace import cancel, create, list_runs
 from seta.values.encoding import decode
-from seta_dash import uploads
+from seta_dash.hosting import uploads
 
 
 @pytest.fixture

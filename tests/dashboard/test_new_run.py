@@ -10,7 +10,8 @@ from seta.execution import launching
 from seta.inspection.facts import Cost, Trial
 from seta.store.settings import Settings
 from seta.store.workspace import create
-from seta_dash import actions, pipeline_names
+from seta_dash.hosting import actions
+from seta_dash.settings import pipeline_names
 
 PAGE = Path(__file__).resolve().parents[2] / "pages" / "new_run.py"
 

@@ -11,10 +11,10 @@ from seta.analysis.triage.selection import Selection
 from seta.faulttree.tree import tree_under
 from seta.pair_filters import selected_rows
 from seta_dash.charts.fault_tree import checks, cut_set_marks, importance_marks
+from seta_dash.charts.tree_study import MOST_BYTES, chance, study_upload
 from seta_dash.panels.fault_tree import Drawing, legend
 from seta_dash.panels.tree_outline import every_group, in_pieces, opened_to_fit, outline
 from seta_dash.reports.fault_tree import fault_tree_section
-from seta_dash.tree_study import MOST_BYTES, chance, study_upload
 from tests.dashboard import depot
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "docs" / "examples"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 import seta
-from seta.detection import items_of
+from seta.boxes.detection import items_of
 from tests.engine.random_graphs import as_pipeline, random_graph, relation_of, thing_of
 
 SEEDS = range(int(os.environ.get("SETA_RANDOM_GRAPHS", 40)))

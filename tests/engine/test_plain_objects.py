@@ -3,7 +3,7 @@
 import pytest
 
 from seta import relations
-from seta.introspection import never_returns_a_value
+from seta.usercode.introspection import never_returns_a_value
 from tests.engine.test_plain_replay import BOTH, EQUAL, is_perturbed, notes, shares
 
 

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from seta import SetaError
-from seta.box_matching import iou, match
-from seta.detection import Detection, as_detection, as_detections, items_of, with_items
+from seta.boxes.detection import Detection, as_detection, as_detections, items_of, with_items
+from seta.boxes.matching import iou, match
 
 BOX = (1.0, 2.0, 30.0, 40.0)
 DOG = Detection(BOX, 3, 0.5)

@@ -8,7 +8,7 @@ import torch
 from PIL import Image, ImageDraw
 
 from seta import relations
-from seta.detection import OUT_OF_VIEW, Detection
+from seta.boxes.detection import OUT_OF_VIEW, Detection
 from seta.geometry import Frame, comparable, move
 from seta.perturbations.registry import resolve
 

@@ -11,8 +11,8 @@ import pytest
 import torch
 
 from seta import Detection, SetaError, relations
-from seta.box_matching import iou
-from seta.detection import as_detections
+from seta.boxes.detection import as_detections
+from seta.boxes.matching import iou
 from seta.geometry import Frame, comparable, move
 from seta.values.copying import read_out
 from seta.values.encoding import decode, encode

@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 
 from seta import SetaError, relations
-from seta.detection import Detection
+from seta.boxes.detection import Detection
 from seta.relations.base import as_relation
 
 NAN, INF = math.nan, math.inf

@@ -5,8 +5,8 @@ import supervision as sv
 
 import seta
 from seta import relations
-from seta.box_matching import iou
-from seta.detection import Detection, as_detections, items_of, with_items
+from seta.boxes.detection import Detection, as_detections, items_of, with_items
+from seta.boxes.matching import iou
 from seta.geometry import Frame, move
 from seta.values.encoding import decode, encode
 

@@ -177,7 +177,7 @@ def parameters_read(run, addresses):
     pairs, proxy, found = run.pairs(), type(st.query_params), {}
     with (
         mock.patch.dict(os.environ, SETA_WORKSPACE=str(run.path.parent)),
-        mock.patch("seta_dash.access.is_local", return_value=True),
+        mock.patch("seta_dash.hosting.access.is_local", return_value=True),
         # AppTest's own cookies are a mock that has every key.
         mock.patch.object(type(st.context), "cookies", {}),
         mock.patch.object(proxy, "get", autospec=True, side_effect=proxy.get) as get,

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from seta import Audio, Detection, SetaError
-from seta.spreadsheet import to_csv
+from seta.formats.spreadsheet import to_csv
 from seta.values.copying import isolated
 from seta.values.digest import digest
 from seta.values.encoding import Unstored, decode, encode

@@ -7,8 +7,8 @@ from typing import Any
 
 from seta.adapters.parts import MAIN, components_of, read_through
 from seta.errors import SetaError
-from seta.fields import fields_of
 from seta.pipelines.definition import Pipeline
+from seta.usercode.fields import fields_of
 
 # What LangGraph hands a node beside the state. It is new in every run, so it is no input.
 _config: ContextVar[Any] = ContextVar("config")

@@ -9,7 +9,7 @@ import numpy as np
 from seta.analysis.replays import passing
 from seta.analysis.resampling import Estimate, rates, ratios
 from seta.analysis.table import Array, Table
-from seta.games import Game, members
+from seta.games.trees import Game, members
 
 
 @dataclass(frozen=True)

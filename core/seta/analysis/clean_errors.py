@@ -9,7 +9,7 @@ from seta.analysis.replays import passing
 from seta.analysis.resampling import Estimate, rate, ratios
 from seta.analysis.table import Array, Table
 from seta.errors import SetaError
-from seta.games import Game
+from seta.games.trees import Game
 from seta.store.records import Count
 
 _WRONG = 1

@@ -19,12 +19,12 @@ from seta.analysis.scores import (
     scores,
 )
 from seta.analysis.table import Table
-from seta.notebooks import Displayed
 from seta.perturbations.base import SEVERITIES
 from seta.store import records
 from seta.store.header import FAILED, FINISHED, Header
 from seta.store.reader import read_run
 from seta.store.records import Count, SampleInfo, Unscored
+from seta.usercode.notebooks import Displayed
 
 _SATURATED, _SATURATED_PAIRS = 0.9, 10
 _UNCHANGED = 0.2

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seta.games import Game, Payoff
+from seta.games.trees import Game, Payoff
 
 
 def passing(judged: int) -> Payoff:

@@ -18,9 +18,9 @@ from seta.analysis.rows import attribution_rows, cause_rows, clean_error_rows, r
 from seta.analysis.table import Table
 from seta.analysis.thresholds import onsets
 from seta.analysis.weights import Weights
-from seta.notebooks import Displayed
 from seta.store.header import read_header
 from seta.store.records import SET_ASIDE, condition_of
+from seta.usercode.notebooks import Displayed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,7 +14,7 @@ from seta.analysis.randomness import Randomness
 from seta.analysis.repeated_inputs import alike_conditions, first_copies
 from seta.analysis.replays import Worlds
 from seta.errors import SetaError, suggest
-from seta.games import Game
+from seta.games.trees import Game
 from seta.perturbations.base import ALIASES
 from seta.pipelines.graph import Graph
 from seta.store.database import damaged

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from seta.execution.devices import EarlierError
-from seta.tracebacks import summarise, users_traceback
 from seta.tracing.trace import Fault
+from seta.usercode.tracebacks import summarise, users_traceback
 
 
 class BudgetSpent(BaseException):

@@ -19,14 +19,14 @@ from seta.execution.plain.watcher import Watcher
 from seta.execution.retries import Retries
 from seta.execution.reuse.memory import Memory
 from seta.execution.workers.watchdog import BATCHING, CALLING, LOADING, Crowd, Watchdog
-from seta.introspection import signature_of
 from seta.pipelines.component import Function
 from seta.pipelines.dependencies import DEVICE, resource_reads
 from seta.pipelines.plan import Component, Plan
-from seta.seeding import seed_globals
-from seta.tracebacks import UsersCodeError, summarise, users_traceback
 from seta.tracing.shown_values import collecting
 from seta.tracing.trace import NOTHING, Fault, Request, Result, Script, Unscored, Value, Watched
+from seta.usercode.introspection import signature_of
+from seta.usercode.seeding import seed_globals
+from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
 from seta.values.copying import isolated
 from seta.values.digest import combine, digest
 from seta.values.lending import lent

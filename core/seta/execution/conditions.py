@@ -19,9 +19,9 @@ from seta.perturbations.recordings import Recording, check_twin, recordings_in
 from seta.perturbations.steps import check_fields, leaves, rebuilt
 from seta.pipelines.definition import Pipeline
 from seta.pipelines.signatures import code_digest
-from seta.seeding import seed_globals
 from seta.store.records import MOST_CONDITIONS, Condition
 from seta.store.settings import Settings
+from seta.usercode.seeding import seed_globals
 from seta.values.fields import field_at
 
 Conditions = tuple[tuple[Perturbation, int], ...]

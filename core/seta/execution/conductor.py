@@ -27,7 +27,7 @@ from seta.store.header import FAILED, FINISHED, INTERRUPTED, RUNNING, STOPPED, H
 from seta.store.kept_calls import KeptCalls
 from seta.store.records import PairRecord, SampleRecord, pair_id
 from seta.store.writer import Writer, writing
-from seta.tracebacks import summarise, users_traceback
+from seta.usercode.tracebacks import summarise, users_traceback
 from seta.values.digest import digest
 
 OnProgress = Callable[[Progress], None] | None

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from seta.tracebacks import summarise, users_traceback
 from seta.tracing.trace import Fault
+from seta.usercode.tracebacks import summarise, users_traceback
 
 _OUT_OF_MEMORY = re.compile(
     r"out of memory|(not enough|insufficient) memory|(can't|cannot|failed to) allocate memory"

@@ -18,10 +18,10 @@ from seta.pipelines.loading import load_pipeline
 from seta.pipelines.plan import Plan, make_plan
 from seta.pipelines.thresholds import with_thresholds
 from seta.sample import Sample
-from seta.seeding import seed_globals
 from seta.store.records import Condition
 from seta.store.settings import Settings
-from seta.tracebacks import UsersCodeError, summarise, users_traceback
+from seta.usercode.seeding import seed_globals
+from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
 from seta.values.digest import digest
 
 _TRIES_TO_READ = 1000

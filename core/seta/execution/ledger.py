@@ -14,7 +14,7 @@ from seta.store.header import CANCELLED, STOPPED, Header
 from seta.store.kept_calls import KeptCalls
 from seta.store.records import PairRecord, SampleRecord
 from seta.store.writer import Writer
-from seta.tracebacks import UsersCodeError
+from seta.usercode.tracebacks import UsersCodeError
 
 _LOG_CHARACTERS = 2**14
 _MOST_NOTES = 50

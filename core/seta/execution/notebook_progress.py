@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 
 from seta.execution.ledger import Progress
-from seta.notebooks import is_in_notebook
+from seta.usercode.notebooks import is_in_notebook
 
 
 def notebook_progress() -> Callable[[Progress], None] | None:

@@ -7,10 +7,10 @@ from array import array
 from collections.abc import Callable
 from typing import Any
 
-from seta.detection import as_detection
+from seta.boxes.detection import as_detection
 from seta.execution.value_refs import References
 from seta.execution.verdicts import First, failure_class, first_violation, routes
-from seta.games import Game
+from seta.games.trees import Game
 from seta.kinds import kind_of
 from seta.limits import STORED_OUTPUT_BYTES
 from seta.pipelines.plan import Component

@@ -12,8 +12,8 @@ from seta.execution.devices import is_out_of_memory, with_causes
 from seta.execution.flight import Flight
 from seta.pipelines.component import Declaration
 from seta.store.records import UNSCORED
-from seta.tracebacks import summarise, users_traceback
 from seta.tracing.trace import Unscored
+from seta.usercode.tracebacks import summarise, users_traceback
 
 T = TypeVar("T")
 _FIRST_WAIT = 0.1

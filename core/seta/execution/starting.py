@@ -18,10 +18,10 @@ from seta.execution.sampling import shuffled
 from seta.perturbations.idle import idle_perturbations
 from seta.perturbations.registry import parse_severities
 from seta.pipelines.definition import Pipeline
-from seta.seeding import globals_restored
 from seta.store import workspace as workspaces
 from seta.store.header import read_header
 from seta.store.settings import Settings
+from seta.usercode.seeding import globals_restored
 
 _SAMPLES_TRIED = 40
 

@@ -11,10 +11,10 @@ import numpy as np
 from seta.pipelines.graph import ROUTING
 from seta.pipelines.plan import Component
 from seta.relations.base import WITH_BOXES
-from seta.tensors import is_tensor, tensor_to_array
 from seta.tracing.clips import frozen_frames
 from seta.tracing.context import Context
 from seta.tracing.trace import Call, Path, Stage, Trace
+from seta.usercode.tensors import is_tensor, tensor_to_array
 
 
 def failure_class(component: Component, stage: Stage, path: Path, clean: Call) -> str:

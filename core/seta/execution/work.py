@@ -34,7 +34,6 @@ from seta.store.records import (
     SampleRecord,
 )
 from seta.store.settings import Settings
-from seta.tracebacks import summarise, users_traceback
 from seta.tracing.clean_trace import trace_clean
 from seta.tracing.context import Context
 from seta.tracing.evaluation import evaluate
@@ -42,6 +41,7 @@ from seta.tracing.plain.hidden_state import StateCheck
 from seta.tracing.replay import Replay, replay
 from seta.tracing.trace import Job, Request, Subject, Trace, Unscored, Value
 from seta.tracing.truth import clean_game
+from seta.usercode.tracebacks import summarise, users_traceback
 from seta.values.copying import isolated
 from seta.values.digest import combine
 

@@ -12,8 +12,8 @@ from seta.faulttree.architecture import Architecture, Component
 from seta.faulttree.events import BasicEvent, Override
 from seta.faulttree.expression import FAILURE_CLASSES, class_code
 from seta.faulttree.roles import ROLES, role_name
-from seta.toml_files import parse_toml, toml_text
-from seta.validation import TypedTable, flattened
+from seta.formats.toml_files import parse_toml, toml_text
+from seta.formats.validation import TypedTable, flattened
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True)]
 _Names = Annotated[

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seta.detection import FOUR_CORNERS, Box, Corners, corner_names
+from seta.boxes.detection import FOUR_CORNERS, Box, Corners, corner_names
 from seta.errors import SetaError
-from seta.fields import extra_fields
-from seta.tensors import is_tensor, untensored
+from seta.usercode.fields import extra_fields
+from seta.usercode.tensors import is_tensor, untensored
 
 
 def replaced(record: Any, changes: Mapping[Any, Any]) -> Any:

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
-from seta.detection import Box
+from seta.boxes.detection import Box
 from seta.errors import SetaError
 
 Point = tuple[float, float]

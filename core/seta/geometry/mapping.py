@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from seta.box_matching import match
-from seta.detection import OUT_OF_VIEW, Box, Corners, Detection
+from seta.boxes.detection import OUT_OF_VIEW, Box, Corners, Detection
+from seta.boxes.matching import match
 from seta.geometry.frame import (
     Frame,
     Polygon,

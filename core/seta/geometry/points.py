@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seta.fields import fields_of
 from seta.geometry.forms import nest_like, replaced, sequence_like
 from seta.geometry.frame import Frame, half_planes
-from seta.tensors import untensored
+from seta.usercode.fields import fields_of
+from seta.usercode.tensors import untensored
 
 _KEYPOINTS = re.compile(r"(.*_)?(key_?points|kpts|kps|landmarks|joints)")
 _OUTLINES = re.compile(r"(.*_)?(polygons?|polys?|contours?|vertices|corners)")

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from seta.detection import (
+from seta.boxes.detection import (
     BOX_FIELDS,
     Box,
     Corners,
@@ -21,11 +21,11 @@ from seta.detection import (
     as_corners,
     as_detection,
 )
-from seta.fields import fields_of
+from seta.boxes.tracks import track_boxes
 from seta.geometry.forms import array_like, box_like, corners_like, replaced
 from seta.geometry.points import PointMover, holds_points, is_point_field
-from seta.tensors import is_tensor, untensored
-from seta.tracks import track_boxes
+from seta.usercode.fields import fields_of
+from seta.usercode.tensors import is_tensor, untensored
 from seta.values.recognition import is_pil_image
 
 Geometry = Literal["boxes", "masks", "both"]

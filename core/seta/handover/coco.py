@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from seta.analysis.triage.detail import PairDetail
-from seta.detection import Detection, as_detections
+from seta.boxes.detection import Detection, as_detections
 from seta.geometry import move
 from seta.relations.base import WITH_BOXES
 from seta.values.plain import plain

@@ -13,7 +13,7 @@ from seta.inspection.facts import Refusal
 from seta.inspection.sources import Stamps, changed_at
 from seta.pipelines.loading import split_reference
 from seta.store.settings import Settings
-from seta.tracebacks import UsersCodeError
+from seta.usercode.tracebacks import UsersCodeError
 
 Question = Literal["outline", "twins", "strips", "trial"]
 _PATIENCE_SECONDS = 600

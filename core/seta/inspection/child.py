@@ -23,9 +23,9 @@ from seta.perturbations.registry import parse_severities
 from seta.pipelines.loading import load_pipeline
 from seta.pipelines.plan import make_plan
 from seta.sample import Sample
-from seta.seeding import seed_globals
 from seta.store.settings import Settings
-from seta.tracebacks import summarise, users_traceback
+from seta.usercode.seeding import seed_globals
+from seta.usercode.tracebacks import summarise, users_traceback
 from seta.values.encoding import encode
 
 _sources = Sources()

@@ -18,7 +18,7 @@ from seta.perturbations import seeded
 from seta.perturbations.base import count_conditions
 from seta.store.records import SCORED, PairRecord, SampleRecord
 from seta.store.settings import Settings
-from seta.tracebacks import UsersCodeError
+from seta.usercode.tracebacks import UsersCodeError
 
 # A phase ends once it has had its time and its fewest samples, or else at its longest.
 _PHASE_SECONDS, _LONGEST_SECONDS = 1.5, 10

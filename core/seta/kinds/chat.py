@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seta.fields import fields_of
 from seta.kinds.base import Kind
+from seta.usercode.fields import fields_of
 
 _USERS = ("user", "human")
 _OTHERS = ("assistant", "ai", "gpt", "system", "tool", "function", "function_call", "observation")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from seta.fields import fields_of
 from seta.kinds.base import Kind
+from seta.usercode.fields import fields_of
 
 # Beyond these it is a table or a document, whose parts nobody picks one by one.
 _DEEPEST, _LONGEST_LIST = 6, 16

@@ -11,8 +11,8 @@ import numpy as np
 
 from seta.errors import SetaError
 from seta.perturbations.base import SEVERITIES, Perturbation
-from seta.seeding import globals_restored, seed_globals
-from seta.tensors import is_tensor, tensor_to_array
+from seta.usercode.seeding import globals_restored, seed_globals
+from seta.usercode.tensors import is_tensor, tensor_to_array
 from seta.values.recognition import is_pil_image
 
 if TYPE_CHECKING:

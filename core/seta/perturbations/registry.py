@@ -12,13 +12,13 @@ from itertools import count
 from typing import Any
 
 from seta.errors import SetaError, suggest
-from seta.introspection import signature_of
 from seta.kinds import RECORD, kind_of
 from seta.perturbations.base import ALIASES, SEVERITIES, Perturbation
 from seta.perturbations.catalogue import PRESETS, built_in
 from seta.perturbations.fit import check_fit, described
 from seta.perturbations.recordings import recorded
 from seta.perturbations.steps import chained, leaves, of_field, rebuilt
+from seta.usercode.introspection import signature_of
 
 __all__ = [
     "PRESETS",

@@ -11,7 +11,7 @@ from seta.perturbations.base import Perturbation, Perturbed
 from seta.perturbations.fit import applied
 from seta.perturbations.registry import Spec, parse_severities, resolve
 from seta.sample import Sample
-from seta.seeding import globals_restored, seed_globals
+from seta.usercode.seeding import globals_restored, seed_globals
 from seta.values.copying import isolated
 from seta.values.digest import combine, digest
 from seta.values.recognition import is_pil_image

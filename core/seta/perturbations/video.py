@@ -14,7 +14,7 @@ from seta.geometry import Frame
 from seta.kinds.video import as_video, encoded
 from seta.perturbations.base import Perturbation, Perturbed
 from seta.sample import Video
-from seta.seeding import seed_globals
+from seta.usercode.seeding import seed_globals
 
 if TYPE_CHECKING:
     from numpy.random import Generator

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypedDict, TypeVar, Unpack, cast, overload
 
 from seta.errors import SetaError
-from seta.notebooks import is_called_from_cell, running_cell
 from seta.pipelines.attributes import check_attribute
 from seta.pipelines.component import Attribute, Declaration, Errors, Function, declare, name_of
 from seta.pipelines.interception import intercepted
+from seta.usercode.notebooks import is_called_from_cell, running_cell
 
 F = TypeVar("F", bound=Function)
 META = "meta"

@@ -12,7 +12,7 @@ from types import ModuleType
 
 from seta.errors import SetaError, suggest
 from seta.pipelines.definition import Pipeline
-from seta.tracebacks import locate, summarise
+from seta.usercode.tracebacks import locate, summarise
 from seta.values.digest import digest
 
 _NAMED = re.compile(r"(.+):(\w[\w -]*)")

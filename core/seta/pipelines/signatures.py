@@ -7,7 +7,7 @@ from types import CodeType
 from typing import Any
 
 from seta.errors import SetaError
-from seta.introspection import signature_of
+from seta.usercode.introspection import signature_of
 from seta.values.digest import digest
 from seta.values.recognition import ATOMS
 

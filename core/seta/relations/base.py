@@ -12,8 +12,8 @@ import numpy as np
 from seta.errors import SetaError
 from seta.geometry.points import Keypoints
 from seta.geometry.rewriting import Geometry as Geometry
-from seta.introspection import signature_of
-from seta.tensors import untensored
+from seta.usercode.introspection import signature_of
+from seta.usercode.tensors import untensored
 
 WITH_BOXES, WITH_MASKS = ("boxes", "both"), ("masks", "both")
 

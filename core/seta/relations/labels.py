@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from seta.detection import LABEL_FIELDS
-from seta.fields import fields_of
+from seta.boxes.detection import LABEL_FIELDS
 from seta.relations.base import Criterion, Relation
 from seta.relations.building import build
 from seta.relations.paths import Of, Unreadable
 from seta.relations.reading import hashable, numeric_array, parts_of, plain, same, scores_by_label
+from seta.usercode.fields import fields_of
 
 _LABEL_NAMES = (*(n for n in LABEL_FIELDS if n != "name"), "prediction", "predicted", "pred")
 _SCORE_NAME = re.compile(r"(.*_)?(score|conf|confidence|p|prob|proba|probability)")

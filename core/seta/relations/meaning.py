@@ -13,8 +13,8 @@ from seta.relations.building import arguments, build
 from seta.relations.discrete import as_text
 from seta.relations.paths import Of
 from seta.relations.reading import numeric_array
-from seta.seeding import globals_restored
-from seta.tracebacks import UsersCodeError, summarise
+from seta.usercode.seeding import globals_restored
+from seta.usercode.tracebacks import UsersCodeError, summarise
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _WINDOW_TOKENS = 256

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from seta.errors import SetaError
-from seta.fields import fields_of
 from seta.relations.base import Criterion, Relation, checked
 from seta.relations.building import arguments, build
 from seta.relations.paths import Of, Unreadable, pick
 from seta.relations.reading import hashable, plain
+from seta.usercode.fields import fields_of
 
 _SCORE_NAME = re.compile(r"(.*_)?(score|rank|distance|similarity|relevance|confidence)", re.I)
 

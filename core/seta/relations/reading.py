@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seta.fields import fields_of
 from seta.relations.paths import Unreadable
-from seta.tensors import untensored
+from seta.usercode.fields import fields_of
+from seta.usercode.tensors import untensored
 from seta.values.recognition import is_buffer, is_pil_image
 
 _ATOMS = frozenset({str, bytes, int, bool, type(None)})

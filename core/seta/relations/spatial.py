@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seta.box_matching import iou as overlap
-from seta.box_matching import match, same_labels
-from seta.detection import OUT_OF_VIEW, Detection, as_detections, detection_at
+from seta.boxes.detection import OUT_OF_VIEW, Detection, as_detections, detection_at
+from seta.boxes.matching import iou as overlap
+from seta.boxes.matching import match, same_labels
 from seta.errors import SetaError
 from seta.relations.base import Criterion, Relation, checked
 from seta.relations.building import arguments, build

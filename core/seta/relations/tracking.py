@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from seta.boxes.tracks import Timeline, agreement, as_timeline
 from seta.relations.base import Criterion, Relation, checked
 from seta.relations.building import arguments, build
 from seta.relations.paths import Of, Unreadable
-from seta.tracks import Timeline, agreement, as_timeline
 
 
 def _timeline(value: Any) -> Timeline:

@@ -16,7 +16,7 @@ from pydantic import (
 from pydantic.dataclasses import dataclass
 
 from seta.errors import SetaError
-from seta.validation import first_error
+from seta.formats.validation import first_error
 
 
 @dataclass(frozen=True, kw_only=True)

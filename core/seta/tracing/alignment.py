@@ -4,18 +4,18 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
-from seta.box_matching import match
-from seta.detection import Detection, as_detection, as_detections
+from seta.boxes.detection import Detection, as_detection, as_detections
+from seta.boxes.matching import match
+from seta.boxes.tracks import align_tracks
 from seta.geometry import Frame, move
 from seta.pipelines.plan import Component
 from seta.relations.base import WITH_BOXES, Relation
 from seta.store.records import RELATION_ERROR
-from seta.tracebacks import summarise, users_traceback
 from seta.tracing.clips import frame_shown
 from seta.tracing.context import Context
 from seta.tracing.geometric_pairs import picked
 from seta.tracing.trace import Call, Path, Trace, Unscored, Value
-from seta.tracks import align_tracks
+from seta.usercode.tracebacks import summarise, users_traceback
 from seta.values.copying import isolated
 from seta.values.digest import digest
 

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from seta.store.records import SET_ASIDE
-from seta.tracebacks import summarise, users_traceback
 from seta.tracing.context import Context
 from seta.tracing.evaluation import evaluate
 from seta.tracing.trace import Job, Subject, Unscored
+from seta.usercode.tracebacks import summarise, users_traceback
 from seta.values.digest import combine
 
 

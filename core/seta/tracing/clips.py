@@ -1,10 +1,10 @@
 """What tracing must know of video: which frame a call is about, and which frames are repeats."""
 
+from seta.boxes.tracks import track_boxes
 from seta.limits import FAN_OUT_PER_PAIR
 from seta.pipelines.plan import Component
 from seta.store.records import OVER_LIMIT, PERTURBATION_ERROR, RELATION_ERROR
 from seta.tracing.trace import Call, Path, Stage, Unscored, Value
-from seta.tracks import track_boxes
 
 
 def frame_paths(component: Component, clean: Value, sample: Value) -> list[Path]:

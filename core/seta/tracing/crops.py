@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seta.detection import as_box, as_detection
+from seta.boxes.detection import as_box, as_detection
 from seta.geometry import Frame
 from seta.geometry.mapping import Positions, positions_in
 from seta.kinds import is_image

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seta.detection import OUT_OF_VIEW, Detection, as_detections
-from seta.fields import fields_of
+from seta.boxes.detection import OUT_OF_VIEW, Detection, as_detections
 from seta.geometry import Frame, comparable, move
 from seta.geometry.mapping import survey_points
 from seta.kinds import RECORD, is_image, kind_of
@@ -15,10 +14,11 @@ from seta.relations.base import Relation
 from seta.relations.points import declared_keypoints, reads_points
 from seta.relations.reading import numeric_array, same
 from seta.store.records import OUT_OF_FRAME, RELATION_ERROR
-from seta.tensors import is_tensor
 from seta.tracing.context import Context
 from seta.tracing.crops import counts_from_its_crop
 from seta.tracing.trace import Unscored
+from seta.usercode.fields import fields_of
+from seta.usercode.tensors import is_tensor
 from seta.values.copying import isolated
 from seta.values.recognition import is_pil_image
 

@@ -2,7 +2,7 @@
 
 from numbers import Number
 
-from seta.detection import with_items
+from seta.boxes.detection import with_items
 from seta.pipelines.plan import Component, Link
 from seta.tracing.alignment import matching
 from seta.tracing.clips import names_by_id

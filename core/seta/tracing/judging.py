@@ -4,19 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from seta.boxes.tracks import is_one_frame
 from seta.errors import SetaError
 from seta.geometry import comparable
 from seta.pipelines.plan import Component
 from seta.relations.base import Relation
 from seta.relations.points import declared_keypoints
 from seta.store.records import RELATION_ERROR, UNSCORED
-from seta.tracebacks import UsersCodeError, summarise, users_traceback
 from seta.tracing.clips import first_of_repeats, frozen_frames
 from seta.tracing.context import Context
 from seta.tracing.geometric_pairs import UNPICKABLE, picked
 from seta.tracing.routing import routes_the_same
 from seta.tracing.trace import Call, Stage, Trace, Unscored
-from seta.tracks import is_one_frame
+from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
 from seta.values.copying import isolated
 
 

@@ -1,9 +1,9 @@
 """What a sample's label says of a call, and of a final answer."""
 
 from seta.pipelines.plan import Component
-from seta.tracebacks import summarise
 from seta.tracing.context import Context
 from seta.tracing.trace import Call, Trace
+from seta.usercode.tracebacks import summarise
 from seta.values.copying import isolated
 
 

@@ -7,7 +7,7 @@ import random
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from seta.games import Game, Leaf
+from seta.games.trees import Game, Leaf
 from seta.pipelines.plan import Component
 from seta.tracing.clips import frozen_frames
 from seta.tracing.context import Context

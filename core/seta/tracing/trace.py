@@ -4,7 +4,7 @@ from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from seta.detection import items_of
+from seta.boxes.detection import items_of
 from seta.kinds import kind_of
 from seta.pipelines.plan import Component
 from seta.values.digest import combine, digest

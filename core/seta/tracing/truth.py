@@ -1,9 +1,8 @@
 """Why a clean answer is wrong: the clean sample again, with known right outputs put in."""
 
-from seta.games import Game, Leaf
+from seta.games.trees import Game, Leaf
 from seta.pipelines.plan import LABEL, Component
 from seta.store.records import RELATION_ERROR
-from seta.tracebacks import summarise
 from seta.tracing.context import Context
 from seta.tracing.evaluation import run_component
 from seta.tracing.labels import is_right, outputs_with_labels
@@ -21,6 +20,7 @@ from seta.tracing.trace import (
     Value,
     Watched,
 )
+from seta.usercode.tracebacks import summarise
 from seta.values.copying import isolated
 
 

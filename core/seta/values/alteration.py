@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seta.tensors import is_tensor
+from seta.usercode.tensors import is_tensor
 from seta.values.copying import isolated
 from seta.values.digest import digest
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seta.detection import Detection
-from seta.tensors import is_tensor
+from seta.boxes.detection import Detection
+from seta.usercode.tensors import is_tensor
 from seta.values.recognition import ATOMS, is_buffer
 from seta.values.streams import is_stream
 

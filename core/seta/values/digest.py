@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from seta.tensors import is_tensor, tensor_to_array
+from seta.usercode.tensors import is_tensor, tensor_to_array
 from seta.values.recognition import is_pil_image
 
 

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import zstandard
 
-from seta.detection import Detection, Quadrilateral, detection_at
+from seta.boxes.detection import Detection, Quadrilateral, detection_at
 from seta.errors import SetaError
-from seta.fields import fields_of
 from seta.kinds import KINDS, is_image
-from seta.tensors import is_tensor, tensor_to_array
+from seta.usercode.fields import fields_of
+from seta.usercode.tensors import is_tensor, tensor_to_array
 from seta.values.recognition import is_buffer, is_pil_image
 
 # Begins a sample that is kept as its file, and no JSON; see `seta.data.sources`.

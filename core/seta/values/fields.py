@@ -5,7 +5,7 @@ from collections.abc import Mapping, MutableMapping
 from typing import Any
 
 from seta.errors import SetaError, suggest
-from seta.fields import fields_of
+from seta.usercode.fields import fields_of
 
 
 def field_at(record: Any, path: str) -> Any:

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from seta.tensors import is_tensor
+from seta.usercode.tensors import is_tensor
 from seta.values.copying import isolated
 
 # Below this size, and for the first few readers, a plain copy is the quicker.

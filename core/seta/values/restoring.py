@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from seta.detection import Detection
-from seta.fields import fields_of
+from seta.boxes.detection import Detection
 from seta.kinds import KINDS
-from seta.tensors import is_tensor
+from seta.usercode.fields import fields_of
+from seta.usercode.tensors import is_tensor
 from seta.values.recognition import is_pil_image
 
 # Finds a class by its module and its qualified name, among those that are loaded.

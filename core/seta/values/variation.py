@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seta.fields import fields_of
+from seta.usercode.fields import fields_of
 from seta.values.digest import digest
 from seta.values.recognition import ATOMS
 

@@ -13,7 +13,7 @@ from seta_dash.charts.marks import Mark
 from seta_dash.charts.measures import PIPELINE, by_component, by_perturbation
 from seta_dash.charts.pipeline import arrows_note, pipeline_figure
 from seta_dash.charts.theme import component_colours
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
 from seta_dash.reports.contents import clean_errors_note
 from seta_dash.widgets.controls import switch
 from seta_dash.widgets.linked_numbers import lacks_replay, show_cell_table, show_linked

@@ -10,7 +10,7 @@ import streamlit as st
 from seta.analysis import Advice, Results, Selection, counted, listed, order_of_fixes
 from seta.store import SET_ASIDE, condition_of, sample_of
 from seta_dash.charts.attribution import failure_rate
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.linked_numbers import link_to, show_rate
 from seta_dash.widgets.loaded_runs import cached, default_advice
 from seta_dash.widgets.navigation import page_link

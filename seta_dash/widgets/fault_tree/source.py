@@ -4,8 +4,8 @@ import streamlit as st
 
 from seta.analysis import Results, Selection
 from seta.faulttree import calibrate, role_model
-from seta_dash.access import can_edit
-from seta_dash.tree_study import MOST_BYTES, Study, study_upload
+from seta_dash.charts.tree_study import MOST_BYTES, Study, study_upload
+from seta_dash.hosting.access import can_edit
 from seta_dash.widgets.controls import (
     bound,
     filter_in_url,

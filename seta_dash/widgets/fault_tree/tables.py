@@ -9,9 +9,9 @@ import streamlit as st
 from seta import faulttree
 from seta.faulttree import FailureModel, FaultTree, Solution
 from seta_dash.charts.fault_tree import IMPORTANCE, importance_figure, importance_marks
+from seta_dash.charts.tree_study import Study
 from seta_dash.panels.fault_tree import styled, text_table
 from seta_dash.reports.flat_tables import as_csv
-from seta_dash.tree_study import Study
 from seta_dash.widgets.controls import kept, switch
 from seta_dash.widgets.downloads import download, download_csv
 from seta_dash.widgets.figures import is_dark, show_chart

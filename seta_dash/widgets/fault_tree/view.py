@@ -9,9 +9,9 @@ import streamlit as st
 
 from seta.analysis import counted
 from seta.faulttree import BasicEvent, FaultTree, Solution, solve
+from seta_dash.charts.tree_study import Study, chance
 from seta_dash.panels.fault_tree import EVIDENCE, Drawing, legend, names, styled
 from seta_dash.panels.tree_outline import every_group, group_of, opened_to_fit, outline
-from seta_dash.tree_study import Study, chance
 from seta_dash.widgets.controls import bound
 from seta_dash.widgets.linked_numbers import link_to
 from seta_dash.widgets.navigation import param, set_params

@@ -9,9 +9,9 @@ import streamlit as st
 from seta.inspection import Outline
 from seta.perturbations import SEVERITIES
 from seta.store import Settings
-from seta_dash.config import Config
-from seta_dash.confinement import offer_for, offered
-from seta_dash.glossary import HELP
+from seta_dash.hosting.confinement import offer_for, offered
+from seta_dash.panels.glossary import HELP
+from seta_dash.settings.config import Config
 from seta_dash.widgets.controls import kept
 from seta_samples import SAMPLES
 

@@ -15,9 +15,9 @@ from seta.pipelines import Graph
 from seta.relations import Criterion
 from seta.store import Settings
 from seta.values import Unstored, decode, digest
-from seta_dash import actions
 from seta_dash.charts.pipeline import pipeline_figure
-from seta_dash.glossary import HELP
+from seta_dash.hosting import actions
+from seta_dash.panels.glossary import HELP
 from seta_dash.panels.kinds import view_of
 from seta_dash.widgets.controls import kept, page_memory
 from seta_dash.widgets.figures import is_dark, show_chart

@@ -11,8 +11,8 @@ from seta.analysis import counted
 from seta.inspection import Data, Matched, Outline
 from seta.perturbations import default_name, recorded
 from seta.store import Settings
-from seta_dash import actions
-from seta_dash.config import Config
+from seta_dash.hosting import actions
+from seta_dash.settings.config import Config
 from seta_dash.widgets.controls import kept, page_memory
 from seta_dash.widgets.new_run.preview import answer
 from seta_dash.widgets.text import errors_shown, escape

@@ -18,7 +18,7 @@ from seta.analysis import (
     samples_by_label,
 )
 from seta.pair_filters import relation_names, selected_rows
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.controls import bound
 from seta_dash.widgets.loaded_runs import cached
 from seta_dash.widgets.navigation import address, failure, param, set_params

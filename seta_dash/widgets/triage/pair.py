@@ -19,7 +19,7 @@ from seta.analysis import (
     row_of,
 )
 from seta.store import Header
-from seta_dash.access import can_edit
+from seta_dash.hosting.access import can_edit
 from seta_dash.panels.heading import heading
 from seta_dash.panels.kinds import view_of
 from seta_dash.panels.samples import seen_by_models

@@ -6,7 +6,7 @@ import streamlit as st
 
 from seta.analysis import load_remarks
 from seta.store import Header
-from seta_dash import actions
+from seta_dash.hosting import actions
 from seta_dash.widgets.controls import page_memory
 from seta_dash.widgets.text import errors_shown
 

@@ -9,7 +9,7 @@ from seta_dash.charts import what_if
 from seta_dash.charts.bars import bar_figure
 from seta_dash.charts.marks import CALM
 from seta_dash.charts.theme import component_colours
-from seta_dash.glossary import HELP
+from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.controls import bound, filter_in_url, set_filter
 from seta_dash.widgets.linked_numbers import link_to, show_linked, show_rate
 from seta_dash.widgets.loaded_runs import cached

@@ -5,13 +5,13 @@ from functools import partial
 import streamlit as st
 
 from seta.analysis import Results
-from seta_dash import actions
-from seta_dash.access import can_edit
 from seta_dash.charts import what_if
 from seta_dash.charts.bars import bar_figure
 from seta_dash.charts.marks import Mark
 from seta_dash.charts.theme import component_colours
-from seta_dash.glossary import HELP
+from seta_dash.hosting import actions
+from seta_dash.hosting.access import can_edit
+from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.clicks import once
 from seta_dash.widgets.controls import bound, filter_in_url, set_filter
 from seta_dash.widgets.linked_numbers import show_linked, show_rate

@@ -24,8 +24,8 @@ from seta.analysis.phrasing import counted, listed, percent, with_interval
 from seta.analysis.resampling import p_value
 from seta.analysis.scores import failure_rates, is_low_confidence
 from seta.analysis.table import Array, Table
-from seta.notebooks import Displayed
 from seta.store.records import MEMORY
+from seta.usercode.notebooks import Displayed
 
 # A single fix that removes less than this gives way to a set whose parts need each other.
 _HELPS_MUCH = 0.2

@@ -13,9 +13,9 @@ from seta.analysis.results import Results
 from seta.analysis.table import Array, Table
 from seta.analysis.weights import Weights
 from seta.errors import SetaError
-from seta.notebooks import Displayed
 from seta.store.reader import read_run
 from seta.store.records import Count
+from seta.usercode.notebooks import Displayed
 
 _CALL = np.dtype([("pair", "i8"), ("component", "i8"), ("seconds", "f8")])
 

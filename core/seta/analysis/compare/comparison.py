@@ -19,10 +19,10 @@ from seta.analysis.run import Run
 from seta.analysis.table import Array, Table
 from seta.analysis.weights import Weights, weights_note
 from seta.errors import SetaError
-from seta.notebooks import Displayed
 from seta.store.header import read_header
 from seta.store.records import NOT_A_PAIR
 from seta.store.workspace import short_id
+from seta.usercode.notebooks import Displayed
 
 RunLike = Run | Results | str | os.PathLike[str]
 SET_ASIDE_LOSS, ACCURACY_LOSS = "newly set aside", "accuracy"

@@ -28,9 +28,9 @@ from seta.analysis.weights import (
     weights_note,
 )
 from seta.errors import SetaError
-from seta.notebooks import Displayed
 from seta.store.header import FINISHED
 from seta.store.records import NOT_A_PAIR, SET_ASIDE, Count
+from seta.usercode.notebooks import Displayed
 
 MAX_SET_ASIDE = 0.05
 # A baseline must hold this share of the run's pairs, and the run this share of the baseline's.

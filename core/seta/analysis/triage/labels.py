@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from seta.detection import as_detection
+from seta.boxes.detection import as_detection
 from seta.store.records import SampleInfo
 
 

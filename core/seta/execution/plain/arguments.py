@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from seta.fields import fields_of
-from seta.introspection import signature_of
 from seta.pipelines.component import Function
 from seta.tracing.trace import Value
+from seta.usercode.fields import fields_of
+from seta.usercode.introspection import signature_of
 from seta.values.copying import isolated
 from seta.values.digest import digest
 from seta.values.encoding import Unstored

@@ -13,8 +13,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 from seta.pipelines.interception import is_watched
-from seta.tracebacks import UsersCodeError, is_engine_file
 from seta.tracing.trace import Result
+from seta.usercode.tracebacks import UsersCodeError, is_engine_file
 
 _FUNCTOOLS_CACHE: type[Any] = type(functools.cache(len))
 # A model that is warmed up once also loses calls the second time. A cache does so again.

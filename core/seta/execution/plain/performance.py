@@ -9,7 +9,6 @@ from seta.execution.attempts import TimedOut, error_of
 from seta.execution.plain.arguments import read_arguments
 from seta.execution.plain.lanes import Lane
 from seta.execution.plain.turn import Turn, items_of_stream
-from seta.introspection import never_returns_a_value, signature_of
 from seta.pipelines.component import Function
 from seta.pipelines.plan import Component
 from seta.tracing.alignment import key_failure
@@ -23,6 +22,7 @@ from seta.tracing.trace import (
     Value,
     Watched,
 )
+from seta.usercode.introspection import never_returns_a_value, signature_of
 from seta.values.alteration import alter_like
 from seta.values.copying import isolated
 from seta.values.digest import combine, digest

@@ -21,8 +21,8 @@ from seta.pipelines.definition import submodule_of
 from seta.pipelines.dependencies import DEVICE
 from seta.pipelines.interception import recording
 from seta.pipelines.plan import Component
-from seta.tracebacks import UsersCodeError
 from seta.tracing.trace import Request, Result, Script
+from seta.usercode.tracebacks import UsersCodeError
 from seta.values.digest import combine
 
 if TYPE_CHECKING:

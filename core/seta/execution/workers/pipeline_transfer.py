@@ -16,12 +16,12 @@ from seta.errors import SetaError
 from seta.execution.experiment import Experiment
 from seta.execution.work import Workshop
 from seta.execution.workers.watchdog import Watchdog
-from seta.introspection import quote_annotations
 from seta.pipelines.loading import load_pipeline, split_reference
 from seta.pipelines.plan import make_plan
 from seta.pipelines.thresholds import with_thresholds
 from seta.store.settings import Settings
-from seta.tracebacks import summarise
+from seta.usercode.introspection import quote_annotations
+from seta.usercode.tracebacks import summarise
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ from seta.execution.workers.pipeline_transfer import pack
 from seta.execution.workers.recovery import Outstanding, after_fatal_call, after_lost_device
 from seta.execution.workers.tasks import Effort, Event, Printed, Task, TaskDone
 from seta.execution.workers.watchdog import BATCHING, CALLING, LOADING, Activity, Alarm, Beacon
-from seta.tracebacks import UsersCodeError
 from seta.tracing.trace import Fault
+from seta.usercode.tracebacks import UsersCodeError
 
 DEFAULT_TIMEOUT = 600.0
 _TICK_SECONDS = 0.05

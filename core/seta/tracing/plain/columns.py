@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from seta.detection import items_of
-from seta.fields import fields_of
-from seta.tensors import is_tensor
+from seta.boxes.detection import items_of
+from seta.usercode.fields import fields_of
+from seta.usercode.tensors import is_tensor
 from seta.values.alteration import with_fields
 
 

@@ -13,9 +13,8 @@ from math import comb
 from numbers import Integral, Number
 from typing import Any
 
-from seta.box_matching import match
-from seta.detection import as_detections
-from seta.fields import fields_of
+from seta.boxes.detection import as_detections
+from seta.boxes.matching import match
 from seta.pipelines.plan import Component
 from seta.tracing.alignment import matching
 from seta.tracing.context import Context
@@ -25,6 +24,7 @@ from seta.tracing.plain.alignment import Signs, lowest_iou
 from seta.tracing.plain.batches import batches, row_digests
 from seta.tracing.plain.columns import columns, with_rows
 from seta.tracing.trace import Call, Cue, Job, Result, Script, Value, Watched
+from seta.usercode.fields import fields_of
 from seta.values.digest import digest
 
 # The runs that an item is left out of.

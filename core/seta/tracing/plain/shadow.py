@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from seta.fields import fields_of
 from seta.pipelines.plan import Component
 from seta.tracing.context import Context
 from seta.tracing.hardening import items_in_spec, with_twins
@@ -14,6 +13,7 @@ from seta.tracing.plain.alignment import Signs, clean_frame_key, match_keys
 from seta.tracing.plain.batches import sizes
 from seta.tracing.plain.world import World, part, watched_calls
 from seta.tracing.trace import NOT_ENDED, Call, Cue, Job, Result, Script, Value, Watched
+from seta.usercode.fields import fields_of
 from seta.values.alteration import with_fields
 from seta.values.digest import digest
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints, ValidationInfo
 
-from seta.validation import flattened, renamed
+from seta.formats.validation import flattened, renamed
 
 
 def as_rate(value: Any) -> float:

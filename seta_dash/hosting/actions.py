@@ -12,10 +12,10 @@ from seta import SetaError, handover, inspection
 from seta.execution import launching
 from seta.store import SUFFIX, Condition, Settings, read_header
 from seta.store import workspace as workspaces
-from seta_dash import uploads
-from seta_dash.access import require_editor
-from seta_dash.config import load_config
-from seta_dash.confinement import confined, run_path
+from seta_dash.hosting import uploads
+from seta_dash.hosting.access import require_editor
+from seta_dash.hosting.confinement import confined, run_path
+from seta_dash.settings.config import load_config
 
 
 def launch(

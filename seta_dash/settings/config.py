@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Json, PositiveInt, TypeAdapter, ValidationError
 
 from seta import SetaError
-from seta.toml_files import parse_toml, toml_text
-from seta.validation import Several, TypedTable, first_error
-from seta_dash.config_values import (
+from seta.formats.toml_files import parse_toml, toml_text
+from seta.formats.validation import Several, TypedTable, first_error
+from seta_dash.settings.config_values import (
     Address,
     Baseline,
     ByComponent,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seta.errors import SetaError
 
-_ENGINE = f"{Path(__file__).parent}{os.sep}"
+_ENGINE = f"{Path(__file__).parents[1]}{os.sep}"
 _LONGEST_MESSAGE = 500
 _LONGEST_TRACEBACK = 8000
 

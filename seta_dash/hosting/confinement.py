@@ -8,8 +8,8 @@ from pathlib import Path
 
 from seta import SetaError
 from seta.store import SUFFIX, Settings
-from seta_dash.config import Config
-from seta_dash.pipeline_names import pipeline_reference
+from seta_dash.settings.config import Config
+from seta_dash.settings.pipeline_names import pipeline_reference
 from seta_samples import SAMPLES
 
 

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from seta.box_matching import iou, match
-from seta.detection import OUT_OF_VIEW, Detection, as_detections, field_of
-from seta.tensors import untensored
+from seta.boxes.detection import OUT_OF_VIEW, Detection, as_detections, field_of
+from seta.boxes.matching import iou, match
+from seta.usercode.tensors import untensored
 
 # For each frame that has any, the box of each track by its id.
 Timeline = dict[int, dict[Any, Detection]]

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from seta.data.text import decode, without_fence
 from seta.errors import SetaError
-from seta.validation import first_error
+from seta.formats.validation import first_error
 
 T = TypeVar("T")
 _HINTS = {

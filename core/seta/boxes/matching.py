@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seta.detection import Box, Corners, Detection, Quadrilateral, one_detection
+from seta.boxes.detection import Box, Corners, Detection, Quadrilateral, one_detection
 
 # Up to this many pairs of boxes, plain Python is quicker than NumPy.
 _FEW_PAIRS = 100

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from seta.errors import SetaError
-from seta.tensors import is_tensor, untensored
+from seta.usercode.tensors import is_tensor, untensored
 
 Box = tuple[float, float, float, float]
 Corners = tuple[tuple[float, float], ...]

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from seta import SetaError
-from seta_dash.config import Hosting, load_config
+from seta_dash.settings.config import Hosting, load_config
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting-ip")
 

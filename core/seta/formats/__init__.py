@@ -1,0 +1,1 @@
+"""Text formats that people type or open: TOML settings, and CSV for spreadsheets."""

@@ -1,0 +1,1 @@
+"""Cooperative games and their Shapley values. Nothing here knows about pipelines."""

@@ -1,0 +1,1 @@
+"""Working with users' functions and objects: signatures, fields, tensors, seeds and errors."""

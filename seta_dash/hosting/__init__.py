@@ -1,0 +1,1 @@
+"""What a visitor of the dashboard may see, name and change."""

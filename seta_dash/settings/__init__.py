@@ -1,0 +1,1 @@
+"""What to run and how: `seta.toml`, pipelines by name, and the first run."""
