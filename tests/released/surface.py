@@ -25,6 +25,7 @@ from seta_dash.widgets.navigation import VIEWS
 
 PACKAGES = [
     "seta",
+    "seta.adapters",
     "seta.data",
     "seta.faulttree",
     "seta.geometry",

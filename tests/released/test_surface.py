@@ -10,6 +10,8 @@ from seta.analysis import Selection
 from tests.released import surface
 
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
+# Deliberate breaks, as `breaks` words them. Each has its upgrade step in CHANGELOG.md.
+CHANGED: set[str] = set()
 LINK = {
     "outcome": "all",
     "component": "a",
@@ -89,7 +91,7 @@ def test_names_parameters_and_what_they_return_are_kept(released):
     found = []
     for path, before in released["names"].items():
         found += breaks(path, before, surface.exported(path), released["classes"])
-    assert found == []
+    assert set(found) - CHANGED == set()
 
 
 def test_commands_and_flags_are_kept(released):
@@ -103,7 +105,8 @@ def test_the_columns_of_a_runs_tables_are_kept(released, tmp_path):
 def test_each_page_is_at_its_address_and_reads_its_parameters(released, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # There only the sidebar read it, and nothing on the page depends on it.
-    released["pages"]["new?like=absent"].remove("failure")
+    new_run = released["pages"]["new?like=absent"]
+    new_run[:] = [name for name in new_run if name != "failure"]
     read = surface.parameters_read(surface.small_run(tmp_path), released["pages"])
     assert lost(released["pages"], read) == {}
 
