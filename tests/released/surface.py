@@ -39,6 +39,7 @@ PACKAGES = [
 DOCUMENTED = ["seta_samples.rail.scenes.Scenes"]
 PROTOCOLS = {"__bool__", "__call__", "__getitem__", "__iter__", "__len__"}
 TABLES = ["attribution", "causes", "component_rates", "cut_sets", "pairs", "calls", "set_aside"]
+TABLES += ["clean_errors", "interactions", "suggest_thresholds"]
 # The solver's working state, and a method whose argument no public function gives.
 INTERNAL = {"Logic", "Selection.rows"}
 ADDRESSES = [
@@ -53,6 +54,7 @@ ADDRESSES = [
     "what-if",
     "fault-tree",
     "compare",
+    "compare?against={other}",
     "share",
 ]
 
@@ -173,7 +175,7 @@ def columns(run):
 
 def parameters_read(run, addresses):
     """The query parameters that each page asks for while it draws `run`, beside an earlier one."""
-    small_run(run.path.parent)
+    other = small_run(run.path.parent).path.stem
     script = Path(seta_dash.__file__).parent / "app" / "streamlit_app.py"
     pairs, proxy, found = run.pairs(), type(st.query_params), {}
     with (
@@ -185,7 +187,7 @@ def parameters_read(run, addresses):
     ):
         site = AppTest.from_file(script, default_timeout=120).run()
         for address in addresses:
-            url = urlsplit(address.format(pair=pairs.pair[pairs.failed].iloc[0]))
+            url = urlsplit(address.format(pair=pairs.pair[pairs.failed].iloc[0], other=other))
             site.switch_page({view.name: view.script for view in VIEWS}[url.path])
             site.query_params = {"run": run.path.stem, **dict(parse_qsl(url.query))}
             get.reset_mock()
