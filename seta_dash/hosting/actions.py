@@ -36,6 +36,7 @@ def repeat(
     moved = {(name, what): to for name, what, to in (*header.settings.thresholds, *thresholds)}
     settings = replace(
         header.settings,
+        replay=header.meta["settings"]["replay"],  # As asked for, even if its release had none.
         reuse=str(header.path.absolute()) if reuse else None,
         thresholds=tuple((*place, to) for place, to in moved.items()),
     )
@@ -63,8 +64,6 @@ def save_upload(files: Sequence[tuple[str, bytes]]) -> tuple[Path, Path]:
 def resume(path: Path, *, force: bool = False, max_calls: int | None = None) -> None:
     path = _editable(path)
     header = read_header(path)
-    if header.meta.get("sealed"):
-        raise SetaError(f"{header.name} was exported for reading. Resume the run it came from.")
     settings = replace(header.settings, max_calls=max_calls or header.settings.max_calls)
     if header.stopped_when_settled:
         settings = replace(settings, until_settled=False)

@@ -101,7 +101,8 @@ def _show_advice(header: Header, in_full: bool) -> None:
 
 def _show_trouble(header: Header) -> None:
     if header.status == INTERRUPTED and not header.message:
-        st.caption("Its process ended early. Every pair that it finished is kept; resume goes on.")
+        remedy = escape(header.why_not_resumable) or "Resume goes on from there."
+        st.caption(f"Its process ended early. Every pair that it finished is kept. {remedy}")
     elif header.status == FAILED:
         show_error(header.message, header.traceback)
     elif header.message:
@@ -128,7 +129,7 @@ def _show_actions(header: Header) -> None:
     if header.is_live:
         _button("Cancel", "stop_circle", path, lambda: actions.cancel(path))
     elif settings.pipeline and not header.meta.get("sealed"):
-        if header.stopped_when_settled or _lacks_pairs(header):
+        if not header.why_not_resumable and (header.stopped_when_settled or _lacks_pairs(header)):
             _show_resume(header)
         _button("Repeat", "replay", path, lambda: _repeat(path, reuse=False))
         if header.keeps_calls:

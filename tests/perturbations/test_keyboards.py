@@ -5,7 +5,6 @@ from rapidfuzz.distance.Levenshtein import distance
 
 import seta
 from seta import perturb
-from tests.store.formats.reread import pipeline
 
 
 def typos(text):
@@ -49,9 +48,11 @@ def test_half_of_the_words_get_one_typo_each(text):
 
 def test_a_perturbation_that_cannot_alter_the_data_is_named_before_any_call(tmp_path):
     texts, names = ["地铁站在哪里", "火车几点开"], ["keyboard_typos", "drop_characters"]
+    pipeline = seta.Pipeline("echo", source="text")
+    pipeline.component(name="echo")(lambda text: text)
     with warnings.catch_warnings(action="error"), pytest.raises(UserWarning) as caught:
-        seta.run(pipeline(), texts, names, [5], workspace=tmp_path)
+        seta.run(pipeline, texts, names, [5], workspace=tmp_path)
     assert "'keyboard_typos' alters none of the 2 samples" in str(caught.value)
     assert not list(tmp_path.iterdir())
     with warnings.catch_warnings(action="error"):
-        seta.run(pipeline(), texts, names[1:], [5], workspace=tmp_path)
+        seta.run(pipeline, texts, names[1:], [5], workspace=tmp_path)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,22 +16,19 @@ import seta
 from seta import SetaError
 from seta.analysis.compare.comparison import compare
 from seta.analysis.triage.detail import clean_sample, load_pair, load_remarks, perturbed_sample
+from seta.execution import carry_out, launching, prepare
 from seta.handover import export_run, import_run
 from seta.pipelines.signatures import code_digest
 from seta.store import schema, workspace
 from seta.store.database import reading
 from seta.store.header import read_header
 from seta.store.reader import read_run
-from seta.store.writer import writing
 from seta.values.digest import digest
 from tests.store.formats.make import figures
 
 FORMATS = Path(__file__).parent / "formats"
 KINDS = "whole", "slimmed", "stripped", "private", "interrupted", "plain"
 VERSIONS = sorted(folder.name for folder in FORMATS.glob("[0-9]*"))
-same_bytecode = pytest.mark.skipif(
-    sys.version_info[:2] != (3, 11), reason="the stored code digests are those of Python 3.11"
-)
 
 
 def every(*kinds):
@@ -115,37 +113,32 @@ def test_its_perturbed_samples_are_made_again_exactly(old):
         assert (digest(seen.value).hex(), seen.notice) == (digests[pair], "")
 
 
-@same_bytecode
-@every("interrupted")
-def test_it_resumes_to_the_result_of_a_whole_run(old):
-    assert seta.open_run(old).status == "interrupted"
-    assert seta.resume(old).status == "finished"
-    assert figures(old) == released_figures("whole")
-    assert format_of(old) == schema.FORMAT_VERSION
+@every("interrupted", "whole", "plain")
+def test_no_pairs_are_added_to_it_and_the_refusal_changes_nothing(old):
+    before = old.read_bytes()
+    for add in (
+        lambda: seta.resume(old),
+        lambda: seta.resume(old, severities=[3], force=True),
+        lambda: launching.relaunch(old, read_header(old).settings),
+    ):
+        with pytest.raises(SetaError, match=r"older release.*Repeat it"):
+            add()
+    assert old.read_bytes() == before
+    assert figures(old) == released_figures(old.stem)
 
 
-@same_bytecode
-@every("whole", "private", "plain")
-def test_it_is_extended_and_keeps_what_it_had(old):
-    before = seta.open_run(old).pairs()
-    after = seta.resume(old, severities=[3]).pairs()
-    assert len(after) == len(before) * 3 // 2 and set(after.status) == {"scored"}
-    assert after.query("severity != 3").reset_index(drop=True).equals(before)
-    assert not read_header(old).meta["forced"]
+@every("whole")
+def test_it_is_repeated_to_the_same_result_with_none_of_its_calls(old):
+    experiment = prepare(replace(read_header(old).settings, reuse=str(old)))
+    again = workspace.create(old.parent, "again", experiment.settings)
+    carry_out(again, experiment, inline=True)
+    assert figures(again)["calls"] == released_figures("whole")["calls"]
+    assert not read_header(again).reused and "Nothing was reused" in str(read_header(again).meta)
 
 
 @every("slimmed", "stripped")
 def test_a_hand_over_does_not_resume(old):
     with pytest.raises(SetaError, match="exported for reading"):
-        seta.resume(old)
-
-
-@every("interrupted")
-@pytest.mark.parametrize("edit", [("> 110", "> 120"), ("< 10", "< 20"), ("/ 12", "/ 11")])
-def test_a_changed_pipeline_is_still_refused(old, edit):
-    file = Path("tiny.py")
-    file.write_text(file.read_text().replace(*edit))
-    with pytest.raises(SetaError, match="changed"):
         seta.resume(old)
 
 
@@ -174,6 +167,12 @@ def test_an_added_column_and_table_reach_an_older_run(old, monkeypatch):
 
     untouched = old.read_bytes()
     assert read() == [[("dry",)], []] and old.read_bytes() == untouched
-    with writing(old) as writer:
-        writer.connection.execute("INSERT INTO visits VALUES (1, 'fox')")
-    assert read() == [[("dry",)], [(1, "fox")]]
+
+
+def test_the_typos_of_format_1_stay_on_the_latin_keyboard(tmp_path):
+    path = shutil.copy(FORMATS / "1" / "russian.seta", tmp_path)
+    header = read_header(Path(path))
+    seen = [perturbed_sample(header, pair) for pair in seta.open_run(path).pairs().pair]
+    assert seen and not any(one.notice for one in seen)
+    words = {word for one in seen for word in one.value.lower().split() if not word.isascii()}
+    assert words <= {"где", "находится", "станция", "номер", "вокзал"}

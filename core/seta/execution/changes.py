@@ -4,10 +4,8 @@ import platform
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from importlib import metadata
-from typing import Any
 
 from seta.data import UnreadableSample
 from seta.errors import SetaError
@@ -15,12 +13,11 @@ from seta.execution.experiment import Experiment
 from seta.execution.recording import plain_json
 from seta.pipelines.graph import ComponentInfo, Graph
 from seta.pipelines.loading import file_digest
-from seta.pipelines.signatures import same_code
 from seta.relations.reading import same
 from seta.store.database import storable
 from seta.store.header import Header
 from seta.store.reader import Reader
-from seta.store.records import TRACED, SampleInfo, condition_of, sample_of
+from seta.store.records import TRACED, condition_of, sample_of
 from seta.values.digest import digest
 from seta.values.encoding import decode
 
@@ -61,20 +58,20 @@ def identity(experiment: Experiment) -> dict[str, object]:
 def changes(header: Header, experiment: Experiment, stored: Reader) -> list[str]:
     assert header.graph
     before, now = header.meta["data"], identity(experiment)
-    found = list(_graph_changes(header.graph, experiment.plan.graph, header.first_format))
+    found = list(_graph_changes(header.graph, experiment.plan.graph))
     if not found and before["file"] and now["file"] not in (None, before["file"]):
         found.append("the code of the pipeline's file changed")
     found += dict.fromkeys(
         f"perturbation '{old.perturbation}' changed"
         for old, new in zip(header.conditions, experiment.stored_conditions, strict=False)
-        if not same_code(old.code_digest, new.code_digest, header.first_format)
+        if old.code_digest != new.code_digest
     )
     if before["count"] != now["count"]:
         found.append(f"the data had {before['count']:,} samples and now has {now['count']:,}")
     elif before["ids"] != now["ids"]:
         found.append("the data's samples have other names or another order")
     elif altered := [
-        *_altered_samples(experiment, stored, header.first_format),
+        *_altered_samples(experiment, stored),
         *_altered_twins(experiment, stored),
     ]:
         more = f" and {len(altered) - _MOST_NAMED:,} more" if len(altered) > _MOST_NAMED else ""
@@ -98,7 +95,7 @@ def fits_tables(old: Graph, new: Graph) -> bool:
     ]
 
 
-def _graph_changes(old: Graph, new: Graph, first_format: int) -> Iterator[str]:
+def _graph_changes(old: Graph, new: Graph) -> Iterator[str]:
     before, after = (
         {component.name: component for component in graph.components} for graph in (old, new)
     )
@@ -108,18 +105,13 @@ def _graph_changes(old: Graph, new: Graph, first_format: int) -> Iterator[str]:
             yield f"component '{name}' is new"
         elif component.criteria != before[name].criteria:
             yield f"the relations of '{name}' changed"
-        elif not _same_component(before[name], component, first_format):
+        elif before[name] != component:
             yield f"component '{name}' changed"
     if before.keys() == after.keys() and old.names != new.names:
         yield "the components are in another order"
 
 
-def _same_component(old: ComponentInfo, new: ComponentInfo, first_format: int) -> bool:
-    same_rest = replace(old, code_digest=new.code_digest) == new
-    return same_rest and same_code(old.code_digest, new.code_digest, first_format)
-
-
-def _altered_samples(experiment: Experiment, stored: Reader, first_format: int) -> Iterator[str]:
+def _altered_samples(experiment: Experiment, stored: Reader) -> Iterator[str]:
     for index, old in stored.samples().items():
         if not old.digest:
             continue
@@ -132,25 +124,10 @@ def _altered_samples(experiment: Experiment, stored: Reader, first_format: int) 
         if digest(sample.value).hex() != old.digest:
             yield name
         elif old.status == TRACED and not experiment.settings.private:
-            label, meta = sample.label, dict(sample.meta)
-            if first_format == 1:
-                label, meta = _as_first_read(label, meta, old)
-            if _differs(old.label_json, label):
+            if _differs(old.label_json, sample.label):
                 yield f"the label of {name}"
-            elif _differs(old.meta_json, meta):
+            elif _differs(old.meta_json, dict(sample.meta)):
                 yield f"the meta of {name}"
-
-
-def _as_first_read(label: Any, meta: dict[str, Any], old: SampleInfo) -> tuple[Any, dict[str, Any]]:
-    """Without what the readers have learnt to find since format 1."""
-    added = (meta.keys() & {"objects", "crowds", "mask"}) - old.meta.keys()
-    meta = {key: value for key, value in meta.items() if key not in added}
-    if "category_id" not in old.meta_json and isinstance(objects := meta.get("objects"), list):
-        meta["objects"] = [
-            {k: v for k, v in one.items() if k != "category_id"} if isinstance(one, dict) else one
-            for one in objects
-        ]
-    return None if "objects" in added and old.label is None else label, meta
 
 
 def _altered_twins(experiment: Experiment, stored: Reader) -> Iterator[str]:

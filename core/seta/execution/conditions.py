@@ -89,9 +89,8 @@ def plan_conditions(
 
 
 def code_of(perturbation: Perturbation) -> str:
-    """Released runs did not look into chains, so only what works on a field is added."""
-    on_fields = [leaf.apply for leaf, field in leaves(perturbation) if field and not leaf.built_in]
-    return "" if perturbation.built_in else code_digest([perturbation.apply, *on_fields])
+    own = [leaf.apply for leaf, _ in leaves(perturbation) if not leaf.built_in]
+    return code_digest(own) if own else ""
 
 
 def _again(name: str, backend: str, own: list[Perturbation]) -> Perturbation:

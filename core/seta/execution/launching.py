@@ -38,6 +38,8 @@ def relaunch(path: Path, settings: Settings, *, force: bool = False) -> None:
     header = read_header(path)
     if header.is_live:
         raise SetaError(f"{header.name} is {header.status} already.")
+    if header.why_not_resumable:
+        raise SetaError(header.why_not_resumable)
     now = time.time()
     queued = {"status": QUEUED, "queued": now, "launched": now, "cancel": False, "message": ""}
     asked = {"force": force, "settings": settings.to_json()}

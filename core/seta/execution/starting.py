@@ -158,7 +158,8 @@ def resume(
         concurrency: In place of the run's own number.
 
     Raises:
-        SetaError: The run is an export, or something changed and `force` is not set.
+        SetaError: The run is an export or from an older release, or something changed and
+            `force` is not set.
 
     Example:
         >>> seta.resume(run, pipeline, samples, perturbations=["snow"])
@@ -197,8 +198,8 @@ def reopen(
 ) -> Experiment:
     """The experiment of a stored run. `overrides` replaces the settings that it gives a value."""
     header = read_header(path)
-    if header.meta.get("sealed"):
-        raise SetaError(f"{path.name} was exported for reading. Resume the run that it came from.")
+    if header.why_not_resumable:
+        raise SetaError(header.why_not_resumable)
     settings = replace(header.settings, **{k: v for k, v in overrides.items() if v is not None})
     if severities is not None:
         settings = replace(settings, severities=tuple(parse_severities(severities)))

@@ -12,8 +12,6 @@ from seta.values.digest import digest
 from seta.values.recognition import ATOMS
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-# Ends the digest of code that was found inside a wrapper of ours.
-_UNWRAPPED = "+"
 
 
 def parameters(who: str, function: Any) -> list[tuple[str, bool]]:
@@ -43,13 +41,7 @@ def code_digest(functions: Iterable[Any]) -> str:
         else _outline(one, set())
         for one in functions
     ]
-    return digest(outlines).hex() + _UNWRAPPED * any(map(_is_ours, functions))
-
-
-def same_code(stored: str, now: str, first_format: int) -> bool:
-    """Format 1 took in the wrappers too, so its digests of wrapped code can tell nothing."""
-    unknowable = first_format == 1 and now.endswith(_UNWRAPPED) and not stored.endswith(_UNWRAPPED)
-    return stored == now or unknowable
+    return digest(outlines).hex()
 
 
 def _is_ours(thing: Any) -> bool:

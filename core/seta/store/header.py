@@ -11,6 +11,7 @@ from seta.store.database import damaged
 from seta.store.locks import is_held
 from seta.store.reader import read_run
 from seta.store.records import Condition
+from seta.store.schema import FORMAT_VERSION
 from seta.store.settings import Settings
 
 QUEUED, RUNNING, FINISHED = "queued", "running", "finished"
@@ -59,7 +60,20 @@ class Header:
     @property
     def keeps_calls(self) -> bool:
         """Whether another run can reuse them."""
-        return bool(self.meta.get("fingerprints")) and not self.settings.private
+        is_current = self.first_format == FORMAT_VERSION
+        return is_current and bool(self.meta.get("fingerprints")) and not self.settings.private
+
+    @property
+    def why_not_resumable(self) -> str:
+        """The cause and the remedy, or "" for a run that can be resumed or extended."""
+        if self.meta.get("sealed"):
+            return f"{self.name} was exported for reading. Resume the run that it came from."
+        if self.first_format < FORMAT_VERSION:
+            return (
+                f"{self.name} was made by an older release, which traced by other rules, so no "
+                "pairs can be added to it. Repeat it as a new run."
+            )
+        return ""
 
     @property
     def reused(self) -> dict[str, int]:

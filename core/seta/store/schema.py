@@ -83,6 +83,7 @@ ADDED: dict[int, list[NewColumn | NewTable]] = {
         ),
         NewTable("large_values", "(digest TEXT PRIMARY KEY, rank INTEGER, size INTEGER)"),
     ],
+    3: [],
 }
 FORMAT_VERSION = max(ADDED)
 
@@ -90,11 +91,6 @@ FORMAT_VERSION = max(ADDED)
 def create(connection: sqlite3.Connection) -> None:
     """Begins a transaction, and makes the tables of an empty file in it."""
     connection.executescript(f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; {_FORMAT_1}")
-    upgrade(connection)
-
-
-def upgrade(connection: sqlite3.Connection) -> None:
-    """Brings the file itself to the current format, in the caller's transaction."""
     for new in lacking(connection):
         if isinstance(new, NewTable):
             connection.execute(f"CREATE TABLE {new.table} {new.definition}")

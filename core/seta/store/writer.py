@@ -32,7 +32,6 @@ from seta.store.records import (
     Retrace,
     SampleRecord,
 )
-from seta.store.schema import upgrade
 
 _COMMIT_SECONDS = 0.25
 _COMMIT_BYTES = 2**24
@@ -66,7 +65,6 @@ class Writer:
         self._bytes = 0
         self._committed = time.monotonic()
         with self._transaction():
-            upgrade(connection)
             self.large_values = LargeValues(connection)
 
     @property

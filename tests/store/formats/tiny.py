@@ -1,4 +1,4 @@
-"""The pipelines of the stored runs. Their code must stay as it is, or the runs will not resume."""
+"""The pipelines of the stored runs. A test repeats those runs, so they must give what they gave."""
 
 import numpy as np
 

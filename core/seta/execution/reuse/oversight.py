@@ -30,7 +30,9 @@ def source_for(experiment: Experiment, work: Work) -> tuple[Source | None, list[
         return None, ["The run to reuse is gone, so the remaining calls were all made."]
     header = read_header(Path(settings.reuse))
     if not header.keeps_calls:
-        why = "it is private" if header.settings.private else "it kept no calls for reuse"
+        why = (
+            "it is private" if header.settings.private else "it kept no calls that fit this release"
+        )
         return None, [f"Nothing was reused from '{header.name}': {why}."]
     if header.settings.seed != settings.seed:
         return None, [f"Nothing was reused from '{header.name}': its calls had another seed."]
