@@ -39,7 +39,7 @@ PACKAGES = [
 DOCUMENTED = ["seta_samples.rail.scenes.Scenes"]
 PROTOCOLS = {"__bool__", "__call__", "__getitem__", "__iter__", "__len__"}
 TABLES = ["attribution", "causes", "component_rates", "cut_sets", "pairs", "calls", "set_aside"]
-TABLES += ["clean_errors", "interactions", "suggest_thresholds"]
+TABLES += ["interactions", "suggest_thresholds"]
 # The solver's working state, and a method whose argument no public function gives.
 INTERNAL = {"Logic", "Selection.rows"}
 ADDRESSES = [
