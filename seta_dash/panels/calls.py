@@ -44,6 +44,8 @@ _MASK_PIXELS = 300_000
 def status_of(call: AlignedCall) -> tuple[str, str]:
     if call.status == "ok" and not call.info.judged:
         return "=", "unchanged"
+    if call.status != "ok" and not call.differs:
+        return "!", f"{call.status} on both sides"
     return _STATUSES.get(call.status, ("!", call.status))
 
 
@@ -67,13 +69,16 @@ def call_view(
         samples = at_frame(samples, side.path[0])
         detail = replace(detail, frame=detail.frame and detail.frame.at(side.path[0]))
     sign, words = status_of(call)
-    broke = call.status != "ok" and call.info.judged
+    broke = call.differs and call.info.judged
     head = tag(
         "div",
         "head",
         component_name(graph, call.info.name),
         tag("span", "muted", item_name(call, graph)),
-        badge(f"{sign} {words}", "bad" if broke else "good" * call.info.judged),
+        badge(
+            f"{sign} {words}",
+            "bad" if broke else "good" * (call.info.judged and call.status == "ok"),
+        ),
         origin_badge(call.origin),
         first_badge(graph) if call.is_first else None,
         masked_badge() if broke and detail.masked else None,

@@ -92,7 +92,7 @@ def moments_of(detail: PairDetail, count: int) -> list[Moment]:
         if tracks:
             bad = tracks.faulty or bad
         about = None if frames is None else frozenset(frames)
-        moments.append(Moment(call, about, frozenset(() if call.status == "ok" else bad), tracks))
+        moments.append(Moment(call, about, frozenset(bad if call.differs else ()), tracks))
     return _with_looped_trackers(moments, detail.frame)
 
 

@@ -22,10 +22,10 @@ def calls_to_show(detail: PairDetail, component: str | None = None) -> list[int]
     if component is not None:
         calls = {i: call for i, call in calls.items() if call.info.name == component}
     else:
-        calls = {i: call for i, call in calls.items() if call.status != "ok"} or calls
+        calls = {i: call for i, call in calls.items() if call.differs} or calls
     return sorted(
         calls,
-        key=lambda i: (not calls[i].is_first, calls[i].origin != "own", calls[i].status == "ok"),
+        key=lambda i: (not calls[i].is_first, calls[i].origin != "own", not calls[i].differs),
     )
 
 
@@ -57,13 +57,14 @@ def outline(
 def mark(call: AlignedCall, graph: Graph, position: int, chosen: int | None) -> Markup:
     sign, words = status_of(call)
     kind = call.status if call.status in ("ok", "changed", "missing", "extra") else "violated"
+    kind = "changed" if kind == "violated" and not call.differs else kind
     hint = f"{call.info.name} {item_name(call, graph)}".strip() + f": {words}"
     classes = f"mark {kind}{' chosen' * (position == chosen)}"
     return tag("button", classes, sign, data_call=position, title=hint, aria_label=hint)
 
 
 def _marks(calls: dict[int, AlignedCall], graph: Graph, chosen: int | None) -> Markup:
-    drawn = sorted(sorted(calls, key=lambda i: calls[i].status == "ok")[:_MOST_MARKS])
+    drawn = sorted(sorted(calls, key=lambda i: not calls[i].differs)[:_MOST_MARKS])
     marks = [mark(calls[i], graph, i, chosen) for i in drawn]
     rest = len(calls) - len(drawn)
     return tag(

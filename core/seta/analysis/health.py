@@ -10,6 +10,7 @@ from seta.analysis.advice.noise import Floor
 from seta.analysis.advice.unsteady import unsteady_components
 from seta.analysis.call_order import unwatched_share
 from seta.analysis.phrasing import counted, listed, percent
+from seta.analysis.raising import RaisingPart
 from seta.analysis.scores import (
     ENOUGH_ACTIVATIONS,
     ENOUGH_FAILURES,
@@ -109,6 +110,15 @@ def completeness(
         yield Finding(
             "forced", seen, "Its pairs mix two versions. Run it again before relying on it."
         )
+
+
+def raising(parts: Sequence[RaisingPart]) -> Iterator[Finding]:
+    for part in parts:
+        remedy = (
+            "Where it raises on the perturbed sample too, the pair passes. If that is no ordinary "
+            "outcome, mend it and run again."
+        )
+        yield Finding("raises when clean", str(part), remedy, (part.name,))
 
 
 def evidence(table: Table, failure: str) -> Iterator[Finding]:

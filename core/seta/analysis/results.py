@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from seta.analysis import health
-from seta.analysis.advice.caveats import early_stop, with_clean_errors, with_gaps
+from seta.analysis.advice.caveats import early_stop, with_clean_errors, with_gaps, with_raising
 from seta.analysis.advice.noise import Floor, noise_floors
 from seta.analysis.advice.other_leaders import with_other_leaders
 from seta.analysis.advice.recommendation import Advice, advise
 from seta.analysis.advice.unsteady import unsteady_components
 from seta.analysis.clean_errors import CleanErrors, clean_errors
+from seta.analysis.raising import CleanRaises, RaisingPart, clean_raises
 from seta.analysis.table import Table, load_table
 from seta.analysis.weights import Weights, checked, weighted, weights_note
 from seta.store.header import Header
@@ -66,6 +67,16 @@ class Results:
             return clean_errors(table, stored.clean_games())
 
     @cached_property
+    def clean_raises(self) -> CleanRaises:
+        """Of all its pairs, as it is stored."""
+        whole = self.as_stored
+        return clean_raises(self.header, self.table) if whole is self else whole.clean_raises
+
+    @cached_property
+    def raising(self) -> list[RaisingPart]:
+        return self.clean_raises.parts(self.as_stored.table)
+
+    @cached_property
     def _gaps(self) -> tuple[int, int, list[Unscored], int]:
         with read_run(self.header.path) as stored:
             set_aside, samples = stored.count_samples()
@@ -117,11 +128,12 @@ class Results:
             advice = replace(advice, rates=f"{note} {advice.rates}".strip())
         if self.header.stopped_when_settled:
             advice = replace(advice, reasons=(*advice.reasons, early_stop(self.header)))
-        return with_clean_errors(advice, self.clean_errors)
+        return with_raising(with_clean_errors(advice, self.clean_errors), self.raising)
 
     def health(self, failure: str) -> list[health.Finding]:
         return [
             *health.completeness(self.header, self.samples, self.unscored),
+            *health.raising(self.raising),
             *health.steadiness(self.table, self.floors()),
             *health.unwatched(self.header),
             *health.evidence(self.table.under(failure), failure),

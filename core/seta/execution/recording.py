@@ -248,9 +248,10 @@ def _status(
         return "missing", "O"
     if clean is None:
         return "extra", "C"
-    if call.path not in stage.violating:
-        return "ok", None
     fault = call.result.fault
+    if call.path not in stage.violating:
+        # Raising where the clean call raised too is no violation.
+        return fault.kind if fault else "ok", None
     return fault.kind if fault else "violated", failure_class(component, stage, call.path, clean)
 
 

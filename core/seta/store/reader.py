@@ -185,6 +185,21 @@ class Reader:
                 found[sample_of(pair), component].append(output)
         return found
 
+    def commonest_clean_errors(self) -> dict[int, str]:
+        """For each component that raised in a clean trace, its commonest stored `error`."""
+        rows = self._rows(
+            "SELECT component, error FROM clean_calls WHERE error IS NOT NULL "
+            "GROUP BY component, error ORDER BY count(*)"
+        )
+        return dict(rows)
+
+    def clean_raises(self) -> list[tuple[int, int, int]]:
+        """(pair, component, how many of its calls raised in the pair's clean trace)."""
+        return self._rows(
+            "SELECT id, component, raised FROM pairs JOIN (SELECT take, component, count(*) AS "
+            "raised FROM clean_calls WHERE error IS NOT NULL GROUP BY take, component) USING (take)"
+        ).fetchall()
+
     def call_seconds(self) -> Iterator[tuple[int, int, float]]:
         """(pair, component, seconds) of each call in the perturbed traces."""
         return self._rows("SELECT pair, component, seconds FROM calls WHERE seconds IS NOT NULL")

@@ -88,7 +88,8 @@ class CallRecord(NamedTuple):
     """`inputs` and `shown` are JSON objects of references, and `error` is [message, traceback].
 
     A missing call has nothing from `path` to `seconds`, and a clean one only `correct` after them.
-    `twin` is the `position` of the same call in the clean trace.
+    `twin` is the `position` of the same call in the clean trace. A call that raised as its twin
+    did has the status "raised", and like one that is "ok" no `failure_class`.
     """
 
     position: int

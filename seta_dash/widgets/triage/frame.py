@@ -39,7 +39,7 @@ def show_scene(drawn: Markup, detail: PairDetail, graph: Graph, clean: Seen, see
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(f"Frame {index}", anchor=False)
         st.button("Close the frame", on_click=set_params, kwargs={"frame": None})
-    calls = sorted([*repeats, *still.calls], key=lambda call: call.status == "ok")
+    calls = sorted([*repeats, *still.calls], key=lambda call: not call.differs)
     rest = len(calls) - _MOST_CALLS
     content = joined(
         scene(still, Seen(samples[0]), replace(seen, value=samples[1])),

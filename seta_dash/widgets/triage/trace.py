@@ -52,7 +52,7 @@ def show_trace(table: Table, detail: PairDetail, samples: tuple[Any, Any]) -> No
         positions = [
             i for i, one in enumerate(detail.calls) if one.info.name == cause or one.info.output
         ]
-    violating = sum(one.status != "ok" for one in detail.calls)
+    violating = sum(one.differs for one in detail.calls)
     narrowed, page = component is not None or position is not None, 1
     with st.container(horizontal=True, vertical_alignment="center"):
         what = "call" if narrowed or cause or not violating else "failing call"

@@ -1,4 +1,4 @@
-"""What the advice must add about a run as a whole: what it left out, and its clean accuracy."""
+"""What the advice must add about a run as a whole: its gaps, errors and clean accuracy."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from dataclasses import replace
 from seta.analysis.advice.recommendation import Advice
 from seta.analysis.clean_errors import CleanErrors
 from seta.analysis.phrasing import counted, percent
+from seta.analysis.raising import RaisingPart
 from seta.store.header import Header
 from seta.store.records import REPLAY_ERROR, Unscored
 
@@ -66,6 +67,26 @@ def with_clean_errors(advice: Advice, errors: CleanErrors | None) -> Advice:
         return replace(advice, headline=headline, reasons=(cause, *advice.reasons))
     reason = f"Even with no perturbation, the pipeline is {right}. {cause}"
     return replace(advice, reasons=(*advice.reasons, reason))
+
+
+def with_raising(advice: Advice, parts: Sequence[RaisingPart]) -> Advice:
+    """Leads with a part that commonly raises on clean input, and mentions one that often does."""
+    nothing_failed = advice.verdict == "nothing failed"
+    named = [part for part in parts if nothing_failed or part.exceeds(_MANY_LEFT_OUT)]
+    if not named:
+        return advice
+    hidden = (
+        "The code catches that, so those pairs test its fallback. If that is no ordinary outcome, "
+        "mend it and run again."
+    )
+    if not named[0].exceeds():
+        return replace(advice, reasons=(" ".join([*map(str, named), hidden]), *advice.reasons))
+    reason = " ".join([*map(str, named[1:]), hidden])
+    if nothing_failed:
+        headline = f"{named[0]} Cannot tell how robust the pipeline is."
+        return replace(advice, verdict="undecided", headline=headline, reasons=(reason,))
+    headline = f"{named[0]} {advice.headline}"
+    return replace(advice, headline=headline, reasons=(reason, *advice.reasons))
 
 
 def early_stop(header: Header) -> str:

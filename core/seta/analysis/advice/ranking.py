@@ -101,14 +101,11 @@ def lead_of(table: Table, fixes: list[Fix]) -> Lead:
 
 
 def _unseen(table: Table, rival: Fix) -> float:
-    """What the rival might repair on one sample of a kind that the run has missed.
+    """All the pairs of one sample, which the rival might repair on a kind that the run missed.
 
     A component that fails on few samples, but on most pairs of each, usually looks better than it
-    is. Without this allowance its equal was declared the winner in 15% of simulated runs. The
-    bounds are tuned on those: most of a sample's pairs, or a few times all that it has repaired.
+    is, or never fails at all. Without this allowance its equal wins in 15% of simulated runs.
     """
-    repaired = float(table.weight @ (rival.gain > 0))
-    if not repaired:
+    if not rival.components:
         return 0.0
-    heaviest = np.add.reduceat(table.weight, table.sample_starts).max()
-    return min(0.75 * float(heaviest), 4 * repaired)
+    return float(np.add.reduceat(table.weight, table.sample_starts).max())

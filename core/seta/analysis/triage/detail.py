@@ -53,11 +53,13 @@ class AlignedCall:
     """`status`: ok, violated, raised, timed out, exited, missing (no `perturbed`) or extra.
     A component with no relations has "changed" in place of "violated", and no checks.
 
-    `origin` is "own" or "inherited" for a violating call, and None without replay.
+    `differs` is False for a call that is ok, or raised as its clean twin did. `origin` is "own" or
+    "inherited" for one that differs, and None without replay.
     """
 
     info: ComponentInfo
     status: str
+    differs: bool
     origin: str | None
     failure_class: str | None
     is_first: bool
@@ -96,16 +98,18 @@ def verdict_of(
     info: ComponentInfo, call: CallRecord
 ) -> tuple[str, str | None, tuple[tuple[Criterion, float], ...]]:
     """A call's status, failure class and measures. Without relations, a difference is no fault."""
+    # Formats 1 and 2 stored "ok" for a call that raised as its clean twin did.
+    status = "raised" if call.error and call.status == "ok" else call.status
     if not info.judged:
-        return "changed" if call.status == "violated" else call.status, None, ()
+        return "changed" if status == "violated" else status, None, ()
     checks = zip(info.criteria, json.loads(call.measures or "[]"), strict=False)
-    return call.status, call.failure_class, tuple(checks)
+    return status, call.failure_class, tuple(checks)
 
 
-def origin_of(status: str, own_class: str | None, replayed: bool) -> str | None:
-    if status == "ok" or not replayed:
+def origin_of(call: CallRecord, replayed: bool) -> str | None:
+    if not (call.failure_class and replayed):
         return None
-    return "own" if own_class and status not in ("missing", "extra") else "inherited"
+    return "own" if call.own_class and call.status not in ("missing", "extra") else "inherited"
 
 
 def load_pair(header: Header, pair: int) -> PairDetail:
@@ -117,7 +121,7 @@ def load_pair(header: Header, pair: int) -> PairDetail:
         replayed = header.settings.replay
         clean = {one.position: _side(stored, one) for one in stored.clean_calls(record.clean_trace)}
         calls = tuple(_aligned(stored, graph, one, clean, replayed) for one in stored.calls(pair))
-    violating = [call for call in calls if call.status != "ok" and call.info.judged]
+    violating = [call for call in calls if call.differs and call.info.judged]
     return PairDetail(
         pair,
         sample_of(pair),
@@ -139,7 +143,8 @@ def _aligned(
     return AlignedCall(
         info,
         status,
-        origin_of(call.status, call.own_class, replayed),
+        call.failure_class is not None,
+        origin_of(call, replayed),
         failure_class,
         bool(call.first),
         checks,
