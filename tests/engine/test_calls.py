@@ -17,7 +17,7 @@ EQUAL = [relations.equal()]
 @pytest.fixture(autouse=True)
 def no_steadiness_check(monkeypatch):
     """It repeats the clean calls of a few samples on purpose."""
-    monkeypatch.setattr("seta.execution.workers.task_packer._STEADINESS_CHECKS", 0)
+    monkeypatch.setattr("seta.execution.task_packer._STEADINESS_CHECKS", 0)
     monkeypatch.setattr("seta.execution.retracing._SAMPLES_EACH", 0)
 
 

@@ -18,7 +18,7 @@ from pydantic import BaseModel
 import seta
 from seta import SetaError, relations
 from seta.analysis.triage.detail import load_pair
-from seta.execution.conductor import carry_out
+from seta.execution.coordinator import carry_out
 from seta.execution.experiment import prepare
 from seta.execution.reuse.checking import HANDFUL
 from seta.handover import export_run

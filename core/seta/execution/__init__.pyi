@@ -1,9 +1,9 @@
 # What the dashboard may import, each on first use. None of it is a public promise.
 
 from . import launching as launching
-from .conductor import carry_out as carry_out
+from .coordinator import carry_out as carry_out
 from .experiment import Experiment as Experiment
 from .experiment import prepare as prepare
-from .ledger import Progress as Progress
+from .progress import Progress as Progress
 from .starting import cautions as cautions
 from .starting import reopen as reopen

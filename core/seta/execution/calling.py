@@ -10,15 +10,15 @@ from functools import partial
 from typing import Any
 
 from seta.execution.attempts import Budget, TimedOut, fault_of, timed_out
+from seta.execution.concurrency import Concurrency
 from seta.execution.devices import Device
 from seta.execution.event_loop import EventLoop
-from seta.execution.flight import Flight
 from seta.execution.judges import asked_sparingly
 from seta.execution.plain.performance import Ended, Performance
 from seta.execution.plain.watcher import Watcher
 from seta.execution.retries import Retries
 from seta.execution.reuse.memory import Memory
-from seta.execution.workers.watchdog import BATCHING, CALLING, LOADING, Crowd, Watchdog
+from seta.execution.watchdog import BATCHING, CALLING, LOADING, Unattributed, Watchdog
 from seta.pipelines.component import Function
 from seta.pipelines.dependencies import DEVICE, resource_reads
 from seta.pipelines.plan import Component, Plan
@@ -57,12 +57,13 @@ class Caller:
         self._positional: dict[int, list[str]] = {}
         self._watcher: Watcher | None = None
         self._timing = threading.local()
-        self.flight = Flight(concurrency)
+        self.concurrency = Concurrency(concurrency)
         self._under_way: dict[bytes, threading.Event] = {}
+        shared = plan.pipeline._resources, self.concurrency, lambda calls: self.budget.charge(calls)
         for component in plan.components.values():
             declared = component.declared
             relations = tuple(
-                asked_sparingly(relation, declared, self) if relation.users_code else relation
+                asked_sparingly(relation, declared, *shared) if relation.users_code else relation
                 for relation in declared.relations
             )
             component.declared = replace(declared, relations=relations)
@@ -84,9 +85,9 @@ class Caller:
         return self._resources[name]
 
     @contextmanager
-    def crowded(self) -> Iterator[None]:
+    def in_flight(self) -> Iterator[None]:
         """While calls are in flight, the watchdog cannot know which one is running."""
-        watchdog, self.watchdog = self.watchdog, Crowd(self.watchdog)
+        watchdog, self.watchdog = self.watchdog, Unattributed(self.watchdog)
         try:
             yield
         finally:
@@ -95,14 +96,14 @@ class Caller:
 
     def seed(self, identity: bytes) -> None:
         # With calls in flight it would serve none of them, and would disturb a perturbation.
-        if not self.flight.is_active:
+        if not self.concurrency.is_active:
             seed_globals(int.from_bytes(identity[:8]))
 
     def serve(self, component: Component, requests: list[Request]) -> None:
         """Gives each request a result in its subject's memo, or a refusal."""
         # With calls in flight, another trace of the sample may be making one of these already.
         while self._under_way and (others := self._under_way.keys() & map(_identity, requests)):
-            self.flight.wait_for(self._under_way[others.pop()].wait)
+            self.concurrency.wait_for(self._under_way[others.pop()].wait)
         known = {one: one.subject.memo[one.key] for one in requests if one.key in one.subject.memo}
         distinct: dict[bytes, Request] = {}
         for request in requests:
@@ -119,7 +120,7 @@ class Caller:
                 due.append((identity, request))
         size = (self.batching and component.declared.batch) or 1
         batches = [due[start : start + size] for start in range(0, len(due), size)]
-        if self.flight.is_active:
+        if self.concurrency.is_active:
             self._serve_together(component, batches)
             # A pair that has ended meanwhile has taken its large results out of the memo.
             for request, result in known.items():
@@ -136,7 +137,9 @@ class Caller:
         identities, served = [one for batch in batches for one, _ in batch], threading.Event()
         self._under_way |= dict.fromkeys(identities, served)
         try:
-            self.flight.each([partial(self._serve_batch, component, batch) for batch in batches])
+            self.concurrency.each(
+                [partial(self._serve_batch, component, batch) for batch in batches]
+            )
         finally:
             for identity in identities:
                 del self._under_way[identity]
@@ -215,12 +218,12 @@ class Caller:
         self, component: Component, attempt: Callable[[], Any], shown: dict[str, Any]
     ) -> tuple[Any, Fault | None, float]:
         """The output or the fault of the last attempt, and how long that took."""
-        retries = Retries(component.declared, self.flight)
+        retries = Retries(component.declared, self.concurrency)
         # Two runs of a main function at once would share its tracker or its cache.
         is_shared = self._watcher is not None and self._watcher.shares_state
 
         def in_its_turn() -> Any:
-            with self.flight.slot(alone=is_shared):
+            with self.concurrency.slot(alone=is_shared):
                 retries.begin()
                 return attempt()
 
@@ -246,7 +249,7 @@ class Caller:
     ) -> Any:
         declared = component.declared
         limit = declared.timeout or self.timeout
-        is_one_of_many = len(requests) > 1 or self.flight.is_active
+        is_one_of_many = len(requests) > 1 or self.concurrency.is_active
         rows = [{name: lent(v.obj) for name, v in one.inputs.items()} for one in requests]
 
         def call() -> Any:
@@ -264,7 +267,7 @@ class Caller:
         began = time.perf_counter()
         try:
             with self.device.used_by(component.name, identity, is_one_of_many):
-                return self.flight.within(limit, call)
+                return self.concurrency.within(limit, call)
         finally:
             self._timing.seconds = time.perf_counter() - began
             self.watchdog.end()

@@ -3,36 +3,39 @@
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from seta.execution.concurrency import Concurrency
 from seta.execution.retries import Retries
 from seta.pipelines.component import Declaration
 from seta.relations.base import Relation
 from seta.values.digest import digest
 
-if TYPE_CHECKING:
-    from seta.execution.calling import Caller
-
 _MOST_ANSWERS = 100_000
 
 
-def asked_sparingly(relation: Relation, declared: Declaration, caller: "Caller") -> Relation:
+def asked_sparingly(
+    relation: Relation,
+    declared: Declaration,
+    resources: Container[str],
+    concurrency: Concurrency,
+    charge: Callable[[int], None],
+) -> Relation:
     """The same relation, asked once for each distinct question, and retried as its component is."""
     answers: OrderedDict[bytes, Sequence[float]] = OrderedDict()
     being_asked: dict[bytes, threading.Event] = {}
-    resources = caller.plan.pipeline._resources
     retried = replace(declared, retry_on=(*declared.retry_on, *relation.retry_on))
 
     def ask(clean: Any, perturbed: Any, inputs: Mapping[str, Any]) -> Sequence[float]:
-        retries = Retries(retried, caller.flight)
+        retries = Retries(retried, concurrency)
 
         def attempt() -> Sequence[float]:
             if not relation.is_paid:
                 return relation.measure(clean, perturbed, inputs)
-            caller.budget.charge(1)
-            with caller.flight.slot():
+            charge(1)
+            with concurrency.slot():
                 retries.begin()
                 return relation.measure(clean, perturbed, inputs)
 
@@ -46,7 +49,7 @@ def asked_sparingly(relation: Relation, declared: Declaration, caller: "Caller")
         data = {name: value for name, value in inputs.items() if name not in resources}
         question = before + after + (digest(data) if data else b"")
         while (answered := being_asked.get(question)) is not None:
-            caller.flight.wait_for(answered.wait)
+            concurrency.wait_for(answered.wait)
         if question not in answers:
             being_asked[question] = answered = threading.Event()
             try:

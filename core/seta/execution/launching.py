@@ -65,14 +65,14 @@ def _carry_out(path: Path) -> None:
             writer.plan(status=CANCELLED)
             return
         # Only now, so that the lock is taken at once and a queued run holds little memory.
-        from seta.execution.conductor import conduct, failure
+        from seta.execution.coordinator import coordinate, failure
         from seta.execution.starting import reopen
 
         meta = read_header(path).meta
         try:
             with _ended_by_cancel(path):
                 experiment = reopen(path, {})
-            conduct(writer, experiment, inline=False, force=meta.get("force", False))
+            coordinate(writer, experiment, inline=False, force=meta.get("force", False))
         except Exception as error:
             if read_header(path).status == QUEUED:
                 writer.plan(**failure(error) | {"status": meta.get("status_before", FAILED)})

@@ -8,8 +8,8 @@ from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Any, TypeVar
 
+from seta.execution.concurrency import Concurrency
 from seta.execution.devices import is_out_of_memory, with_causes
-from seta.execution.flight import Flight
 from seta.pipelines.component import Declaration
 from seta.store.records import UNSCORED
 from seta.tracing.trace import Unscored
@@ -26,8 +26,8 @@ _jitter = random.SystemRandom()
 class Retries:
     """Of one call."""
 
-    def __init__(self, declared: Declaration, flight: Flight) -> None:
-        self._declared, self._flight = declared, flight
+    def __init__(self, declared: Declaration, concurrency: Concurrency) -> None:
+        self._declared, self._concurrency = declared, concurrency
         self._counted = self._free = 0
         self._began = time.monotonic()
 
@@ -36,7 +36,7 @@ class Retries:
             try:
                 return attempt()
             except Exception as error:
-                self._flight.wait_for(time.sleep, self.wait_after(error))
+                self._concurrency.wait_for(time.sleep, self.wait_after(error))
 
     def begin(self) -> None:
         """When an attempt has waited for its turn."""
@@ -50,7 +50,11 @@ class Retries:
         if not (is_too_many or isinstance(error, declared.retry_on) or is_out_of_memory(error)):
             raise error
         # A refusal that our own calls in flight may have caused uses up none of the retries.
-        if is_too_many and self._flight.ease_off(self._began) and self._free < _MOST_FREE_RETRIES:
+        if (
+            is_too_many
+            and self._concurrency.ease_off(self._began)
+            and self._free < _MOST_FREE_RETRIES
+        ):
             self._free += 1
             backoff = _FIRST_WAIT * self._free * _jitter.uniform(0.5, 2)
         elif self._counted < declared.retries:

@@ -11,9 +11,9 @@ from typing import Any
 from seta.analysis.run import Run, open_run
 from seta.data import UnreadableSample
 from seta.errors import SetaError
-from seta.execution.conductor import carry_out
+from seta.execution.coordinator import carry_out
 from seta.execution.experiment import Experiment, prepare
-from seta.execution.notebook_progress import notebook_progress
+from seta.execution.progress import notebook_progress
 from seta.execution.sampling import shuffled
 from seta.perturbations.idle import idle_perturbations
 from seta.perturbations.registry import parse_severities

@@ -15,9 +15,9 @@ from seta.execution.calling import Caller
 from seta.execution.lockstep import complete
 from seta.execution.recording import PASSING, SampleRecorder
 from seta.execution.retracing import Retracer
+from seta.execution.tasks import Assignment, CallCount, Event, Reach, Task, TaskDone
 from seta.execution.value_refs import References
-from seta.execution.workers.tasks import Assignment, Effort, Event, Reach, Task, TaskDone
-from seta.execution.workers.watchdog import Watchdog
+from seta.execution.watchdog import Watchdog
 from seta.geometry import Frame
 from seta.kinds import size_of
 from seta.perturbations import seeded
@@ -65,7 +65,7 @@ def widest_batch(plan: Plan) -> int:
     return max(component.declared.batch or 1 for component in plan.components.values())
 
 
-class Workshop:
+class Worker:
     """Holds the loaded models of one process."""
 
     def __init__(
@@ -107,15 +107,15 @@ class Workshop:
         except BudgetSpent:
             spent = True
         yield from caller.memory.kept()
-        yield self._effort()
+        yield self._call_count()
         yield TaskDone(len(task.assignments), time.perf_counter() - began, spent)
 
-    def _effort(self) -> Effort:
+    def _call_count(self) -> CallCount:
         caller = self.caller
-        effort = Effort(caller.budget.spent - self._reported_calls, caller.model_seconds)
-        effort.reused = caller.memory.new_counts()
+        count = CallCount(caller.budget.spent - self._reported_calls, caller.model_seconds)
+        count.reused = caller.memory.new_counts()
         self._reported_calls, caller.model_seconds = caller.budget.spent, 0.0
-        return effort
+        return count
 
     def _samples(self, task: Task, assignments: list[Assignment]) -> Iterator[Event]:
         pairs: list[_Pair] = []
@@ -143,7 +143,7 @@ class Workshop:
                 _forget_large_results(pair)
             yield from self.caller.memory.kept(len(window))
             if self.caller.model_seconds > 0.05 or task.allowance is not None:
-                yield self._effort()
+                yield self._call_count()
 
     def _in_flight(self, task: Task) -> Iterator[Event]:
         """Every trace is a job on a thread. A sample's pairs go before the next sample."""
@@ -179,12 +179,12 @@ class Workshop:
 
         jobs: deque[Callable[[], tuple[list[Event], list[_Pair]]]] = deque()
         jobs += (partial(clean, assignment) for assignment in task.assignments)
-        with caller.crowded():
-            for events, pairs in caller.flight.run(jobs, width):
+        with caller.in_flight():
+            for events, pairs in caller.concurrency.run(jobs, width):
                 jobs.extendleft(partial(perturbed, pair) for pair in reversed(pairs))
                 yield from events
                 yield from caller.memory.kept(in_flight=True)
-                yield self._effort()
+                yield self._call_count()
 
     def _trace_clean(
         self, task: Task, assignment: Assignment, pairs: list[_Pair]

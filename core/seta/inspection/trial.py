@@ -10,9 +10,9 @@ from seta.data import UnreadableSample
 from seta.errors import SetaError
 from seta.execution.experiment import Experiment, first_readable, prepare
 from seta.execution.sampling import QUOTA, SCREENING_FACTOR, shuffled
-from seta.execution.work import Workshop
-from seta.execution.workers.tasks import Assignment, Effort, Event, Reach, Task
-from seta.execution.workers.watchdog import Alarm
+from seta.execution.tasks import Assignment, CallCount, Event, Reach, Task
+from seta.execution.watchdog import Alarm
+from seta.execution.work import Worker
 from seta.inspection.facts import Cost, Trial
 from seta.perturbations import seeded
 from seta.perturbations.base import count_conditions
@@ -30,19 +30,19 @@ def trial(settings: Settings) -> Trial:
     began = time.perf_counter()
     experiment = prepare(replace(settings, repeats=1))
     graph = experiment.plan.graph
-    shop = Workshop(experiment.plan, experiment.conditions, experiment.settings, Alarm())
-    with closing(shop):
+    worker = Worker(experiment.plan, experiment.conditions, experiment.settings, Alarm())
+    with closing(worker):
         for resource in {name for component in graph.components for name in component.resources}:
-            shop.caller.resource(resource)
+            worker.caller.resource(resource)
         start_seconds = time.perf_counter() - began
         # Once, untimed: a first call compiles kernels and fills caches.
         first = first_readable(experiment.samples).value
         for name, (one, level) in {pair[0].name: pair for pair in experiment.conditions}.items():
             if one.built_in:
                 seeded.apply(one, first, level, 0, name.encode())
-        _timed(shop, experiment, 0, most=1)
-        clean, screened = _timed(shop, experiment, 0)
-        whole, events = _timed(shop, experiment, _CONDITIONS_A_SAMPLE)
+        _timed(worker, experiment, 0, most=1)
+        clean, screened = _timed(worker, experiment, 0)
+        whole, events = _timed(worker, experiment, _CONDITIONS_A_SAMPLE)
     records = [one for one in events if isinstance(one, SampleRecord | PairRecord)]
     pairs = [one for one in records if isinstance(one, PairRecord) and one.status == SCORED]
     if not pairs:
@@ -90,7 +90,7 @@ def estimate(measured: Trial, settings: Settings, available: int) -> Cost:
 
 
 def _timed(
-    shop: Workshop, experiment: Experiment, conditions: int, most: int = _MOST_SAMPLES
+    worker: Worker, experiment: Experiment, conditions: int, most: int = _MOST_SAMPLES
 ) -> tuple[Cost, list[Event]]:
     """The mean cost of a sample under that many conditions, which take turns."""
     order = shuffled(len(experiment.conditions), 0)
@@ -104,11 +104,11 @@ def _timed(
             continue
         with suppress(UnreadableSample):
             sample, twins = experiment.sample(index), experiment.twins_of(index, due)
-            events += shop.work(Task([Assignment(index, sample, due, twins=twins)]))
+            events += worker.work(Task([Assignment(index, sample, due, twins=twins)]))
             traced += 1
         allowed = _PHASE_SECONDS if traced >= _FEWEST_SAMPLES else _LONGEST_SECONDS
         if traced and time.perf_counter() - began > allowed:
             break
-    calls = sum(event.calls for event in events if isinstance(event, Effort))
+    calls = sum(event.calls for event in events if isinstance(event, CallCount))
     traced = max(traced, 1)
     return Cost(calls / traced, (time.perf_counter() - began) / traced), events

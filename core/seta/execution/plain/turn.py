@@ -49,7 +49,7 @@ class Turn:
         self.arguments.note_parts()
         if self.leaves_work:
             self._owner_before = self.watcher.left_work.contents(self.arguments.owner)
-        retries = Retries(self.call.component.declared, self.watcher.caller.flight)
+        retries = Retries(self.call.component.declared, self.watcher.caller.concurrency)
         is_async = False
         with self._making(inside):
             value = retries.run(lambda: self._read_out(self._begin()))
@@ -134,7 +134,7 @@ class Turn:
         caller, name = self.watcher.caller, self.call.component.name
         with entered(inside), collecting(self._shown):
             try:
-                with caller.device.used_by(name, self.seed, caller.flight.is_active):
+                with caller.device.used_by(name, self.seed, caller.concurrency.is_active):
                     yield
             except (Exception, SystemExit, TimedOut) as error:
                 self.delivery = replace(self.delivery, error=error)

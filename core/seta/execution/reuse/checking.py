@@ -12,7 +12,7 @@ import numpy as np
 from seta.data import UnreadableSample
 from seta.execution.experiment import Experiment
 from seta.execution.reuse.source import Source
-from seta.execution.workers.tasks import Assignment, Earlier
+from seta.execution.tasks import Assignment, Earlier
 from seta.store.kept_calls import CLEAN, KeptCall, KeptCalls
 from seta.values.digest import digest
 from seta.values.encoding import Unstored

@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from seta.execution.reuse.fingerprints import enclosed
+from seta.execution.tasks import Earlier, Task
 from seta.execution.value_refs import References
-from seta.execution.workers.tasks import Earlier, Task
 from seta.pipelines.plan import Component, Plan
 from seta.store.kept_calls import CLEAN, KeptCall, KeptCalls
 from seta.store.reader import NOT_KEPT

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from seta.errors import SetaError
-from seta.execution.workers.tasks import Earlier
+from seta.execution.tasks import Earlier
 from seta.store.header import Header
 from seta.store.kept_calls import KeptCall
 from seta.store.reader import read_run

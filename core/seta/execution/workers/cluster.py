@@ -14,17 +14,17 @@ from typing import Any
 from seta.errors import SetaError
 from seta.execution.devices import DeviceLost
 from seta.execution.experiment import Experiment
-from seta.execution.work import Workshop
+from seta.execution.tasks import Event, Task
+from seta.execution.watchdog import Alarm
+from seta.execution.work import Worker
 from seta.execution.workers.pipeline_transfer import pack
 from seta.execution.workers.recovery import after_lost_device, after_unexplained_death
-from seta.execution.workers.tasks import Event, Task
-from seta.execution.workers.watchdog import Alarm
 
 _CONNECT_SECONDS = 15
 _TASKS_PER_WORKER = 2
 
 # In a worker: the loaded models of each run. Calls seed the global generators, so they take turns.
-_workshops: dict[str, Workshop] = {}
+_workers: dict[str, Worker] = {}
 _turn = threading.Lock()
 _device_is_lost = threading.Event()
 
@@ -37,16 +37,16 @@ class _Unusable:
     lost: DeviceLost | None
 
 
-def _do(run: str, shipment: bytes, task: bytes) -> list[Event] | _Unusable:
+def _do(run: str, packed: bytes, task: bytes) -> list[Event] | _Unusable:
     from distributed import get_worker
 
     with _turn:
         if _device_is_lost.is_set():
             return _Unusable(get_worker().address, None)
         try:
-            if run not in _workshops:
-                _workshops[run] = pickle.loads(shipment).unpack(Alarm())
-            return list(_workshops[run].work(pickle.loads(task)))
+            if run not in _workers:
+                _workers[run] = pickle.loads(packed).unpack(Alarm())
+            return list(_workers[run].work(pickle.loads(task)))
         except DeviceLost as lost:
             _device_is_lost.set()
             return _Unusable(get_worker().address, lost)
@@ -59,8 +59,8 @@ def _unload(run: str) -> None:
 
 def _free_models(run: str) -> None:
     with _turn:
-        if run in _workshops:
-            _workshops.pop(run).close()
+        if run in _workers:
+            _workers.pop(run).close()
         gc.collect()
         # Otherwise torch would keep the memory from every other program.
         if (torch := sys.modules.get("torch")) is not None:
@@ -75,7 +75,7 @@ class ClusterPool:
             raise SetaError(
                 'A scheduler needs Dask. Install it: pip install -e ".[cluster]"'
             ) from None
-        self._shipment = pack(experiment, shares_disk=False)
+        self._packed = pack(experiment, shares_disk=False)
         self._one_at_a_time = experiment.settings.max_calls is not None
         self._run = uuid.uuid4().hex
         self._running: dict[Any, Task] = {}
@@ -88,7 +88,7 @@ class ClusterPool:
                 "Start one, or check the address."
             ) from error
         # As the result of a task, Dask can make it again when its worker is lost.
-        self._packed = self._client.submit(bytes, pickle.dumps(self._shipment), pure=False)
+        self._uploaded = self._client.submit(bytes, pickle.dumps(self._packed), pure=False)
 
     def run(self, tasks: Iterator[Task]) -> Iterator[Event | None]:
         from distributed import KilledWorker, wait
@@ -99,10 +99,10 @@ class ClusterPool:
             while len(running) < self._capacity() and (
                 task := backlog.pop() if backlog else next(tasks, None)
             ):
-                pickled = self._shipment.pickled(task)
-                running[self._client.submit(_do, self._run, self._packed, pickled, pure=False)] = (
-                    task
-                )
+                pickled = self._packed.pickled(task)
+                running[
+                    self._client.submit(_do, self._run, self._uploaded, pickled, pure=False)
+                ] = task
             if not running:
                 return
             with suppress(TimeoutError), self._client.as_current():

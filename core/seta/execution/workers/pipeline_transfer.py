@@ -14,8 +14,8 @@ import cloudpickle
 
 from seta.errors import SetaError
 from seta.execution.experiment import Experiment
-from seta.execution.work import Workshop
-from seta.execution.workers.watchdog import Watchdog
+from seta.execution.watchdog import Watchdog
+from seta.execution.work import Worker
 from seta.pipelines.loading import load_pipeline, split_reference
 from seta.pipelines.plan import make_plan
 from seta.pipelines.thresholds import with_thresholds
@@ -25,7 +25,7 @@ from seta.usercode.tracebacks import summarise
 
 
 @dataclass(frozen=True)
-class Shipment:
+class PackedPipeline:
     """`reference` is loaded first, if any. `contents` is (pipeline, conditions), pickled."""
 
     settings: Settings
@@ -34,7 +34,7 @@ class Shipment:
     # Classes in samples must be sent the way that the pipeline's were, or they would not match.
     by_value: tuple[str, ...]
 
-    def unpack(self, watchdog: Watchdog) -> Workshop:
+    def unpack(self, watchdog: Watchdog) -> Worker:
         loaded = load_pipeline(self.reference) if self.reference else None
         try:
             pipeline, conditions = cloudpickle.loads(self.contents)
@@ -45,7 +45,7 @@ class Shipment:
             ) from error
         plan = make_plan(loaded or pipeline, self.settings.replay)
         plan = with_thresholds(plan, self.settings.thresholds)
-        return Workshop(plan, conditions, self.settings, watchdog)
+        return Worker(plan, conditions, self.settings, watchdog)
 
     def pickled(self, thing: Any) -> bytes:
         try:
@@ -58,7 +58,7 @@ class Shipment:
             ) from error
 
 
-def pack(experiment: Experiment, shares_disk: bool) -> Shipment:
+def pack(experiment: Experiment, shares_disk: bool) -> PackedPipeline:
     settings, pipeline = experiment.settings, experiment.plan.pipeline
     reference = settings.pipeline
     if reference and not shares_disk and split_reference(reference)[0].lower().endswith(".py"):
@@ -72,7 +72,7 @@ def pack(experiment: Experiment, shares_disk: bool) -> Shipment:
     for by_value in [()] if reference else [own, ()]:
         try:
             with _by_value(by_value):
-                return Shipment(settings, reference, _dumps(contents), by_value)
+                return PackedPipeline(settings, reference, _dumps(contents), by_value)
         except Exception as error:
             cause = summarise(error)
     raise SetaError(

@@ -20,11 +20,11 @@ from seta.execution.attempts import timed_out
 from seta.execution.detached import detached
 from seta.execution.devices import DeviceLost
 from seta.execution.experiment import Experiment
-from seta.execution.work import Workshop
+from seta.execution.tasks import CallCount, Event, Printed, Task, TaskDone
+from seta.execution.watchdog import BATCHING, CALLING, LOADING, Activity, Alarm, Heartbeat
+from seta.execution.work import Worker
 from seta.execution.workers.pipeline_transfer import pack
 from seta.execution.workers.recovery import Outstanding, after_fatal_call, after_lost_device
-from seta.execution.workers.tasks import Effort, Event, Printed, Task, TaskDone
-from seta.execution.workers.watchdog import BATCHING, CALLING, LOADING, Activity, Alarm, Beacon
 from seta.tracing.trace import Fault
 from seta.usercode.tracebacks import UsersCodeError
 
@@ -41,14 +41,12 @@ _PERHAPS_FROM_OUTSIDE = (1, 2, 9, 15, 0xFFFFFFFF) if sys.platform == "win32" els
 
 class InlinePool:
     def __init__(self, experiment: Experiment) -> None:
-        self._workshop = Workshop(
-            experiment.plan, experiment.conditions, experiment.settings, Alarm()
-        )
+        self._worker = Worker(experiment.plan, experiment.conditions, experiment.settings, Alarm())
 
     def run(self, tasks: Iterator[Task]) -> Iterator[Event | None]:
         for task in tasks:
             try:
-                yield from self._workshop.work(task)
+                yield from self._worker.work(task)
             except DeviceLost as lost:
                 raise UsersCodeError(
                     f"This process can no longer use its GPU: {lost.cause}. Restart Python, "
@@ -57,20 +55,20 @@ class InlinePool:
                 ) from None
 
     def close(self) -> None:
-        self._workshop.close()
+        self._worker.close()
 
 
-class _Worker:
+class _Process:
     def __init__(self, greeting: bytes, threads: int, inbox: "queue.SimpleQueue[Any]") -> None:
         self.doing: Outstanding | None = None
         self.overdue: Activity | None = None
         self.lost: DeviceLost | None = None
         self.printed = b""
         handle, name = tempfile.mkstemp(prefix="seta-worker-")
-        os.write(handle, bytes(Beacon.SIZE))
+        os.write(handle, bytes(Heartbeat.SIZE))
         os.close(handle)
-        self._beacon_path = Path(name)
-        self.beacon = Beacon(self._beacon_path)
+        self._heartbeat_path = Path(name)
+        self.heartbeat = Heartbeat(self._heartbeat_path)
         names = [f"{library}_NUM_THREADS" for library in _THREAD_SETTINGS]
         # Libraries read each other's settings, so a number that the user gave one goes to all.
         count = next((os.environ[name] for name in names if name in os.environ), str(threads))
@@ -106,7 +104,7 @@ class _Worker:
         self._outbox.put(None)
         self._printer.join(timeout=1)
         with suppress(OSError):
-            self._beacon_path.unlink()
+            self._heartbeat_path.unlink()
 
     def _send(self) -> None:
         assert self.process.stdin
@@ -134,15 +132,15 @@ class ProcessPool:
         settings = replace(
             experiment.settings, timeout=experiment.settings.timeout or DEFAULT_TIMEOUT
         )
-        self._shipment = pack(replace(experiment, settings=settings), shares_disk=True)
-        self._greeting = pickle.dumps((sys.path, pickle.dumps(self._shipment)))
+        self._packed = pack(replace(experiment, settings=settings), shares_disk=True)
+        self._greeting = pickle.dumps((sys.path, pickle.dumps(self._packed)))
         # An exact budget needs one spender.
         self._size = 1 if settings.max_calls else settings.workers
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         self._threads = max(1, cores // self._size)
         self._reads_ahead = not settings.max_calls
-        self._inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
-        self._workers: list[_Worker] = []
+        self._inbox: queue.SimpleQueue[tuple[_Process, Any]] = queue.SimpleQueue()
+        self._workers: list[_Process] = []
         self._deaths_while_loading = 0
         self._suspects: set[bytes] = set()
 
@@ -161,7 +159,7 @@ class ProcessPool:
             else:
                 yield from self._handle(worker, message, backlog)
             for worker in self._workers:
-                if not worker.overdue and (activity := worker.beacon.read()).overdue:
+                if not worker.overdue and (activity := worker.heartbeat.read()).overdue:
                     worker.overdue = activity
                     worker.end()
 
@@ -176,11 +174,11 @@ class ProcessPool:
                 return
             if task.assignments:
                 if all(worker.doing for worker in self._workers):
-                    self._workers.append(_Worker(self._greeting, self._threads, self._inbox))
+                    self._workers.append(_Process(self._greeting, self._threads, self._inbox))
                 idle = next(worker for worker in self._workers if not worker.doing)
-                idle.give(task, self._shipment.pickled(task))
+                idle.give(task, self._packed.pickled(task))
 
-    def _handle(self, worker: _Worker, message: Any, backlog: deque[Task]) -> Iterator[Event]:
+    def _handle(self, worker: _Process, message: Any, backlog: deque[Task]) -> Iterator[Event]:
         if isinstance(message, SetaError):
             raise message
         if isinstance(message, DeviceLost):
@@ -198,7 +196,7 @@ class ProcessPool:
             printed, worker.printed = worker.printed, b""
             yield Printed(printed.decode(errors="replace"))
 
-    def _bury(self, worker: _Worker, backlog: deque[Task]) -> Iterator[Event]:
+    def _bury(self, worker: _Process, backlog: deque[Task]) -> Iterator[Event]:
         with suppress(subprocess.TimeoutExpired):
             worker.process.wait(timeout=5)
         worker.end()
@@ -206,9 +204,9 @@ class ProcessPool:
         if worker.doing is None:
             return
         task, code = worker.doing.rest(), worker.process.returncode
-        activity = worker.overdue or worker.beacon.read()
+        activity = worker.overdue or worker.heartbeat.read()
         if task.allowance is not None:
-            yield Effort(activity.calls - worker.doing.calls, 0.0)
+            yield CallCount(activity.calls - worker.doing.calls, 0.0)
             task.allowance -= activity.calls
         cause = f"with signal {-code}" if code < 0 else f"with exit status {code}"
         fault = self._fault_of_call(worker, activity, cause)
@@ -228,7 +226,7 @@ class ProcessPool:
         backlog.extendleft(again)
         yield from given_up
 
-    def _fault_of_call(self, worker: _Worker, activity: Activity, cause: str) -> Fault | None:
+    def _fault_of_call(self, worker: _Process, activity: Activity, cause: str) -> Fault | None:
         """None unless the call that was running is to blame for the worker's end."""
         code = worker.process.returncode
         if worker.overdue:

@@ -14,13 +14,13 @@ from typing import IO, Any
 
 from seta.errors import SetaError
 from seta.execution.devices import DeviceLost
-from seta.execution.workers.watchdog import LOADING, Beacon
+from seta.execution.watchdog import LOADING, Heartbeat
 
 _SEND_SECONDS = 0.05
 _PR_SET_PDEATHSIG = 1
 
 
-def main(beacon_path: Path) -> None:
+def main(heartbeat_path: Path) -> None:
     # Users' code must neither print into the events nor read from the tasks.
     tasks, events = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -28,13 +28,13 @@ def main(beacon_path: Path) -> None:
     if sys.platform == "linux":
         # Even a call that is stuck inside C code then ends with the run's process.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    beacon = Beacon(beacon_path)
+    heartbeat = Heartbeat(heartbeat_path)
     with suppress(OSError):
-        beacon_path.unlink()
+        heartbeat_path.unlink()
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_receive, args=(tasks, inbox), daemon=True).start()
     try:
-        _serve(inbox, events, beacon)
+        _serve(inbox, events, heartbeat)
     except (SetaError, DeviceLost) as error:
         _send(events, error)
     os._exit(0)
@@ -47,14 +47,14 @@ def _receive(tasks: IO[bytes], inbox: "queue.SimpleQueue[bytes]") -> None:
     os._exit(0)
 
 
-def _serve(inbox: "queue.SimpleQueue[bytes]", events: IO[bytes], beacon: Beacon) -> None:
-    beacon.begin(LOADING)
-    sys.path[:], shipment = pickle.loads(inbox.get())
-    workshop = pickle.loads(shipment).unpack(beacon)
-    beacon.end()
+def _serve(inbox: "queue.SimpleQueue[bytes]", events: IO[bytes], heartbeat: Heartbeat) -> None:
+    heartbeat.begin(LOADING)
+    sys.path[:], packed = pickle.loads(inbox.get())
+    worker = pickle.loads(packed).unpack(heartbeat)
+    heartbeat.end()
     while True:
         waiting, sent = [], time.monotonic()
-        for event in workshop.work(pickle.loads(inbox.get())):
+        for event in worker.work(pickle.loads(inbox.get())):
             waiting.append(event)
             if time.monotonic() - sent > _SEND_SECONDS:
                 _send(events, waiting)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from seta.execution.devices import DeviceLost
-from seta.execution.workers.tasks import Effort, Event, Reach, Task
+from seta.execution.tasks import CallCount, Event, Reach, Task
 from seta.store.records import SET_ASIDE, UNSCORED, PairRecord, SampleRecord
 from seta.tracing.trace import Fault
 
@@ -22,7 +22,7 @@ class Outstanding:
         self._samples: set[int] = set()
 
     def note(self, event: Event) -> None:
-        if isinstance(event, Effort):
+        if isinstance(event, CallCount):
             self.calls += event.calls
         elif isinstance(event, PairRecord):
             self._pairs.add((event.sample, event.condition))

@@ -1,10 +1,31 @@
-"""A run's progress in a notebook: one bar, updated in place."""
+"""A run's progress, and its bar in a notebook."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import import_module
 
-from seta.execution.ledger import Progress
 from seta.usercode.notebooks import is_in_notebook
+
+
+@dataclass
+class Progress:
+    """How far a run has got, in pairs but for `calls`. Those of a set-aside sample are done."""
+
+    planned: int = 0
+    done: int = 0
+    scored: int = 0
+    failed: int = 0
+    calls: int = 0
+    seconds: float = 0.0
+    model_seconds: float = 0.0
+    seconds_left: float | None = None
+
+    @property
+    def in_words(self) -> str:
+        """To follow its count of pairs."""
+        left = self.seconds_left
+        remaining = f", {int(left) // 60}:{int(left) % 60:02} left" if left else ""
+        return f"pairs, {self.failed} failed{remaining}"
 
 
 def notebook_progress() -> Callable[[Progress], None] | None:

@@ -52,7 +52,7 @@ def _interrupt(*_: Any) -> None:
     raise TimedOut
 
 
-class Crowd:
+class Unattributed:
     """Stands in while several calls are in flight. A death is then no one call's fault."""
 
     def __init__(self, watchdog: Watchdog) -> None:
@@ -76,7 +76,7 @@ class Activity(NamedTuple):
         return self.kind in (CALLING, BATCHING) and time.monotonic() - self.began > self.limit
 
 
-class Beacon:
+class Heartbeat:
     """What a worker is doing, in memory that its parent can read even after the worker has died."""
 
     SIZE = _LAYOUT.size + _CALLS.size

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from seta.data import UnreadableSample
 from seta.execution.experiment import Experiment
 from seta.execution.reuse.source import Source
+from seta.execution.tasks import Assignment, TaskDone
 from seta.execution.work import widest_batch
-from seta.execution.workers.tasks import Assignment, TaskDone
 from seta.kinds import size_of
 from seta.values.digest import digest
 
@@ -20,7 +20,7 @@ _MOST_BYTES = 2**25
 _STEADINESS_CHECKS = 5
 
 
-class Feeder:
+class TaskPacker:
     def __init__(
         self, experiment: Experiment, set_aside: Callable[[int, str], None], source: Source | None
     ) -> None:

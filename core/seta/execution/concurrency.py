@@ -1,7 +1,7 @@
 """Calls in flight: many traces wait for their calls at once, each on a thread of its own.
 
-The engine's own code still runs one thread at a time. A thread holds the baton for that, and puts
-it down only while it waits for the user's code.
+The engine's own code still runs one thread at a time. A thread holds the engine lock for that, and
+releases it only while it waits for the user's code.
 """
 
 import contextvars
@@ -24,7 +24,7 @@ class _Abandoned(BaseException):
     """The run has ended while this thread was waiting."""
 
 
-class Flight:
+class Concurrency:
     """At most `limit` calls are under way. A busy service halves that, and it creeps back up."""
 
     def __init__(self, most: int) -> None:
@@ -35,7 +35,7 @@ class Flight:
         self._eased_at = 0.0
         self._is_abandoned = False
         self._room = threading.Condition()
-        self._baton = threading.Lock()
+        self._engine_lock = threading.Lock()
         self._thread = threading.local()
 
     def run(self, jobs: deque[Callable[[], T]], width: Callable[[], int]) -> Iterator[T]:
@@ -45,11 +45,11 @@ class Flight:
         spent = None
         self.is_active, self._is_abandoned = True, False
         try:
-            with self._holding():
+            with self._locked():
                 while running or (jobs and not spent):
                     while jobs and not spent and len(running) < width():
                         running.add(self._start(jobs.popleft(), finished.put))
-                    with self._away():
+                    with self._unlocked():
                         running.remove(done := finished.get())
                     try:
                         yield done.result()
@@ -67,7 +67,7 @@ class Flight:
 
     def each(self, functions: Sequence[Callable[[], None]]) -> None:
         """The calls of one fan-out."""
-        if len(functions) < 2 or not self._holds_baton:
+        if len(functions) < 2 or not self._holds_lock:
             for function in functions:
                 function()
             return
@@ -78,7 +78,7 @@ class Flight:
                 waiting.popleft()()
 
         helpers = [self._start(work) for _ in range(min(self.most, len(functions)))]
-        with self._away():
+        with self._unlocked():
             wait(helpers)
         for helper in helpers:
             helper.result()
@@ -86,10 +86,10 @@ class Flight:
     @contextmanager
     def slot(self, alone: bool = False) -> Iterator[None]:
         """Around one call of the user's code."""
-        if not self._holds_baton:
+        if not self._holds_lock:
             yield
             return
-        with self._away():
+        with self._unlocked():
             with self._room:
                 self._room.wait_for(lambda: self._has_room(1 if alone else self.limit))
                 self._under_way += 1
@@ -111,8 +111,8 @@ class Flight:
         return future.result()
 
     def wait_for(self, waiting: Callable[..., Any], *args: Any) -> None:
-        if self._holds_baton:
-            with self._away():
+        if self._holds_lock:
+            with self._unlocked():
                 waiting(*args)
         else:
             waiting(*args)
@@ -127,8 +127,8 @@ class Flight:
             return was_crowded or self._under_way > 1
 
     @property
-    def _holds_baton(self) -> bool:
-        return getattr(self._thread, "holds_baton", False)
+    def _holds_lock(self) -> bool:
+        return getattr(self._thread, "holds_lock", False)
 
     def _has_room(self, limit: float) -> bool:
         if self._is_abandoned:
@@ -143,31 +143,31 @@ class Flight:
             future.add_done_callback(then)
 
         def hold_and_run() -> None:
-            # Results are handed in under the baton, and so in the order in which they were made.
-            with self._holding():
+            # Results are handed in under the lock, and so in the order in which they were made.
+            with self._locked():
                 _fulfil(future, job)
 
         threading.Thread(target=hold_and_run, name="seta-trace", daemon=True).start()
         return future
 
     @contextmanager
-    def _holding(self) -> Iterator[None]:
-        with self._baton:
-            self._thread.holds_baton = True
+    def _locked(self) -> Iterator[None]:
+        with self._engine_lock:
+            self._thread.holds_lock = True
             try:
                 yield
             finally:
-                self._thread.holds_baton = False
+                self._thread.holds_lock = False
 
     @contextmanager
-    def _away(self) -> Iterator[None]:
-        self._thread.holds_baton = False
-        self._baton.release()
+    def _unlocked(self) -> Iterator[None]:
+        self._thread.holds_lock = False
+        self._engine_lock.release()
         try:
             yield
         finally:
-            self._baton.acquire()
-            self._thread.holds_baton = True
+            self._engine_lock.acquire()
+            self._thread.holds_lock = True
 
 
 def _on_a_thread(function: Callable[[], T]) -> "Future[T]":

@@ -65,7 +65,7 @@ class Reach:
 
 
 @dataclass(slots=True)
-class Effort:
+class CallCount:
     """Work done since the last report of it."""
 
     calls: int
@@ -85,7 +85,7 @@ class Printed:
     text: str
 
 
-Event = SampleRecord | PairRecord | Retrace | KeptCalls | Reach | Effort | TaskDone | Printed
+Event = SampleRecord | PairRecord | Retrace | KeptCalls | Reach | CallCount | TaskDone | Printed
 
 
 class Pool(Protocol):

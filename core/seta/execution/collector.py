@@ -3,12 +3,13 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from seta.execution.examples import ExampleRoom
 from seta.execution.experiment import Experiment
+from seta.execution.progress import Progress
 from seta.execution.reuse.source import Source
-from seta.execution.workers.tasks import Effort, Event, Printed, TaskDone
+from seta.execution.tasks import CallCount, Event, Printed, TaskDone
 from seta.store import records
 from seta.store.header import CANCELLED, STOPPED, Header
 from seta.store.kept_calls import KeptCalls
@@ -22,34 +23,13 @@ _MOST_NOTES = 50
 _HOPELESS_SHARE, _HOPELESS_SAMPLES, _HOPELESS_PAIRS = 0.9, 10, 20
 
 
-@dataclass
-class Progress:
-    """In pairs, but for `calls`. The pairs of a sample that is set aside count as done."""
-
-    planned: int = 0
-    done: int = 0
-    scored: int = 0
-    failed: int = 0
-    calls: int = 0
-    seconds: float = 0.0
-    model_seconds: float = 0.0
-    seconds_left: float | None = None
-
-    @property
-    def in_words(self) -> str:
-        """To follow its count of pairs."""
-        left = self.seconds_left
-        remaining = f", {int(left) // 60}:{int(left) % 60:02} left" if left else ""
-        return f"pairs, {self.failed} failed{remaining}"
-
-
 class Stop(Exception):
     def __init__(self, status: str, message: str = "") -> None:
         super().__init__(message)
         self.status = status
 
 
-class Ledger:
+class Collector:
     def __init__(
         self,
         writer: Writer,
@@ -102,7 +82,7 @@ class Ledger:
             self.fingerprints |= dict.fromkeys(event.unfit)
         elif isinstance(event, records.Retrace):
             self.writer.add_retrace(event)
-        elif isinstance(event, Effort):
+        elif isinstance(event, CallCount):
             self.reused.update(event.reused)
             self.calls += event.calls
             self.progress.calls += event.calls
