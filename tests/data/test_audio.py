@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from seta import limits
+from seta import Audio, limits
 from seta.data import UnreadableSample, load_samples
 from seta.data.audio import from_waveform
+from seta.data.sources import read_source
+from seta.values.digest import digest
 
 
 def tone(rate):
@@ -54,11 +56,11 @@ def test_a_clip_beyond_full_scale_is_turned_down_not_clipped(tmp_path):
     assert np.allclose(load_samples(tmp_path)[0].value.waveform, 2 * tone(16_000), atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["cut.wav", "cut.flac", "cut.aiff"])
+@pytest.mark.parametrize("name", ["cut.wav", "cut.flac", "cut.aiff", "cut.caf"])
 def test_a_truncated_clip_is_unreadable(tmp_path, name):
     path = tmp_path / name
-    soundfile.write(path, tone(48_000), 48_000)
-    path.write_bytes(path.read_bytes()[:-3000])
+    soundfile.write(path, np.tile(tone(48_000), 4), 48_000)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     with pytest.raises(UnreadableSample, match=rf"{name}.*(truncated|damaged)"):
         load_samples(path)[0]
 
@@ -135,10 +137,78 @@ def test_an_mp3_is_read_to_its_end_whatever_its_header_says(write):
     assert not files
 
 
-@pytest.mark.parametrize("rate", [8_000, 16_000, 44_100])
-def test_an_ordinary_mp3_gives_the_values_that_stored_runs_hold(write, rate):
-    content = mp3(tone(rate), rate)
+@pytest.mark.parametrize("polarity", [1, -1])
+def test_an_mp3_in_a_run_of_format_2_keeps_the_values_that_it_had(polarity):
+    content = mp3(np.c_[tone(44_100), polarity * tone(44_100) / 2], 44_100)
     with soundfile.SoundFile(io.BytesIO(content)) as audio:
-        expected = from_waveform(audio.read(2**20, dtype="float32"), rate, print)
-    loaded = load_samples(write({"a.mp3": content}))[0].value
-    assert np.array_equal(loaded.waveform, expected.waveform)
+        expected = digest(from_waveform(audio.read(2**19, "float32").mean(1), 44_100, print))
+    assert digest(read_source(b"file .mp3\0" + content, expected.hex())) == expected
+
+
+def test_opposite_channels_of_an_m4a_in_a_run_of_format_2_still_cancel():
+    left, right = (16_000 * np.c_[tone(16_000), -tone(16_000) / 2]).astype(np.int16).T
+    with av.open(stream := io.BytesIO(), "w", "ipod") as output:
+        audio = output.add_stream("alac", 16_000, layout="stereo", format="s16p")
+        frame = av.AudioFrame.from_ndarray(np.array([left, right]), "s16p", "stereo")
+        frame.sample_rate = 16_000
+        output.mux([*audio.encode(frame), *audio.encode(None)])
+    expected = digest(Audio(((left + right) / 2**16).astype(np.float32), 16_000))
+    assert digest(read_source(b"file .m4a\0" + stream.getvalue(), expected.hex())) == expected
+
+
+def voice(container="webm", codec="libopus", **options):
+    return encoded(np.tile(tone(48_000), 2), container, codec, 48_000, **options)
+
+
+def flac_of_unstated_length():
+    content = bytearray(voice("flac", "flac"))
+    content[22:26] = bytes(4)  # The number of samples, in STREAMINFO.
+    return bytes(content)
+
+
+def streamed_wav():
+    content = bytearray(voice("wav", "pcm_s16le"))
+    at = content.index(b"data")
+    content[4:8] = content[at + 4 : at + 8] = b"\xff" * 4
+    return bytes(content)
+
+
+RECORDINGS = {
+    "chrome.webm": lambda: voice(live="1"),
+    "safari.mp4": lambda: voice("mp4", "aac", movflags="frag_keyframe+empty_moov"),
+    "webm named as.wav": lambda: voice(live="1"),
+    "wav named as.mp4": lambda: voice("wav", "pcm_s16le"),
+    "blob": voice,
+    "piped.flac": flac_of_unstated_length,
+    "piped.wav": streamed_wav,
+}
+
+
+@pytest.mark.parametrize("clips", [None, "0.2s"])
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_a_recording_is_known_by_its_content(write, name, clips):
+    [sample] = load_samples(write({name: RECORDINGS[name]()}) / name, clips=clips)
+    assert len(sample.value.waveform) == pytest.approx(16_000, rel=0.05)
+    assert np.abs(np.fft.rfft(sample.value.waveform, 16_000)).argmax() == pytest.approx(440, abs=2)
+
+
+def test_voice_recordings_count_as_audio_in_a_folder(write):
+    files = {"no/a.webm": voice(), "no/b.wav": streamed_wav(), "yes/c.webm": voice(), "logo.png": 1}
+    found = [(one.id, one.label, one.value.rate) for one in load_samples(write(files))]
+    assert found == [(name, name.split("/")[0], 16_000) for name in list(files)[:3]]
+
+
+@pytest.mark.parametrize(
+    "gains, level", [([1, -1], 1), ([-0.5, 1], 0.75), ([1, 1, -1, -1], 1), ([1, 0], 0.5)]
+)
+def test_channels_of_opposite_polarity_add_up(tmp_path, gains, level):
+    soundfile.write(tmp_path / "a.wav", np.outer(tone(16_000), gains), 16_000, "FLOAT")
+    samples = load_samples(tmp_path)
+    assert np.allclose(samples[0].value.waveform, level * tone(16_000), atol=1e-6)
+    assert ("polarity" in str(samples.notes)) == (min(gains) < 0)
+
+
+def test_a_big_endian_wav_is_not_read_as_noise(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tone(8_000), 8_000, endian="BIG")
+    with pytest.raises(UnreadableSample, match="big-endian"):
+        load_samples(tmp_path)[0]

@@ -1,5 +1,7 @@
 import io
+import struct
 from fractions import Fraction
+from itertools import product
 
 import av
 import numpy as np
@@ -100,6 +102,155 @@ def test_a_late_clip_decodes_little_of_what_precedes_it(write, monkeypatch):
     monkeypatch.setattr(video, "_shown_at", counting)
     assert numbers(samples[4].value) == list(range(40, 50))
     assert len(decoded) <= 10 + 12 + 1
+
+
+def muxed(folder, frames, form, codec, settings=None, tags=None, rate=10, **options):
+    """The path of a video of these `av.VideoFrame`s. `tags` are attributes of the encoder."""
+    with av.open(folder / "a.mp4", "w", form, options=options) as file:
+        stream = file.add_stream(codec, rate, settings or {})
+        for name, tag in {
+            "width": frames[0].width,
+            "height": frames[0].height,
+            **(tags or {}),
+        }.items():
+            setattr(stream.codec_context, name, tag)
+        for frame in [*frames, None]:
+            file.mux(stream.encode(frame))
+    return folder / "a.mp4"
+
+
+def as_frames(images):
+    return [av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24") for image in images]
+
+
+X265 = "log-level=none:pools=none:scenecut=0:crf=4"
+X264 = "keyint=14:scenecut=0:crf=4"
+GOPS = {
+    "hevc": ("libx265", {"x265-params": f"{X265}:keyint=12"}),
+    "open h264": ("libx264", {"x264-params": f"{X264}:open-gop=1:b-adapt=0"}),
+    "intra refresh": ("libx264", {"x264-params": f"{X264}:intra-refresh=1"}),
+    "mpeg4": ("mpeg4", {"g": "12", "bf": "2", "qmax": "2"}),
+}
+LAYOUTS = {
+    "mp4": ("mp4", {}),
+    "fragments": ("mp4", {"movflags": "frag_keyframe+empty_moov"}),
+    "indexed fragments": ("mp4", {"movflags": "dash+global_sidx", "frag_duration": "2100000"}),
+    "live": ("matroska", {"live": "1"}),
+    "avi": ("avi", {}),
+}
+
+
+@pytest.mark.parametrize(
+    ("gop", "layout"), [pair for pair in product(GOPS, LAYOUTS) if pair != ("hevc", "avi")]
+)
+def test_clips_equal_the_whole_whatever_their_frames_refer_to(tmp_path, gop, layout):
+    form, options = LAYOUTS[layout]
+    path = muxed(tmp_path, as_frames(numbered(60, 48, 64)), form, *GOPS[gop], **options)
+    [whole] = seta.load_samples(path)
+    assert (numbers(whole.value), whole.value.rate) == (list(range(60)), pytest.approx(10))
+    clips = [clip.value.frames for clip in seta.load_samples(path, clips="0.2s")]
+    assert np.array_equal(np.concatenate(clips), whole.value.frames)
+
+
+@pytest.mark.parametrize("form", ["webm", "avi"])
+def test_the_timestamps_outweigh_the_rate_in_the_header(tmp_path, form):
+    frames = as_frames(numbered(12))
+    for number, frame in enumerate(frames):
+        frame.pts, frame.time_base = 50 * number, Fraction(1, 1000)
+    path = muxed(tmp_path, frames, form, "libvpx", {"qmin": "1", "qmax": "4"}, rate=1000)
+    [sample] = seta.load_samples(path)
+    assert (numbers(sample.value), sample.value.rate) == (list(range(12)), pytest.approx(20))
+
+
+def flat(codes, form, width=64, height=64):
+    frame, kind = av.VideoFrame(width, height, form), np.dtype("<u2" if "10" in form else "u1")
+    for plane, code in zip(frame.planes, codes, strict=True):
+        plane.update(np.full(plane.buffer_size // kind.itemsize, round(code), kind))
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("transfer", "signal", "shown"),
+    [
+        # BT.2408's levels of a grey card and of a white page, and the peak.
+        (18, [0.38] * 3, [101] * 3),
+        (16, [0.38] * 3, [101] * 3),
+        (18, [0.75] * 3, [224] * 3),
+        (16, [0.58] * 3, [224] * 3),
+        (18, [1] * 3, [249] * 3),
+        # BT.709's red at 100 cd/m², which in BT.2020 is 62.7, 6.9 and 1.6.
+        (16, [0.462, 0.272, 0.177], [185, 0, 0]),
+    ],
+)
+def test_hdr_is_tone_mapped(tmp_path, transfer, signal, shown):
+    luma = np.dot(signal, [0.2627, 0.678, 0.0593])
+    blue, red = (signal[2] - luma) / 1.8814, (signal[0] - luma) / 1.4746
+    frame = flat([64 + 876 * luma, 512 + 896 * blue, 512 + 896 * red], "yuv420p10le")
+    tags = {"pix_fmt": "yuv420p10le", "colorspace": 9, "color_primaries": 9, "color_trc": transfer}
+    samples = seta.load_samples(muxed(tmp_path, 3 * [frame], "mov", *GOPS["hevc"], tags))
+    light = (samples[0].value.frames[0, 32, 32] / 255) ** 2.2
+    assert light == pytest.approx((np.array(shown) / 255) ** 2.2, rel=0.05, abs=0.003)
+    assert "tone-mapped" in str(samples.notes)
+
+
+BT601_RED, BT709_RED = (81, 90, 240), (63, 102, 240)
+
+
+@pytest.mark.parametrize(
+    ("size", "codes", "tags"),
+    [
+        ((1280, 720), BT709_RED, {}),
+        ((720, 1280), BT709_RED, {}),
+        ((480, 640), BT601_RED, {}),
+        ((1280, 720), BT601_RED, {"colorspace": 6}),
+        ((64, 48), BT709_RED, {"colorspace": 1}),
+        ((64, 48), (76, 85, 255), {"color_range": 2}),
+    ],
+)
+def test_colours_follow_the_tags_or_else_the_size(tmp_path, size, codes, tags):
+    frame = flat(codes, "yuv420p", *size)
+    for name, tag in tags.items():
+        setattr(frame, name, tag)
+    path = muxed(tmp_path, [frame], "mp4", "libx264", {"qp": "0", "preset": "ultrafast"}, tags)
+    [sample] = seta.load_samples(path, clips="32px")
+    assert sample.value.frames[0, 8, 8] == pytest.approx([255, 0, 0], abs=3)
+
+
+@pytest.mark.parametrize("form", ["mp4", "matroska", "avi"])
+def test_wide_pixels_become_square(tmp_path, form):
+    tags = {"sample_aspect_ratio": Fraction(4, 3)}
+    path = muxed(tmp_path, as_frames(numbered(2)), form, "libx264", tags=tags)
+    assert seta.load_samples(path)[0].value.frames.shape == (2, 32, 64, 3)
+
+
+@pytest.mark.parametrize("is_interlaced", [True, False])
+def test_interlaced_frames_show_no_comb(tmp_path, is_interlaced):
+    images = np.full((4, 64, 64, 3), 40, np.uint8)
+    images[:, ::2] = 200
+    settings = {"crf": "4"} | ({"flags": "+ildct"} if is_interlaced else {})
+    path = muxed(tmp_path, as_frames(images), "mp4", "libx264", settings)
+    [sample] = seta.load_samples(path)
+    expected = np.full_like(images, 200) if is_interlaced else images
+    assert np.abs(sample.value.frames.astype(int) - expected).max() < 5
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "c", "d", "corner"),
+    [
+        (-1, 0, 0, 1, (1, -2)),
+        (1, 0, 0, -1, (-2, 1)),
+        (0, 1, 1, 0, (1, 1)),
+        (0, -1, -1, 0, (-2, -2)),
+    ],
+)
+def test_a_mirroring_matrix_is_applied(write, a, b, c, d, corner):
+    content = bytearray(filmed(numbered(2)))
+    matrix = struct.pack(">9i", a << 16, b << 16, 0, c << 16, d << 16, 0, 0, 0, 1 << 30)
+    at = content.rindex(b"tkhd") + 44
+    content[at : at + len(matrix)] = matrix
+    [sample] = seta.load_samples(write({"a.mp4": bytes(content)}))
+    assert sample.value.frames.shape[1:3] == ((32, 48) if a else (48, 32))
+    assert sample.value.frames[0][corner].min() > 240
 
 
 @pytest.mark.parametrize(("turn", "corner"), [(90, (-2, 1)), (-90, (1, -2)), (180, (-2, -2))])

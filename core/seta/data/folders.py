@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from seta.data.arrays import is_stack, npy_entries, npz_entries
+from seta.data.containers import holds_only_audio
 from seta.data.manifests import BINARY_TABLES, TABLES, Manifest, read_manifest
-from seta.data.media import MEDIA, READERS, VIDEOS, file_entries, unknown_format
+from seta.data.media import AUDIO, IMAGES, MEDIA, VIDEOS, file_entries, unknown_format
 from seta.data.sample_set import Broken, Entry, Note, bounded, describe, some
 from seta.data.sidecars import find_sidecars
 from seta.data.storage import Archive, Disk, File, OutsideFolder, is_system_file, shared_depth, walk
@@ -23,6 +24,7 @@ _PAPERWORK = re.compile(
     re.IGNORECASE,
 )
 _STRAY_FILES = 3
+_PROBES = 20
 _MOST_MANIFESTS = 20  # More tables than this beside the samples are sidecars, one for each.
 
 
@@ -39,7 +41,7 @@ def entries_of(file: File, note: Note) -> list[Entry]:
         return npy_entries(file, note)
     if file.suffix == ".npz":
         return npz_entries(file, note)
-    if file.suffix not in MEDIA + VIDEOS:
+    if file.suffix not in MEDIA + VIDEOS and not holds_only_audio(file):
         raise unknown_format(file)
     entries = file_entries(file, file.name)
     if isinstance(entries[0].read, Broken):
@@ -92,7 +94,15 @@ def _choose(
     arrays, tables = having(".npy"), having(*TABLES)
     binary_tables = having(*BINARY_TABLES)
     loose_arrays = arrays if len(arrays) > 1 and not any(map(is_stack, arrays)) else []
-    media = max((having(*suffixes) for suffixes in READERS), key=len)
+    videos, audio = having(*VIDEOS), having(*AUDIO)
+    # Opening every video would be slow, so a few tell whether to look for voice recordings.
+    if any(map(holds_only_audio, videos[:: 1 + len(videos) // _PROBES])):
+        voices = set(filter(holds_only_audio, videos))
+        videos = [file for file in videos if file not in voices]
+        audio = (
+            audio if len(videos) > len(voices) else sorted({*audio, *voices}, key=names.__getitem__)
+        )
+    media = max(having(*IMAGES), audio, key=len)
     data_sets = tables + having(".npz", ".parquet")
     if 0 < len(media) <= _STRAY_FILES and (rival := _rival(data_sets)):
         raise SetaError(
@@ -100,7 +110,7 @@ def _choose(
             "Give the path of what you mean."
         )
     # Videos are the samples only where nothing else is: one often shows off a data set.
-    if videos := having(*VIDEOS):
+    if videos:
         others = max(len(texts), len(arrays), (_STRAY_FILES + 1) * len(having(".zip")))
         if media or others > len(videos) or _rival(data_sets):
             note(f"To read the videos instead, give a pattern such as **/*{videos[0].suffix}.")

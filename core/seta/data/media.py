@@ -8,6 +8,7 @@ from typing import Any
 
 from seta.data.arrays import read_array
 from seta.data.audio import read_audio
+from seta.data.containers import holds_only_audio
 from seta.data.images import read_image
 from seta.data.pdf import pdf_entries
 from seta.data.sample_set import Broken, Entry, Note, describe
@@ -20,19 +21,21 @@ IMAGES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
     *(".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".avif", ".heic", ".heif", ".hif", ".pdf"),
 )
-_AUDIO = (
+AUDIO = (
     *(".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf"),
-    *(".m4a", ".aac", ".wma"),
+    *(".m4a", ".aac", ".wma", ".weba", ".mka", ".amr", ".aifc", ".w64", ".sph"),
 )
-# Each kind's suffixes and reader. A folder loads as the kind of which it has the most files.
-READERS: dict[tuple[str, ...], Callable[[File, Note], Any]] = {
-    IMAGES: read_image,
-    _AUDIO: read_audio,
-}
-MEDIA = tuple(suffix for suffixes in READERS for suffix in suffixes)
+MEDIA = IMAGES + AUDIO
 # Apart from the others, since a video beside them is passed over.
 VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi")
 SAMPLE_FILES = (*MEDIA, *VIDEOS, ".npy", ".txt")
+_READERS: dict[str, Callable[[File, Note], Any]] = {
+    **dict.fromkeys(IMAGES, read_image),
+    **dict.fromkeys(AUDIO, read_audio),
+    **dict.fromkeys(VIDEOS, read_video),
+    ".npy": read_array,
+    ".txt": read_document,
+}
 
 
 def file_entries(file: File, name: str) -> list[Entry]:
@@ -42,8 +45,7 @@ def file_entries(file: File, name: str) -> list[Entry]:
             return pdf_entries(file, name)
         except Exception as error:  # PDFium and the archive around it have errors of their own.
             return [Entry(name, Broken(describe(error)))]
-    readers = READERS | {VIDEOS: read_video, (".npy",): read_array, (".txt",): read_document}
-    reader = next((readers[known] for known in readers if file.suffix in known), read_image)
+    reader = _READERS.get(file.suffix) or (read_audio if holds_only_audio(file) else read_image)
     return [Entry(name, partial(reader, file))]
 
 

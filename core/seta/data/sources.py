@@ -1,17 +1,20 @@
 """A sample as the file that it came from, which is often far smaller than its pixels or audio.
 
-Stored runs thus depend on the readers: one that decodes a file differently alters old samples.
+Stored runs thus depend on the readers: if one comes to decode otherwise, its old way stays here.
 """
 
 import io
-from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePath
-from typing import IO, Any, cast
+from typing import Any
 
-from seta.data.media import READERS
-from seta.data.sample_set import Entry, SampleSet
-from seta.data.storage import Disk, File
+import numpy as np
+
+from seta.data.audio import from_waveform, read_audio
+from seta.data.images import read_image
+from seta.data.media import AUDIO, MEDIA
+from seta.data.sample_set import Entry, Note, SampleSet
+from seta.data.storage import Embedded, File
 from seta.errors import SetaError
 from seta.kinds import size_of
 from seta.values.digest import digest
@@ -24,20 +27,9 @@ _JPEG, _START_OF_SCAN, _EXIF, _ORIENTATION = b"\xff\xd8", 0xDA, b"\xff\xe1", 0x0
 _ABOUT_THE_PHOTO = (0xE1, 0xED, 0xFE)
 
 
-@dataclass(frozen=True)
-class _Memory:
-    content: bytes
-
-    def open(self, path: PurePath) -> IO[bytes]:
-        return io.BytesIO(self.content)
-
-    def size(self, path: PurePath) -> int:
-        return len(self.content)
-
-
 def source_of(samples: SampleSet, index: int, value: Any) -> bytes | None:
     """What `read_source` makes exactly `value` of, if the sample has such a file."""
-    if (file := _file_in(samples._entries[index])) is None:
+    if (file := _file_in(samples._entries[index])) is None or file.suffix not in MEDIA:
         return None
     try:
         if file.size() > _WORTHWHILE * size_of(value):
@@ -46,7 +38,8 @@ def source_of(samples: SampleSet, index: int, value: Any) -> bytes | None:
             content = stream.read()
         content = _without_metadata(content) if content.startswith(_JPEG) else content
         source = SOURCE_MARK + file.suffix.encode() + b"\0" + content
-        return source if digest(read_source(source)) == digest(value) else None
+        expected = digest(value)
+        return source if digest(read_source(source, expected.hex())) == expected else None
     except (SetaError, OSError, IndexError):
         return None
 
@@ -60,14 +53,33 @@ def _file_in(reader: Any) -> File | None:
     return reader if isinstance(reader, File) else None
 
 
-def read_source(source: bytes) -> Any:
+def read_source(source: bytes, expected: str) -> Any:
+    """The reading that has the `expected` digest, in hexadecimal, or else the first."""
     suffix, _, content = source.removeprefix(SOURCE_MARK).partition(b"\0")
-    file = File(cast(Disk, _Memory(content)), PurePath(f"sample{suffix.decode('latin-1')}"))
-    try:
-        [reader] = (reader for known, reader in READERS.items() if file.suffix in known)
-        return reader(file, lambda note: None)
-    except Exception as error:  # Decoders raise anything at all.
-        raise SetaError(f"A stored sample cannot be read ({error}). Run again.") from error
+    file = File(Embedded(content), PurePath(f"sample{suffix.decode('latin-1')}"))
+    # Runs of format 2 averaged channels as they were, and read most audio with libsndfile.
+    of_audio = read_audio, _read_with_libsndfile, partial(read_audio, mix=lambda x, _: x.mean(1))
+    readings, faults = [], []
+    for read in of_audio if file.suffix in AUDIO else (read_image,):
+        try:
+            readings.append(read(file, lambda note: None))
+        except Exception as error:  # Decoders raise anything at all.
+            faults.append(error)
+        if readings and digest(readings[-1]).hex() == expected:
+            return readings[-1]
+    if not readings:
+        raise SetaError(f"A stored sample cannot be read ({faults[0]}). Run again.")
+    return readings[0]
+
+
+def _read_with_libsndfile(file: File, note: Note) -> Any:
+    import soundfile
+
+    with file.open() as stream, soundfile.SoundFile(stream) as audio:
+        blocks = []  # An MP3's values depend on their size.
+        while len(block := audio.read(2**20 // audio.channels, "float32", always_2d=True)):
+            blocks.append(block.mean(axis=1))
+        return from_waveform(np.concatenate(blocks), audio.samplerate, note)
 
 
 def _without_metadata(jpeg: bytes) -> bytes:

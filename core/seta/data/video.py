@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import math
 import re
+from bisect import bisect
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, dropwhile, islice, pairwise
 from typing import Any
 
 import numpy as np
 
 from seta import limits
+from seta.data.audio import read_audio
+from seta.data.containers import holds_only_audio, opened
 from seta.data.sample_set import Broken, Entry, Note, check_count, describe
 from seta.data.storage import File
+from seta.data.video_frames import shown_image
 from seta.errors import SetaError
-from seta.sample import Video
+from seta.sample import Audio, Video
 
-# FFmpeg goes by a file's content, and would follow a playlist to other files and to the network.
-_CONTAINERS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "none"}
 _FEW_FILES = 30
 # A whole file's packets may end this much before its header says, as audio is padded.
 _SLACK_SECONDS = 0.2
@@ -52,19 +54,23 @@ class Clips:
 
 @dataclass(frozen=True)
 class _Footage:
-    """A file's video stream. `size` is as shown, before any rotation."""
+    """A file's video stream. `size` is as shown, before any turn. Times are in seconds."""
 
     start: float
     count: int
     rate: float
     size: tuple[float, int]
+    keyframes: list[float]
 
     def step(self, clips: Clips) -> int:
         """Every n-th frame is kept, since uneven steps would make steady motion jerk."""
         return max(1, math.ceil(self.rate / clips.fps - 0.01))
 
 
-def read_video(file: File, note: Note, clips: Clips = Clips()) -> Video:
+def read_video(file: File, note: Note, clips: Clips = Clips()) -> Video | Audio:
+    """Browsers and phones record a voice in the containers of video."""
+    if holds_only_audio(file):
+        return read_audio(file, note)
     footage = _survey(file)
     return _read_clip(file, footage, clips, range(0, footage.count, footage.step(clips)), note)
 
@@ -93,7 +99,7 @@ def cut_into_clips(entries: list[Entry], clips: Clips, note: Note) -> list[Entry
 
 
 def _clip_entries(entry: Entry, file: File, clips: Clips, note: Note) -> list[Entry]:
-    if clips.s == math.inf:
+    if clips.s == math.inf or holds_only_audio(file):
         return [replace(entry, read=partial(read_video, file, clips=clips))]
     footage = _survey(file)
     step = footage.step(clips)
@@ -114,55 +120,34 @@ def _clip_entries(entry: Entry, file: File, clips: Clips, note: Note) -> list[En
     ]
 
 
-@contextmanager
-def _opened(file: File) -> Iterator[tuple[Any, Any]]:
-    import av
-
-    try:
-        with (
-            file.open() as source,
-            av.open(source, "r", options=_CONTAINERS, metadata_errors="replace") as container,
-        ):
-            stream = container.streams.best("video")
-            if stream is None or stream.disposition & stream.disposition.attached_pic:
-                raise SetaError("it holds no video.")
-            yield container, stream
-    except av.FFmpegError as error:
-        raise SetaError(
-            f"it is cut off, damaged, or in no supported video format ({error.strerror}). "
-            "Copy it again, or save it as MP4."
-        ) from error
-
-
 def _survey(file: File) -> _Footage:
-    """From the header and the last packets, or all packets if the header says too little."""
-    with _opened(file) as (container, stream):
+    """From the timestamps of all packets, since headers misstate rates and lengths."""
+    with opened(file, "video") as stream:
         if not (stream.codec_context and stream.width and stream.height):
             raise SetaError("its video is cut off, or has an unknown codec. Save it as H.264.")
         if stream.width * stream.height > limits.IMAGE_PIXELS:
             raise SetaError(f"its frames are over the limit of {limits.IMAGE_PIXELS:,} pixels.")
-        start = float((stream.start_time or 0) * stream.time_base)
-        rate, promised = float(stream.average_rate or 0), (container.duration or 0) / 1e6
-        if is_avi := container.format.name == "avi":
+        promised = (stream.container.duration or 0) / 1e6
+        if _is_avi(stream):
             # FFmpeg shortens the duration of a cut-off AVI to fit, but not its number of frames.
             promised = max(promised, float(stream.frames * stream.time_base))
-        if rate and promised:
-            container.seek(int((start + promised) / stream.time_base), stream=stream)
-        end = video_end = packets = 0.0
-        for packet in container.demux():
+        end, times, keyframes = 0.0, set(), []
+        for packet in stream.container.demux():
             if packet.is_corrupt:
                 raise SetaError("it is cut off: its last frame is incomplete. Copy it again.")
-            if (time := packet.dts if is_avi or packet.pts is None else packet.pts) is not None:
-                reached = float((time + (packet.duration or 0)) * packet.time_base)
-                end = max(end, reached)
+            if packet.size and not packet.is_discard and not math.isnan(time := _time(packet)):
+                end = max(end, time + float((packet.duration or 0) * packet.time_base))
                 if packet.stream is stream:
-                    guessed = 1 / rate if rate and not packet.duration else 0
-                    video_end, packets = max(video_end, reached + guessed), packets + 1
-        if max(end, video_end) < promised - _SLACK_SECONDS or video_end <= start:
+                    times.add(time)
+                    keyframes += [time] * packet.is_keyframe
+        steps, span = len(times) - 1, max(times, default=0) - min(times, default=0)
+        # Timestamps are rounded, so the header's rate is the more exact where they bear it out.
+        rate = float(stream.average_rate or stream.guessed_rate or 1)
+        rate = rate if steps < 1 or abs(span * rate - steps) < 0.2 else steps / span
+        if not times or max(end, max(times) + 1 / rate) < promised - _SLACK_SECONDS:
             raise SetaError(f"it is cut off before its {promised:.1f} seconds end. Copy it again.")
-        rate = rate or packets / (video_end - start)
         size = stream.width * float(stream.sample_aspect_ratio or 1), stream.height
-    return _Footage(start, max(1, round((video_end - start) * rate)), rate, size)
+    return _Footage(min(times), len(times), rate, size, sorted(keyframes))
 
 
 def _read_clip(file: File, footage: _Footage, clips: Clips, wanted: range, note: Note) -> Video:
@@ -178,33 +163,63 @@ def _read_clip(file: File, footage: _Footage, clips: Clips, wanted: range, note:
         note(f"Videos were reduced to {clips.px:g} pixels on their longer side.")
     if wanted.step > 1:
         note(f"Videos were thinned to at most {clips.fps:g} frames a second.")
-    frames, turns = np.empty((len(wanted), height, width, 3), np.uint8), 0
-    with _opened(file) as (container, stream):
-        if wanted[0]:
-            seconds = footage.start + (wanted[0] - 1) / footage.rate
-            container.seek(int(seconds / stream.time_base), stream=stream)
-        decoded = _decoded(container, stream)
-        for index, frame in enumerate(_shown_at(wanted, decoded, footage, note)):
-            frames[index] = frame.reformat(
-                width, height, "rgb24", interpolation="AREA"
-            ).to_ndarray()
-            turns = turns or round(frame.rotation / 90) % 4
-    if turns:
-        note("Videos with a rotation were turned upright.")
-        frames = np.ascontiguousarray(np.rot90(frames, turns, (1, 2)))
+    with closing(_frames_from(file, footage, wanted[0])) as decoded:
+        shown = _shown_at(wanted, decoded, footage, note)
+        images = (shown_image(frame, width, height, note) for frame in shown)
+        first = next(images)
+        frames = np.fromiter(chain([first], images), (np.uint8, first.shape), len(wanted))
     return Video(frames, footage.rate / wanted.step)
 
 
-def _decoded(container: Any, stream: Any) -> Iterator[Any]:
+def _frames_from(file: File, footage: _Footage, tick: int) -> Generator[Any]:
+    """The frames from a keyframe that is shown by this tick.
+
+    In an open GOP, the frames shown ahead of a keyframe need the one before. A seek may also land
+    too late, so what it gives is checked, and then an earlier keyframe is tried.
+    """
+    seconds = footage.start + (tick + 0.4) / footage.rate
+    passed = bisect(footage.keyframes, seconds)
+    for key in (footage.keyframes[passed - back] for back in (1, 2, 3, 8) if back < passed):
+        with opened(file, "video") as stream:
+            stream.container.seek(round(key / stream.time_base), stream=stream)
+            frames = _decoded(stream, key)
+            # In an AVI, times are right from the second keyframe on.
+            keys = islice((frame for frame in frames if frame.key_frame), _is_avi(stream), None)
+            if (first := next(keys, None)) and first.time < seconds:
+                yield from chain([first], frames)
+                return
+    with opened(file, "video") as stream:
+        yield from _decoded(stream)
+
+
+def _decoded(stream: Any, key: float | None = None) -> Iterator[Any]:
     """AVI holds no times of display, so there the n-th frame gets that of the n-th packet."""
     times: deque[int] = deque()
-    for packet in container.demux(stream):
-        if packet.size and container.format.name == "avi":
+    latest, packets = 0, stream.container.demux(stream)
+    if key is not None:  # Between where a seek lands and its aim, FFmpeg may skip whole fragments.
+        packets = dropwhile(lambda one: not one.is_keyframe or _time(one) < key, packets)
+    for packet in packets:
+        if packet.size and _is_avi(stream):
+            packet.pts = packet.dts
             times.append(packet.dts)
         for frame in packet.decode():
             if times:
+                latest = max(latest, frame.pts or 0)
+                # By a keyframe, all earlier packets have given their frame, or never will.
+                while frame.key_frame and times[0] < min(latest, times[-1]):
+                    times.popleft()
                 frame.pts, frame.time_base = times.popleft(), stream.time_base
             yield frame
+
+
+def _time(packet: Any) -> float:
+    """When it is shown, in seconds; NaN if it does not say."""
+    ticks = packet.dts if _is_avi(packet.stream) or packet.pts is None else packet.pts
+    return math.nan if ticks is None else float(ticks * packet.time_base)
+
+
+def _is_avi(stream: Any) -> bool:
+    return bool(stream.container.format.name == "avi")
 
 
 def _shown_at(

@@ -258,7 +258,7 @@ class Reader:
             return None
         if reference not in self._values:
             data = self.encoded(reference)
-            self._values[reference] = NOT_KEPT if data is None else _decoded(data)
+            self._values[reference] = NOT_KEPT if data is None else _decoded(data, reference[1:])
         return self._values[reference]
 
     def named_values(self, references: str | None) -> dict[str, Any]:
@@ -272,12 +272,12 @@ class Reader:
         return list(map(CallRecord._make, self._rows(query, (key,))))
 
 
-def _decoded(data: bytes) -> Any:
+def _decoded(data: bytes, digest: str) -> Any:
     if not data.startswith(SOURCE_MARK):
         return decode(data)
     from seta.data.sources import read_source
 
-    return read_source(data)
+    return read_source(data, digest)
 
 
 def _listing(table: str, fields: tuple[str, ...]) -> str:
