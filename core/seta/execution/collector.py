@@ -15,6 +15,7 @@ from seta.store.header import CANCELLED, STOPPED, Header
 from seta.store.kept_calls import KeptCalls
 from seta.store.records import PairRecord, SampleRecord
 from seta.store.writer import Writer
+from seta.usercode.redaction import redacted
 from seta.usercode.tracebacks import UsersCodeError
 
 _LOG_CHARACTERS = 2**14
@@ -88,7 +89,10 @@ class Collector:
             self.progress.calls += event.calls
             self.progress.model_seconds += event.model_seconds
         elif isinstance(event, Printed) and not self.experiment.settings.private:
-            self._log = (self._log + event.text)[-_LOG_CHARACTERS:]
+            self._log += event.text
+            if len(self._log) > _LOG_CHARACTERS:
+                # Cutting might part a secret from the name that it is known by.
+                self._log = redacted(self._log)[-_LOG_CHARACTERS:]
         elif isinstance(event, TaskDone):
             self.is_budget_spent |= event.budget_spent
         if self.writer.is_due:

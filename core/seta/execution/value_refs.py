@@ -1,20 +1,30 @@
 """Turning values into the references that a run's rows hold, each large one encoded once."""
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 
 from seta.kinds import RECORD, size_of
 from seta.limits import STORED_OUTPUT_BYTES
 from seta.store.large_values import Rank
 from seta.store.records import THE_SAMPLE, WITHHELD
 from seta.tracing.trace import Fault, Value
+from seta.usercode.redaction import REDACTED, is_secret, redacted
 from seta.values.encoding import encode, encode_within
 
 _INLINE_BYTES = 48
+_SECRET = json.dumps(REDACTED)
 # Up to this size a value is always stored, even one that belongs only to an example.
 SMALL_BYTES = 2048
 # Above this size, before compression, a value is stored only while the run has room for it.
 LARGE_BYTES = 2**14
+
+
+def by_name(values: Mapping[str, Value], refer: Callable[[Value], str]) -> dict[str, str]:
+    """References to arguments or shown values, some of which their names give away as secrets."""
+    return {
+        redacted(name): _SECRET if is_secret(name, value.obj) else refer(value)
+        for name, value in values.items()
+    }
 
 
 class References:
@@ -71,12 +81,14 @@ class References:
     def to_each(
         self, values: Mapping[str, Value], sample: Value, optional: bool = False
     ) -> str | None:
+        """A private run has not even their names: those of `**kwargs` and captions can be data."""
+        if self.private:
+            return None
         refer = self.to_optional if optional else self.to
         frames = {frame.digest for frame in sample.frames}
-        named = {
-            name: THE_SAMPLE if value is sample or value.digest in frames else refer(value)
-            for name, value in values.items()
-        }
+        named = by_name(
+            values, lambda one: THE_SAMPLE if one is sample or one.digest in frames else refer(one)
+        )
         return json.dumps(named) if named else None
 
     def to_fault(self, fault: Fault | None) -> str | None:
@@ -86,10 +98,10 @@ class References:
 
     def message(self, text: str) -> str:
         """What follows the colon is the user's own, and may quote the data."""
-        return text.partition(":")[0] if self.private else text
+        return text.partition(":")[0] if self.private else redacted(text)
 
     def detail(self, text: str) -> str:
-        return "" if self.private else text
+        return "" if self.private else redacted(text)
 
     def new_values(self) -> dict[str, bytes]:
         values, self.values = self.values, {}
@@ -100,7 +112,8 @@ class References:
         return {name: encode(value.obj, STORED_OUTPUT_BYTES) for name, value in large.items()}
 
     def _keep(self, value: Value, data: bytes) -> str:
-        if len(data) <= _INLINE_BYTES and b"\0" not in data:
+        # Redacted values look alike, so only their digests tell two answers apart.
+        if len(data) <= _INLINE_BYTES and b"\0" not in data and REDACTED.encode() not in data:
             self._known[value.digest] = data.decode()
         else:
             self._known[value.digest] = f"#{value.digest.hex()}"

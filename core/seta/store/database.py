@@ -13,6 +13,7 @@ from typing import Any
 
 from seta.errors import SetaError
 from seta.store.file_systems import sqlite_uri
+from seta.store.older_secrets import TEXTS_IN_META, redacted_texts, redacting_columns
 from seta.store.schema import (
     APPLICATION_ID,
     FIELD_OF,
@@ -44,7 +45,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
                 raise
             connection = stack.enter_context(_without_side_files(path))
         connection.execute("BEGIN")
-        show_as_current(connection)
+        show_as_current(connection, redacting_columns(connection))
         yield connection
 
 
@@ -98,6 +99,7 @@ def insert_values(connection: sqlite3.Connection, values: Iterable[tuple[str, by
 
 
 def write_meta(connection: sqlite3.Connection, **entries: Any) -> None:
+    entries |= {key: redacted_texts(entries[key]) for key in TEXTS_IN_META if key in entries}
     rows = [(key, json.dumps(value)) for key, value in entries.items()]
     connection.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", rows)
 

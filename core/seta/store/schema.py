@@ -100,8 +100,11 @@ def create(connection: sqlite3.Connection) -> None:
     connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
-def show_as_current(connection: sqlite3.Connection) -> None:
-    """Lets an older file be read like a new one. Temporary objects hide its own, and spare it."""
+def show_as_current(connection: sqlite3.Connection, replaced: dict[str, dict[str, str]]) -> None:
+    """Lets an older file be read like a new one. Temporary objects hide its own, and spare it.
+
+    `replaced` has, by table, the SQL to read in place of some columns.
+    """
     missing = lacking(connection)
     tables = {new.table: new.definition for new in missing if isinstance(new, NewTable)}
     defaults: dict[str, list[str]] = {}
@@ -112,8 +115,11 @@ def show_as_current(connection: sqlite3.Connection) -> None:
             connection.execute(f"ALTER TABLE temp.{new.table} ADD {new.name}")
         elif isinstance(new, NewColumn):
             defaults.setdefault(new.table, []).append(f"{new.default} AS {new.name}")
-    for table, added in defaults.items():
-        rows = f"SELECT *, {', '.join(added)} FROM main.{table}"
+    found = layout(connection) if defaults or replaced else {}
+    for table in (defaults.keys() | replaced.keys()) & found.keys():
+        own = [name for name in columns()[table] if name in found[table]]
+        listed = [f"{replaced.get(table, {}).get(name, name)} AS {name}" for name in own]
+        rows = f"SELECT {', '.join([*listed, *defaults.get(table, ())])} FROM main.{table}"
         connection.execute(f"CREATE TEMP VIEW {table} AS {rows}")
 
 

@@ -32,6 +32,7 @@ from seta.store.records import (
     Retrace,
     SampleRecord,
 )
+from seta.usercode.redaction import redacted
 
 _COMMIT_SECONDS = 0.25
 _COMMIT_BYTES = 2**24
@@ -193,4 +194,4 @@ class Writer:
 
 def _row(record: SampleRecord | PairRecord) -> dict[str, Any]:
     row = {field.name: getattr(record, field.name) for field in fields(record)}
-    return row | {"reason": storable(record.reason), "traceback": storable(record.traceback)}
+    return row | {name: storable(redacted(row[name])) for name in ("reason", "traceback")}

@@ -5,6 +5,7 @@ import traceback
 from pathlib import Path
 
 from seta.errors import SetaError
+from seta.usercode.redaction import redacted
 
 _ENGINE = f"{Path(__file__).parents[1]}{os.sep}"
 _LONGEST_MESSAGE = 500
@@ -23,7 +24,7 @@ class UsersCodeError(SetaError):
 
 def summarise(error: BaseException) -> str:
     try:
-        message = str(error)[:_LONGEST_MESSAGE]
+        message = redacted(str(error))[:_LONGEST_MESSAGE]
     except Exception:
         message = ""
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
@@ -31,7 +32,7 @@ def summarise(error: BaseException) -> str:
 
 def users_traceback(error: BaseException) -> str:
     lines = traceback.format_list(_users_frames(error))
-    text = "".join(lines)[-_LONGEST_TRACEBACK:]
+    text = redacted("".join(lines))[-_LONGEST_TRACEBACK:]
     return f"Traceback (most recent call last):\n{text}{summarise(error)}" if lines else ""
 
 

@@ -1,4 +1,7 @@
-"""Values as bytes, without pickle: tagged JSON, a zero byte, then the arrays' compressed data."""
+"""Values as bytes, without pickle: tagged JSON, a zero byte, then the arrays' compressed data.
+
+Secrets are redacted here, so no stored value holds one.
+"""
 
 import dataclasses
 import enum
@@ -6,7 +9,7 @@ import json
 import math
 import threading
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -17,6 +20,7 @@ from seta.boxes.detection import Detection, Quadrilateral, detection_at
 from seta.errors import SetaError
 from seta.kinds import KINDS, is_image
 from seta.usercode.fields import fields_of
+from seta.usercode.redaction import REDACTED, is_secret, looks_random, may_name_a_secret, redacted
 from seta.usercode.tensors import is_tensor, tensor_to_array
 from seta.values.recognition import is_buffer, is_pil_image
 
@@ -118,7 +122,7 @@ class _Encoder:
             return value
         if kind is str:
             self.spend(len(value) + 2)
-            return value
+            return redacted(value)
         if depth > _DEEPEST:
             return _tagged("unstored", [kind.__name__, "nested too deeply"])
         self.spend(2)
@@ -129,7 +133,7 @@ class _Encoder:
             return [self.tree(item, depth) for item in items]
 
         if isinstance(value, list):
-            return each(value)
+            return each(_redacted_items(value))
         if isinstance(value, Detection):
             box = value.corners if isinstance(value, Quadrilateral) else list(value.box)
             return _tagged("detection", each([box, value.label, value.score]))
@@ -137,7 +141,7 @@ class _Encoder:
             if kind.stored_class and isinstance(value, kind.stored_class):
                 return _tagged(kind.name, each(kind.stored_parts(value)))
         if isinstance(value, Unstored):
-            return _tagged("unstored", [value.description, value.reason])
+            return _tagged("unstored", [redacted(value.description), value.reason])
         if isinstance(value, np.ndarray):
             return self.array(value, depth)
         if isinstance(value, np.bool_ | np.integer | np.floating | np.str_):
@@ -151,16 +155,19 @@ class _Encoder:
         is_plain_mapping = isinstance(value, Mapping) and not isinstance(value, Fields)
         if not is_plain_mapping and (fields := fields_of(value)) is not None:
             name = value.type_name if isinstance(value, Fields) else type(value).__name__
-            return _tagged("fields", [name, list(fields), each(fields.values())])
+            return _tagged("fields", [name, list(fields), each(_redacted_fields(value, fields))])
         if isinstance(value, Mapping):
+            keys, items = each(value), each(_redacted_fields(value, value))
             if _TAG not in value and all(type(key) is str for key in value):
-                return dict(zip(each(value), each(value.values()), strict=True))
-            return _tagged("dict", [each(value), each(value.values())])
+                return dict(zip(keys, items, strict=True))
+            return _tagged("dict", [keys, items])
         if isinstance(value, tuple):
-            return _tagged("tuple", each(value))
+            return _tagged("tuple", each(_redacted_items(value)))
         if isinstance(value, set | frozenset):
             return _tagged("set", sorted(each(value), key=_to_json))
         if isinstance(value, bytes | bytearray):
+            if len(value) <= self.room and (text := _redacted_bytes(value)):
+                return self.tree(text, depth)
             return _tagged("bytes", self.array(np.frombuffer(value, np.uint8), depth))
         if is_buffer(value):
             return self.tree(value.getvalue(), depth)
@@ -185,6 +192,32 @@ class _Encoder:
         return _tagged("array", [raw.dtype.str, raw.shape, start, self.size, differenced])
 
 
+def _redacted_fields(record: Any, fields: Mapping[Any, Any]) -> Iterator[Any]:
+    """The values of its fields. One that is kept out of `repr` may have any name."""
+    declared = getattr(record, "__dataclass_fields__", getattr(record, "__pydantic_fields__", {}))
+    for name, value in fields.items():
+        is_hidden = name in declared and not declared[name].repr and looks_random(value)
+        yield REDACTED if is_hidden or is_secret(name, value) else value
+
+
+def _redacted_items(items: Sequence[Any]) -> Iterator[Any]:
+    """Two neighbours may be a header or an option and its value, but also just two words."""
+    before: Any = None
+    for item in items:
+        is_named = type(before) in (str, bytes) and looks_random(item) and may_name_a_secret(before)
+        yield REDACTED if is_named else item
+        before = item
+
+
+def _redacted_bytes(data: bytes | bytearray) -> str | None:
+    """Of text that holds a secret, such as a request's body, that text without it."""
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return None
+    return None if (without := redacted(text)) == text else without
+
+
 def _tagged(tag: str, body: Any) -> dict[str, Any]:
     return {_TAG: tag, "v": body}
 
@@ -196,7 +229,7 @@ def _outline(value: Any) -> str:
     if isinstance(value, str | bytes | list | tuple | dict | set):
         return f"{name} of length {len(value):,}"
     try:
-        return repr(value)[:_LONGEST_DESCRIPTION]
+        return redacted(repr(value))[:_LONGEST_DESCRIPTION]
     except Exception:
         return name
 

@@ -20,6 +20,7 @@ from seta.store.records import (
     condition_of,
     sample_of,
 )
+from seta.usercode.redaction import REDACTED
 from seta.values.digest import digest
 from seta.values.encoding import Unstored
 
@@ -27,6 +28,7 @@ _DIFFERS = (
     "This sample was made again and differs from the one that the models saw, probably "
     "because of other library versions or another machine."
 )
+_REDACTED = "This sample was made again without its secret, so the models saw other changes."
 
 
 @dataclass(frozen=True)
@@ -207,7 +209,7 @@ def perturbed_sample(header: Header, pair: int) -> Seen:
     # A dataclass comes back from the run as its fields alone, and so with another digest.
     if digest(value).hex() == expected or _lost_its_class(clean, clean_digest):
         return Seen(value)
-    return Seen(value, _DIFFERS)
+    return Seen(value, _REDACTED if isinstance(clean, str) and REDACTED in clean else _DIFFERS)
 
 
 def _lost_its_class(clean: Any, clean_digest: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from seta.execution.reuse.fingerprints import enclosed
 from seta.execution.tasks import Earlier, Task
-from seta.execution.value_refs import References
+from seta.execution.value_refs import References, by_name
 from seta.pipelines.plan import Component, Plan
 from seta.store.kept_calls import CLEAN, KeptCall, KeptCalls
 from seta.store.reader import NOT_KEPT
@@ -120,7 +120,7 @@ class Memory:
             to, to_shown = (
                 (refer.to_whole,) * 2 if self._checking else (refer.to, refer.to_optional)
             )
-            shown = {name: to_shown(value) for name, value in result.shown.items()}
+            shown = by_name(result.shown, to_shown)
             record.calls.append(
                 KeptCall(
                     sample=one.sample,

@@ -26,11 +26,12 @@ from seta.execution.work import Worker
 from seta.execution.workers.pipeline_transfer import pack
 from seta.execution.workers.recovery import Outstanding, after_fatal_call, after_lost_device
 from seta.tracing.trace import Fault
+from seta.usercode.redaction import redacted
 from seta.usercode.tracebacks import UsersCodeError
 
 DEFAULT_TIMEOUT = 600.0
 _TICK_SECONDS = 0.05
-_PRINTED_BYTES = 2**14
+_PRINTED_BYTES = 2**17  # More than a run keeps, so that no secret is cut before it is redacted.
 _THREAD_SETTINGS = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 # Killed from outside, by a person or for want of memory: no fault of the call that was running.
 # The last two are Windows' for a closed console and for a shutdown.
@@ -212,7 +213,7 @@ class ProcessPool:
         fault = self._fault_of_call(worker, activity, cause)
         self._deaths_while_loading += activity.kind == LOADING
         if self._deaths_while_loading > 2:
-            last_words = worker.printed.decode(errors="replace").strip()[-2000:]
+            last_words = redacted(worker.printed.decode(errors="replace")).strip()[-2000:]
             raise UsersCodeError(
                 f"Workers keep dying {cause} while they load the pipeline. If memory is short, "
                 "use fewer workers.",
