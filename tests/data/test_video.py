@@ -157,7 +157,7 @@ def test_the_timestamps_outweigh_the_rate_in_the_header(tmp_path, form):
     frames = as_frames(numbered(12))
     for number, frame in enumerate(frames):
         frame.pts, frame.time_base = 50 * number, Fraction(1, 1000)
-    path = muxed(tmp_path, frames, form, "libvpx", {"qmin": "1", "qmax": "4"}, rate=1000)
+    path = muxed(tmp_path, frames, form, "libvpx-vp9", {"lossless": "1"}, rate=1000)
     [sample] = seta.load_samples(path)
     assert (numbers(sample.value), sample.value.rate) == (list(range(12)), pytest.approx(20))
 
