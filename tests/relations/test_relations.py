@@ -336,3 +336,12 @@ def test_a_score_beside_several_unknown_fields_is_refused():
 def test_a_detections_label_is_found_under_its_usual_names(form):
     assert relations.detections()(form("dog"), form("dog"))
     assert not relations.detections()(form("dog"), form("cat"))
+
+
+def test_an_edit_distance_is_exact_unless_it_is_far_beyond_its_threshold():
+    text = "ab" * 2000
+    assert only(relations.levenshtein(2), text, "x" * 1000 + text[1000:]) == 1000
+    assert only(relations.levenshtein(2), text, "x" * 4000) == INF
+    assert only(relations.levenshtein(400), text, "x" * 4000) == 4000
+    assert only(relations.levenshtein(1e300), "a", "") == 1
+    assert "too far apart" in relations.levenshtein(2).criteria[0].describe(INF)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import sys
 from collections.abc import Mapping, MutableMapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,8 @@ _CORNER_NAMES = (
     ("left", "top", "right", "bottom"),
 )
 FOUR_CORNERS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
+# Where supervision has the corners of turned boxes, of which its `xyxy` holds only the bounds.
+TURNED_BOXES = "xyxyxyxy"
 _NEVER_BOXES = frozenset({str, int, float, bool, list, tuple, bytes, type(None), np.ndarray})
 
 
@@ -186,8 +188,12 @@ def _supervision_columns(value: Any) -> dict[str, Any] | None:
     fields = vars(value) if _is_supervision(value) else value
     if not (isinstance(fields, dict) and "xyxy" in fields and "tracker_id" in fields):
         return None
-    labels = (fields.get("data") or {}).get("class_name", fields.get("class_id"))
-    return {"boxes": fields["xyxy"], "labels": labels, "scores": fields.get("confidence")}
+    data = fields.get("data") or {}
+    return {
+        "boxes": data.get(TURNED_BOXES, fields["xyxy"]),
+        "labels": data.get("class_name", fields.get("class_id")),
+        "scores": fields.get("confidence"),
+    }
 
 
 def _from_columns(value: Any) -> list[Detection] | None:
@@ -227,7 +233,7 @@ def with_items(value: Any, clean: Any, pairs: Sequence[tuple[int, int]]) -> Any:
     if not pairs:
         return value
     if _is_supervision(value):
-        return type(value).merge(with_items(items_of(value), items_of(clean), pairs))
+        return _with_supervision_rows(value, clean, pairs) if _is_supervision(clean) else value
     if _from_columns(value) is None:
         items, twins = items_of(value), items_of(clean)
         for i, j in pairs:
@@ -242,6 +248,21 @@ def with_items(value: Any, clean: Any, pairs: Sequence[tuple[int, int]]) -> Any:
         if (_length(column), _length(twin)) == sizes:
             merged[name] = _with_rows(column, twin, pairs)
     return merged
+
+
+def _with_supervision_rows(value: Any, clean: Any, pairs: Sequence[tuple[int, int]]) -> Any:
+    """`merge` needs rows with the same columns, and equal `metadata`, which belongs to no row."""
+    rows = [replace(row, metadata={}) for row in items_of(value)]
+    for i, j in pairs:
+        own, twin = rows[j], clean[i]
+        columns = {
+            name: getattr(twin, name)
+            for name in ("xyxy", "mask", "confidence", "class_id", "tracker_id")
+            if getattr(own, name) is not None and getattr(twin, name) is not None
+        }
+        data = {name: twin.data.get(name, column) for name, column in own.data.items()}
+        rows[j] = replace(own, **columns, data=data)
+    return replace(type(value).merge(rows), metadata=value.metadata)
 
 
 def _length(column: Any) -> int | None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from seta.boxes.detection import (
     BOX_FIELDS,
+    TURNED_BOXES,
     Box,
     Corners,
     Detection,
@@ -114,7 +115,7 @@ class Rewriter:
         for name, old in fields.items():
             if holds_points(name, old) or (has_mask and _CLASS_SCORES.fullmatch(str(name).lower())):
                 continue
-            if name in (*BOX_FIELDS, "boxes", "xyxy"):
+            if name in (*BOX_FIELDS, "boxes", "xyxy", TURNED_BOXES):
                 new = self.rewrite(old, "boxes")
             else:
                 new = self.rewrite(old, kind and _kind_in_field(kind, name, old))

@@ -41,6 +41,8 @@ class Criterion:
             return f"{self.name}: {'yes' if self.holds(value) else 'no'}"
         if math.isinf(value) and self.holds(value):
             return f"{self.name}: the outputs are the same"
+        if math.isinf(value):
+            return f"{self.name}: the outputs are too far apart to measure"
         digits = 3
         # A value that only just fails must not read the same as its threshold.
         while digits < 17 and self.holds(float(f"{value:.{digits}g}")) != self.holds(value):

@@ -10,7 +10,7 @@ from seta.errors import SetaError
 from seta.geometry.points import Keypoints
 from seta.geometry.rewriting import Geometry
 from seta.relations.base import Criterion, Relation, function_name
-from seta.relations.paths import Of, Unreadable, pick
+from seta.relations.paths import Ambiguous, Of, Unreadable, pick
 
 T = TypeVar("T")
 
@@ -36,12 +36,13 @@ def build(
     keypoints: Keypoints | None = None,
     *,
     asks_a_model: bool = False,
+    check_clean: Callable[[T], None] | None = None,
 ) -> Relation:
     """A relation that reads both outputs and compares what it read.
 
     An unreadable clean output is the user's mistake and raises. An unreadable perturbed one is the
     component's failure and measures NaN. If `compare` itself `asks_a_model`, its errors are not
-    the component's, and raise.
+    the component's, and raise. `check_clean` refuses what only a perturbed output may be.
     """
     if not (of is None or isinstance(of, str | int) or callable(of)):
         raise SetaError(f"relations.{constructor}(of=) takes a field's name or a function.")
@@ -52,6 +53,8 @@ def build(
     def measure(clean: Any, perturbed: Any, inputs: Mapping[str, Any]) -> Sequence[float]:
         try:
             before = read(pick(clean, of))
+            if check_clean and before is not None:
+                check_clean(before)
         except Exception as error:
             explained = isinstance(error, Unreadable | SetaError)
             reason = str(error) if explained else f"{type(error).__name__}: {error}"
@@ -67,7 +70,7 @@ def build(
                 return unusable
             if not asks_a_model:
                 return compare(before, after)
-        except MemoryError:
+        except (MemoryError, Ambiguous):
             raise
         except Exception:
             return unusable
@@ -75,7 +78,8 @@ def build(
 
     part = None
     if (geometry or keypoints) and of is not None:
-        on_part = build(constructor, criteria, read, compare, None, name, geometry, keypoints)
+        same = constructor, criteria, read, compare, None, name, geometry, keypoints
+        on_part = build(*same, check_clean=check_clean)
         part = partial(pick, of=of), on_part
     shared = f", {arguments(of=of, name=name)}".rstrip(", ")
     criteria = [

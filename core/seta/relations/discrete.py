@@ -1,5 +1,6 @@
 """Relations on content, text and sets."""
 
+import math
 from collections.abc import Hashable, Mapping, Set, ValuesView
 from typing import Any
 
@@ -10,6 +11,8 @@ from seta.relations.base import Criterion, Relation, checked
 from seta.relations.building import arguments, build
 from seta.relations.paths import Of, Unreadable
 from seta.relations.reading import hashable, plain, same
+
+_MOST_EDITS = 1000
 
 
 def equal(*, of: Of = None, name: str | None = None) -> Relation:
@@ -44,12 +47,10 @@ def as_text(value: Any) -> str | None:
     raise Unreadable("It compares text, or lists of lines; pick the text with of=.")
 
 
-def _edit_distance(clean: str, perturbed: str) -> tuple[float]:
-    return (float(distance(clean, perturbed)),)
-
-
 def levenshtein(at_most: float = 2, *, of: Of = None, name: str | None = None) -> Relation:
     """The texts are at most so many inserted, deleted or replaced characters apart.
+
+    A distance over 1,000, and over ten times `at_most`, is not counted out: it measures infinity.
 
     Args:
         at_most: The largest edit distance, of two texts or two lists of lines.
@@ -67,7 +68,15 @@ def levenshtein(at_most: float = 2, *, of: Of = None, name: str | None = None) -
     criterion = Criterion(
         "edit distance", threshold, at_least=False, measured=True, code=arguments("at_most")
     )
-    return build("levenshtein", [criterion], as_text, _edit_distance, of, name)
+    # Counting edits takes time in proportion to the length times the count.
+    most = max(_MOST_EDITS, math.ceil(10 * threshold))
+
+    def compare(clean: str, perturbed: str) -> tuple[float]:
+        cutoff = min(most, len(clean) + len(perturbed))
+        edits = distance(clean, perturbed, score_cutoff=cutoff)
+        return (float(edits) if edits <= most else math.inf,)
+
+    return build("levenshtein", [criterion], as_text, compare, of, name)
 
 
 def _members(value: Any) -> frozenset[Hashable] | None:

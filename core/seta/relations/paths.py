@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from seta.errors import suggest
+from seta.errors import SetaError, suggest
 
 Of = str | int | Callable[[Any], Any] | None
 _ABSENT = object()
@@ -17,6 +17,10 @@ _FENCE = re.compile(r"^\s*```\w*|```\s*$")
 
 class Unreadable(Exception):
     """An output is not of the kind that a relation compares. The message says what would be."""
+
+
+class Ambiguous(SetaError):
+    """Two outputs can be read in several ways, so no verdict on them is safe."""
 
 
 def pick(output: Any, of: Of) -> Any:

@@ -31,7 +31,7 @@ def top_k(
     """The first `k` items of a ranking are the same ones, whatever their scores.
 
     A ranking is a list, best first. A `{item: score}` dict or a vector of float scores is ranked
-    from the highest score down.
+    from the highest score down. A list that holds just one list is a batch of one ranking.
 
     Args:
         k: How many items count.
@@ -58,7 +58,7 @@ def top_k(
     def read(output: Any) -> Counter[Hashable] | None:
         if output is None:
             return None
-        best = _best_first(output)[:k]
+        best = _best_first(output[0] if _is_batch_of_one(output, key) else output)[:k]
         found = [identity_of(item) if key is None else _keyed(item, key) for item in best]
         return Counter(enumerate(found) if ordered else found)
 
@@ -97,6 +97,19 @@ def _keyed(item: Any, key: Of) -> Hashable:
     if (found := pick(item, key)) is None:
         raise Unreadable("An item's key is None, so it cannot be told from others.")
     return hashable(found)
+
+
+def _is_batch_of_one(output: Any, key: Of) -> bool:
+    """As a vector store answers one query. `[["a", 0.9]]` is a ranking of one item instead."""
+    if not (isinstance(output, list | tuple) and len(output) == 1):
+        return False
+    only = plain(output[0])
+    if not isinstance(only, list | np.ndarray):
+        return False
+    if isinstance(key, int):
+        return all(isinstance(item, list | tuple | np.ndarray) for item in only)
+    is_scalar = (isinstance(plain(item), str | Real) for item in only)
+    return not any(is_scalar) or len({type(plain(item)) for item in only}) == 1
 
 
 def _best_first(output: Any) -> list[Any]:

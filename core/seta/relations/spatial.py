@@ -1,7 +1,7 @@
 """Relations on boxes and masks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,6 +28,16 @@ def _detections(value: Any) -> list[Detection]:
     if found is None:
         raise Unreadable("Return seta.Detection(box, label, score) for each object, or use of=.")
     return [detection for detection in found if detection.box != OUT_OF_VIEW]
+
+
+def refuse_inverted(found: Iterable[Detection]) -> None:
+    for x0, y0, x1, y1 in (detection.box for detection in found):
+        if x1 < x0 or y1 < y0:
+            raise Unreadable(
+                f"The box ({x0:g}, {y0:g}, {x1:g}, {y1:g}) ends before it starts. A box is "
+                "(x0, y0, x1, y1), whereas OpenCV and COCO give (x, y, width, height). Convert those: "
+                "of=lambda boxes: [(x, y, x + w, y + h) for x, y, w, h in boxes]"
+            )
 
 
 def _refuse_new_nan(clean: Sequence[Detection], perturbed: Sequence[Detection]) -> None:
@@ -60,7 +70,16 @@ def box_iou(at_least: float = 0.9, *, of: Of = None, name: str | None = None) ->
     """
     threshold = checked("box_iou(at_least=)", at_least, 0, 1)
     criterion = Criterion("IoU", threshold, measured=True, code=arguments("at_least"))
-    return build("box_iou", [criterion], _detections, _lowest_iou, of, name, "boxes")
+    return build(
+        "box_iou",
+        [criterion],
+        _detections,
+        _lowest_iou,
+        of,
+        name,
+        "boxes",
+        check_clean=refuse_inverted,
+    )
 
 
 def detections(
@@ -110,7 +129,9 @@ def detections(
             float(all(same_labels(a, b) for a, b in pairs)),
         ]
 
-    relation = build("detections", criteria, _detections, compare, of, name, "boxes")
+    relation = build(
+        "detections", criteria, _detections, compare, of, name, "boxes", check_clean=refuse_inverted
+    )
     return replace(relation, match_iou=min_iou)
 
 

@@ -7,6 +7,7 @@ from seta.boxes.tracks import Timeline, agreement, as_timeline
 from seta.relations.base import Criterion, Relation, checked
 from seta.relations.building import arguments, build
 from seta.relations.paths import Of, Unreadable
+from seta.relations.spatial import refuse_inverted
 
 
 def _timeline(value: Any) -> Timeline:
@@ -17,6 +18,10 @@ def _timeline(value: Any) -> Timeline:
             "supervision.Detections or a list of objects with a box and a track_id."
         )
     return found
+
+
+def _check_boxes(timeline: Timeline) -> None:
+    refuse_inverted(found for frame in timeline.values() for found in frame.values())
 
 
 def tracks(
@@ -62,5 +67,7 @@ def tracks(
         found = agreement(clean, perturbed, min_iou)
         return [len(found.switches), len(found.lost), len(found.new), found.idf1]
 
-    relation = build("tracks", criteria, _timeline, compare, of, name, "boxes")
+    relation = build(
+        "tracks", criteria, _timeline, compare, of, name, "boxes", check_clean=_check_boxes
+    )
     return replace(relation, match_iou=min_iou, over_time=True)
