@@ -35,8 +35,8 @@ def refuse_inverted(found: Iterable[Detection]) -> None:
         if x1 < x0 or y1 < y0:
             raise Unreadable(
                 f"The box ({x0:g}, {y0:g}, {x1:g}, {y1:g}) ends before it starts. A box is "
-                "(x0, y0, x1, y1), whereas OpenCV and COCO give (x, y, width, height). Convert those: "
-                "of=lambda boxes: [(x, y, x + w, y + h) for x, y, w, h in boxes]"
+                "(x0, y0, x1, y1), whereas OpenCV and COCO give (x, y, width, height). "
+                "Convert those: of=lambda boxes: [(x, y, x + w, y + h) for x, y, w, h in boxes]"
             )
 
 
