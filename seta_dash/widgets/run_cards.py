@@ -107,6 +107,8 @@ def _show_trouble(header: Header) -> None:
         show_error(header.message, header.traceback)
     elif header.message:
         st.warning(escape(without_flags(header.message)))
+    if header.refusal:
+        st.warning(escape(without_flags(header.refusal)))
     path, refusal = st.session_state.get(_REFUSAL, (None, ""))
     if path == header.path:
         show_error(refusal)
@@ -157,7 +159,7 @@ def _show_resume(header: Header) -> None:
         )
     # Not in callbacks, which would hold the budget of the draw before.
     resumes = _button("Extend" if header.stopped_when_settled else "Resume", "play_arrow", path)
-    forces = "--force" in header.message and _button("Resume anyway", "warning", path)
+    forces = "--force" in header.refusal and _button("Resume anyway", "warning", path)
     if resumes or forces:
         _attempt(path, lambda: actions.resume(path, force=forces, max_calls=budget))
         st.rerun()

@@ -3,6 +3,7 @@
 import enum
 import itertools
 import json
+import os
 import random
 import shutil
 import time
@@ -32,7 +33,11 @@ SAMPLES = [float(number) for number in range(30)]
 # The first run of a main function in a process makes all its calls.
 FEW = HANDFUL + 2
 made = Counter()
-weights = {}
+
+
+def hidden(name):
+    """A setting that no digest covers, so that only calls can show a change of it."""
+    return float(os.environ[name])
 
 
 def nudge(sample, severity, rng):
@@ -40,8 +45,9 @@ def nudge(sample, severity, rng):
 
 
 @pytest.fixture
-def go(tmp_path):
-    weights.update(scale=1.0, pause=0)
+def go(tmp_path, monkeypatch):
+    monkeypatch.setenv("SCALE", "1")
+    monkeypatch.setenv("PAUSE", "0")
 
     def run(pipeline, samples=SAMPLES, severities=(1, 3), **options):
         made.clear()
@@ -55,7 +61,7 @@ def chain(tolerance=0.4, divisor=2, version=None, model_version=None):
 
     @pipeline.resource(version=model_version)
     def model():
-        return weights["scale"]
+        return hidden("SCALE")
 
     @pipeline.component(relations=[relations.close(abs=tolerance)], version=version)
     def first(x, model):
@@ -66,7 +72,7 @@ def chain(tolerance=0.4, divisor=2, version=None, model_version=None):
     @pipeline.component(relations=[relations.equal()])
     def last(x, first):
         made["last"] += 1
-        time.sleep(weights["pause"])
+        time.sleep(hidden("PAUSE"))
         return (x + first) // divisor
 
     return pipeline
@@ -78,12 +84,12 @@ def plain(tolerance=0.4, divisor=2):
     @pipeline.watch(relations=[relations.close(abs=tolerance)])
     def first(x):
         made["first"] += 1
-        return x * weights["scale"]
+        return x * hidden("SCALE")
 
     @pipeline.watch(relations=[relations.equal()])
     def last(total):
         made["last"] += 1
-        time.sleep(weights["pause"])
+        time.sleep(hidden("PAUSE"))
         return total // divisor
 
     @pipeline.main(relations=[relations.equal()])
@@ -124,7 +130,9 @@ def test_a_change_is_paid_for_and_nothing_else(go, form, change):
     again = go(form(**change), reuse=earlier)
     assert result(again) == fresh and made["first"] <= FEW
     if "divisor" in change:
-        assert made["last"] <= cost + FEW and "'last' was not reused: its code" in notes(again)
+        assert made["last"] <= cost + FEW and "'last' was not reused: `divisor` changed" in notes(
+            again
+        )
     else:
         assert made["last"] < cost / 3
 
@@ -132,7 +140,7 @@ def test_a_change_is_paid_for_and_nothing_else(go, form, change):
 @pytest.mark.parametrize("form", [chain, plain])
 def test_changed_weights_end_the_reuse_of_their_component(go, form):
     earlier = go(form())
-    weights["scale"] = 1.01
+    os.environ["SCALE"] = "1.01"
     again = go(form(), reuse=earlier)
     assert "first" not in again.reused and "'first' was not reused: of 5 calls" in notes(again)
     assert result(again) == result(go(form()))
@@ -140,7 +148,7 @@ def test_changed_weights_end_the_reuse_of_their_component(go, form):
 
 @pytest.mark.parametrize("form", [chain, plain])
 def test_calls_in_flight_are_kept_and_reused(go, form):
-    weights["pause"] = 0.005
+    os.environ["PAUSE"] = "0.005"
     earlier = go(form(), concurrency=8)
     again = go(form(), concurrency=8, reuse=earlier)
     assert result(again) == result(earlier) and made.total() <= 4 * FEW
@@ -155,13 +163,13 @@ def test_a_model_that_differs_only_where_it_used_to_fail_is_noticed(go):
 
         @made.component(relations=[relations.equal()])
         def model(x):
-            return 7 < x < 9 and x % 1 > 0 and weights["scale"] == 1
+            return 7 < x < 9 and x % 1 > 0 and hidden("SCALE") == 1
 
         return made
 
     earlier = go(pipeline())
     assert 0 < earlier.failure_rate().value < 0.1
-    weights["scale"] = 2
+    os.environ["SCALE"] = "2"
     assert go(pipeline(), reuse=earlier).failure_rate().value == 0
 
 
@@ -176,7 +184,7 @@ def test_a_version_ends_reuse_and_refuses_a_resume(go, change):
 def test_a_resume_notices_changed_weights_and_stays_as_it_was(go):
     run = go(chain())
     before = read_header(run.path).conditions
-    weights["scale"] = 1.01
+    os.environ["SCALE"] = "1.01"
     with pytest.raises(SetaError, match=r"'first' gives other results.*--force"):
         seta.resume(run, chain(), SAMPLES, [nudge], [5])
     assert (run.status, read_header(run.path).conditions) == ("finished", before)
@@ -199,26 +207,26 @@ def test_a_random_component_is_reused_with_a_word_and_resumes(go):
     earlier = go(pipeline)
     again = go(pipeline, reuse=earlier)
     assert list(again.calls().output) == list(earlier.calls().output)
-    assert "version=" in notes(again)
+    assert "earlier draws" in notes(again)
     assert seta.resume(earlier, pipeline, SAMPLES, [nudge], [5]).status == "finished"
 
 
 def test_a_field_that_never_repeats_does_not_hide_a_change_in_another(go):
     clock = itertools.count()
     answer = relations.close(abs=0.4, of="answer")
-    pipeline = single(lambda x: {"answer": x * weights["scale"], "tick": next(clock)}, answer)
+    pipeline = single(lambda x: {"answer": x * hidden("SCALE"), "tick": next(clock)}, answer)
     earlier = go(pipeline)
     assert go(pipeline, reuse=earlier).reused["model"]
-    weights["scale"] = 2
+    os.environ["SCALE"] = "2"
     assert not go(pipeline, reuse=earlier).reused
 
 
 def test_the_last_digits_are_no_difference_but_a_new_error_is(go):
-    pipeline = single(lambda x: x / weights["scale"])
+    pipeline = single(lambda x: x / hidden("SCALE"))
     earlier = go(pipeline)
-    weights["scale"] = 1 + 1e-7
+    os.environ["SCALE"] = str(1 + 1e-7)
     assert go(pipeline, reuse=earlier).reused["model"]
-    weights["scale"] = 0
+    os.environ["SCALE"] = "0"
     with pytest.raises(SetaError, match="ZeroDivisionError"):
         go(pipeline, reuse=earlier)
 
@@ -274,7 +282,9 @@ def test_changed_glue_counts_as_its_reader_changing(go):
 
     earlier = go(pipeline("{:.0f}"))
     assert go(pipeline("{:.0f}"), reuse=earlier).reused
-    assert "'model' was not reused: its code" in notes(go(pipeline("{:.0f}?"), reuse=earlier))
+    assert "'model' was not reused: `template` changed" in notes(
+        go(pipeline("{:.0f}?"), reuse=earlier)
+    )
 
 
 class Scaler:
@@ -321,9 +331,9 @@ def test_plain_code_reuses_async_parts_and_streams_and_tells_its_models_apart(go
     earlier = go(agent(), SAMPLES[:10])
     again = go(agent(**change), SAMPLES[:10], reuse=earlier, workers=1 + ("swapped" in change))
     assert result(again) == result(go(agent(**change), SAMPLES[:10])) != result(earlier)
-    assert "ask" in again.reused and not {"add", "scale"} & set(again.reused)
-    assert "'scale' was not reused: it keeps a state, or is called on more" in notes(again)
-    assert set(go(agent(), SAMPLES[:10], reuse=earlier).reused) == {"ask", "digits"}
+    assert "ask" in again.reused
+    assert "'add' was not reused: it keeps a state" in notes(again)
+    assert set(go(agent(), SAMPLES[:10], reuse=earlier).reused) == {"ask", "digits", "scale"}
 
 
 def test_other_order_more_samples_and_more_conditions_reuse_what_they_share(go):

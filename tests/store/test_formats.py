@@ -18,7 +18,6 @@ from seta.analysis.compare.comparison import compare
 from seta.analysis.triage.detail import clean_sample, load_pair, load_remarks, perturbed_sample
 from seta.execution import carry_out, launching, prepare
 from seta.handover import export_run, import_run
-from seta.pipelines.signatures import code_digest
 from seta.store import schema, workspace
 from seta.store.database import reading
 from seta.store.header import read_header
@@ -140,15 +139,6 @@ def test_it_is_repeated_to_the_same_result_with_none_of_its_calls(old):
 def test_a_hand_over_does_not_resume(old):
     with pytest.raises(SetaError, match="exported for reading"):
         seta.resume(old)
-
-
-def test_a_code_digest_follows_the_users_code_through_our_wrappers_and_leaves_ours_out():
-    def through(constructor, of):
-        return code_digest([constructor(of=of).measure])
-
-    equal, same_label = seta.relations.equal, seta.relations.same_label
-    assert through(equal, lambda x: x[0]) != through(equal, lambda x: x[1])
-    assert through(equal, lambda x: x[0]) == through(same_label, lambda x: x[0])
 
 
 @every("whole")

@@ -76,7 +76,8 @@ class Caller:
             seed_globals(int.from_bytes(digest(name)[:8]), every_device=True)
             self.watchdog.begin(LOADING)
             try:
-                self._resources[name] = self.loop.opened(pipeline._resources[name](**arguments))
+                with self.memory.observer.loading(name):
+                    self._resources[name] = self.loop.opened(pipeline._resources[name](**arguments))
             except (Exception, SystemExit) as error:
                 message = f"Resource '{name}' failed to load: {summarise(error)}"
                 raise UsersCodeError(message, users_traceback(error)) from error
@@ -228,7 +229,7 @@ class Caller:
                 return attempt()
 
         self._timing.seconds = 0.0
-        with collecting(shown):
+        with collecting(shown), self.memory.observer.calling(component.name):
             try:
                 return retries.run(in_its_turn), None, self._timing.seconds
             except TimedOut:

@@ -6,13 +6,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
+from typing import Any
 
+from seta.analysis.phrasing import listed
 from seta.data import UnreadableSample
 from seta.errors import SetaError
 from seta.execution.experiment import Experiment
 from seta.execution.recording import plain_json
-from seta.pipelines.graph import ComponentInfo, Graph
-from seta.pipelines.loading import file_digest
+from seta.execution.reuse.checking import Work, check
+from seta.execution.reuse.dependencies import Dependencies, reads_device, resources_of
+from seta.execution.reuse.source import Source
+from seta.pipelines.graph import Graph
+from seta.pipelines.loading import source_digest
 from seta.relations.reading import same
 from seta.store.database import storable
 from seta.store.header import Header
@@ -30,7 +35,7 @@ _LIBRARIES = (
     "transformers",
     "imagecorruptions-imaug",
 )
-_MOST_NAMED = 3
+_MOST_NAMED = 4
 # An object that cannot be stored is described by its repr, which differs between processes.
 _ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 
@@ -50,65 +55,104 @@ def identity(experiment: Experiment) -> dict[str, object]:
         "origin": "" if experiment.settings.private else samples.origin,
         "count": len(samples),
         "ids": digest(list(map(str, samples.ids))).hex(),
-        "file": file_digest(experiment.settings.pipeline),
+        "file": source_digest(experiment.settings.pipeline),
         "categories": [] if experiment.settings.private else samples.categories,
     }
 
 
-def changes(header: Header, experiment: Experiment, stored: Reader) -> list[str]:
-    assert header.graph
-    before, now = header.meta["data"], identity(experiment)
-    found = list(_graph_changes(header.graph, experiment.plan.graph))
-    if not found and before["file"] and now["file"] not in (None, before["file"]):
-        found.append("the code of the pipeline's file changed")
-    found += dict.fromkeys(
-        f"perturbation '{old.perturbation}' changed"
-        for old, new in zip(header.conditions, experiment.stored_conditions, strict=False)
-        if old.code_digest != new.code_digest
-    )
-    if before["count"] != now["count"]:
-        found.append(f"the data had {before['count']:,} samples and now has {now['count']:,}")
-    elif before["ids"] != now["ids"]:
-        found.append("the data's samples have other names or another order")
-    elif altered := [
-        *_altered_samples(experiment, stored),
-        *_altered_twins(experiment, stored),
-    ]:
-        more = f" and {len(altered) - _MOST_NAMED:,} more" if len(altered) > _MOST_NAMED else ""
-        found.append(f"the data changed ({', '.join(altered[:_MOST_NAMED])}{more})")
-    return found
+class Changes:
+    """What differs between a stored run and the experiment that is to resume it."""
 
-
-def fits_tables(old: Graph, new: Graph) -> bool:
-    """Whether results of the two can even stand in one run's columns."""
-
-    def shape(component: ComponentInfo) -> object:
-        return (
-            component.name,
-            component.reads,
-            component.output,
-            [c.name for c in component.criteria],
+    def __init__(self, header: Header, experiment: Experiment, stored: Reader, now: Dependencies):
+        assert header.graph
+        self._header, self._experiment, self._now = header, experiment, now
+        self._old, self._new = header.graph, experiment.plan.graph
+        self._earlier = Dependencies(header.meta.get("dependencies", {}))
+        self._stale: dict[str, str] = {}
+        self._has_work = len(stored.finished_pairs()) < stored.count_samples()[1] * len(
+            experiment.conditions
         )
+        for what in now.digests:
+            if names := now.changed_code(self._earlier, what):
+                subject = f"component '{what}'" if what in self._new.names else what
+                self._stale[what] = f"{subject} changed ({listed(names, most=_MOST_NAMED)})"
+        self._other = [*_graph_changes(self._old, self._new)]
+        before = header.meta["data"]
+        if not self.found and before["file"] not in (
+            None,
+            identity(experiment)["file"] or before["file"],
+        ):
+            self._other.append("the code of the pipeline's file changed")
+        self._other += _data_changes(before, experiment, stored)
 
-    return [shape(component) for component in old.components] == [
-        shape(component) for component in new.components
-    ]
+    @property
+    def found(self) -> list[str]:
+        return [*self._stale.values(), *self._other]
+
+    def check_calls(self, work: Work) -> None:
+        """Adds what only calls can show: the files that are opened, and other results."""
+        header, plan, earlier = self._header, self._experiment.plan, self._earlier
+        if header.settings.private or not self._has_work:
+            return
+        source = Source(header, set(plan.components) - earlier.unfit - self._stale.keys())
+        checks = check(source, self._experiment, source.components - source.random_components, work)
+        for name in [name for name in self._now.digests if name not in self._stale]:
+            resources = resources_of(plan, plan.components[name]) if name in plan.components else []
+            subject = f"component '{name}'" if name in plan.components else name
+            if files := self._now.changed_files(earlier, [name, *resources], header.revision):
+                self._stale[name] = f"{subject} changed ({listed(files, most=_MOST_NAMED)})"
+            elif name in checks and checks[name].is_changed:
+                self._stale[name] = f"{subject} gives other results than it did"
+
+    def refuse_unless(self, force: bool) -> None:
+        what = f"Cannot resume {self._header.path.name}: {'; '.join(self.found)}."
+        if _shape(self._old) != _shape(self._new):
+            raise SetaError(f"{what} Its stored results have another shape, so start a new run.")
+        if self.found and not force:
+            raise SetaError(f"{what} Start a new run, or resume with --force to mix the results.")
+
+    def accept(self) -> set[str]:
+        """Carries over what still holds, and gives the components whose kept calls do not."""
+        plan, stale = self._experiment.plan, set(self._stale)
+        has_moved = self._header.settings.device != self._experiment.settings.device
+        for name, component in plan.components.items():
+            resources = resources_of(plan, component)
+            if has_moved and reads_device(plan, resources):
+                stale.add(name)
+            elif name not in stale:
+                self._now.inherit(self._earlier, resources)
+        self._now.inherit(self._earlier, self._now.digests.keys() - stale)
+        self._now.unfit |= self._earlier.unfit
+        return stale
+
+
+def _shape(graph: Graph) -> list[object]:
+    """What must be equal for results to stand in one run's columns."""
+    return [(c.name, c.reads, c.output, [k.name for k in c.criteria]) for c in graph.components]
 
 
 def _graph_changes(old: Graph, new: Graph) -> Iterator[str]:
-    before, after = (
-        {component.name: component for component in graph.components} for graph in (old, new)
-    )
+    before, after = ({one.name: one for one in graph.components} for graph in (old, new))
     yield from (f"component '{name}' is gone" for name in before if name not in after)
     for name, component in after.items():
         if name not in before:
             yield f"component '{name}' is new"
         elif component.criteria != before[name].criteria:
             yield f"the relations of '{name}' changed"
-        elif before[name] != component:
+        elif component != before[name]:
             yield f"component '{name}' changed"
     if before.keys() == after.keys() and old.names != new.names:
         yield "the components are in another order"
+
+
+def _data_changes(before: dict[str, Any], experiment: Experiment, stored: Reader) -> Iterator[str]:
+    now = identity(experiment)
+    if before["count"] != now["count"]:
+        yield f"the data had {before['count']:,} samples and now has {now['count']:,}"
+    elif before["ids"] != now["ids"]:
+        yield "the data's samples have other names or another order"
+    elif altered := [*_altered_samples(experiment, stored), *_altered_twins(experiment, stored)]:
+        yield f"the data changed ({listed(altered, most=_MOST_NAMED)})"
 
 
 def _altered_samples(experiment: Experiment, stored: Reader) -> Iterator[str]:

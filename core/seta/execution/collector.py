@@ -8,7 +8,7 @@ from dataclasses import asdict
 from seta.execution.examples import ExampleRoom
 from seta.execution.experiment import Experiment
 from seta.execution.progress import Progress
-from seta.execution.reuse.source import Source
+from seta.execution.reuse.dependencies import Dependencies
 from seta.execution.tasks import CallCount, Event, Printed, TaskDone
 from seta.store import records
 from seta.store.header import CANCELLED, STOPPED, Header
@@ -25,12 +25,16 @@ _HOPELESS_SHARE, _HOPELESS_SAMPLES, _HOPELESS_PAIRS = 0.9, 10, 20
 
 
 class Stop(Exception):
+    """Ends a run with that status."""
+
     def __init__(self, status: str, message: str = "") -> None:
         super().__init__(message)
         self.status = status
 
 
 class Collector:
+    """Writes the events of workers to the run file, and keeps count."""
+
     def __init__(
         self,
         writer: Writer,
@@ -48,10 +52,11 @@ class Collector:
             header.meta.get("examples", ()),
         )
         writer.large_values.budget = experiment.settings.output_megabytes * 1e6
-        self.source: Source | None = None
         self.reused: Counter[str] = Counter(header.meta.get("reused", {}))
-        # None for a component whose calls no run may take.
-        self.fingerprints: dict[str, str | None] = dict(header.meta.get("fingerprints", {}))
+        self.dependencies = Dependencies({})
+        self.dependencies.add_code(experiment)
+        # Nothing is written before, so that a refused resume leaves the run as it was.
+        self.has_begun = False
         self.calls = 0
         self.is_budget_spent = False
         # How many pairs each sample that is under way still owes.
@@ -80,9 +85,16 @@ class Collector:
                 self._count(event, self.owed[event.sample], lost=True)
         elif isinstance(event, KeptCalls):
             self.writer.add_kept(event)
-            self.fingerprints |= dict.fromkeys(event.unfit)
         elif isinstance(event, records.Retrace):
             self.writer.add_retrace(event)
+        self.count(event)
+
+    def count(self, event: Event | None) -> None:
+        """Notes what an event tells besides results, and looks for a cancel."""
+        if isinstance(event, KeptCalls):
+            self.dependencies.unfit |= event.unfit
+            for name, reads in event.reads.items():
+                self.dependencies.reads[name] |= reads
         elif isinstance(event, CallCount):
             self.reused.update(event.reused)
             self.calls += event.calls
@@ -100,7 +112,13 @@ class Collector:
             if self.writer.cancel_requested:
                 raise Stop(CANCELLED)
 
+    def end(self, **meta: object) -> None:
+        self.dependencies.add_code(self.experiment)
+        self.commit(**meta)
+
     def commit(self, **meta: object) -> None:
+        if not self.has_begun:
+            return
         now, progress = time.monotonic(), self.progress
         progress.seconds, self._clock = progress.seconds + now - self._clock, now
         # The pace is taken from the first result on, since loading models is not part of it.
@@ -119,7 +137,7 @@ class Collector:
             notes=list(self._notes),
             log=self._log,
             reused=self.reused,
-            fingerprints=self.fingerprints,
+            dependencies=self.dependencies.to_json(self.experiment.settings.private),
             **meta,
         )
         if self._on_progress:

@@ -18,7 +18,6 @@ from seta.perturbations.numeric import Column, OfColumn
 from seta.perturbations.recordings import Recording, check_twin, recordings_in
 from seta.perturbations.steps import check_fields, leaves, rebuilt
 from seta.pipelines.definition import Pipeline
-from seta.pipelines.signatures import code_digest
 from seta.store.records import MOST_CONDITIONS, Condition
 from seta.store.settings import Settings
 from seta.usercode.seeding import seed_globals
@@ -86,11 +85,6 @@ def plan_conditions(
     )
     ready = _ready(known, data, first)
     return tuple((ready[name], severity) for name, severity in pairs), twins, settings
-
-
-def code_of(perturbation: Perturbation) -> str:
-    own = [leaf.apply for leaf, _ in leaves(perturbation) if not leaf.built_in]
-    return code_digest(own) if own else ""
 
 
 def _again(name: str, backend: str, own: list[Perturbation]) -> Perturbation:

@@ -10,7 +10,7 @@ from seta.data import SampleSet, UnreadableSample, load_samples
 from seta.data.sources import source_of
 from seta.data.twins import Twins
 from seta.errors import SetaError
-from seta.execution.conditions import Conditions, code_of, plan_conditions
+from seta.execution.conditions import Conditions, plan_conditions
 from seta.perturbations import seeded
 from seta.perturbations.recordings import recordings_in, with_twins
 from seta.pipelines.definition import Pipeline
@@ -80,7 +80,7 @@ class Experiment:
     @property
     def stored_conditions(self) -> list[Condition]:
         return [
-            Condition(index, one.name, severity, one.family, one.built_in, code_of(one))
+            Condition(index, one.name, severity, one.family, one.built_in)
             for index, (one, severity) in enumerate(self.conditions)
         ]
 

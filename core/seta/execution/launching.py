@@ -12,7 +12,7 @@ from pathlib import Path
 from seta.errors import SetaError
 from seta.execution.detached import detached
 from seta.store import workspace as workspaces
-from seta.store.header import CANCELLED, FAILED, QUEUED, Header, read_header
+from seta.store.header import CANCELLED, QUEUED, Header, read_header
 from seta.store.records import Condition
 from seta.store.settings import Settings
 from seta.store.writer import Writer, writing
@@ -34,16 +34,16 @@ def launch(
 
 
 def relaunch(path: Path, settings: Settings, *, force: bool = False) -> None:
-    """Resumes a run. If that is refused, it keeps its status and its message says why."""
+    """Queues a resume. If it is refused or cancelled before it begins, the run stays as it was."""
     header = read_header(path)
     if header.is_live:
         raise SetaError(f"{header.name} is {header.status} already.")
     if header.why_not_resumable:
         raise SetaError(header.why_not_resumable)
-    now = time.time()
+    now, request = time.time(), {"settings": settings.to_json(), "force": force}
+    request["before"] = {"status": header.status, "message": header.message}
     queued = {"status": QUEUED, "queued": now, "launched": now, "cancel": False, "message": ""}
-    asked = {"force": force, "settings": settings.to_json()}
-    workspaces.set_meta(path, **queued, **asked, status_before=header.status)
+    workspaces.set_meta(path, **queued, request=request)
     _detach(path)
 
 
@@ -61,32 +61,34 @@ def _detach(path: Path) -> None:
 
 def _carry_out(path: Path) -> None:
     with writing(path) as writer:
-        if not _await_turn(writer):
-            writer.plan(status=CANCELLED)
-            return
-        # Only now, so that the lock is taken at once and a queued run holds little memory.
-        from seta.execution.coordinator import coordinate, failure
-        from seta.execution.starting import reopen
-
-        meta = read_header(path).meta
+        request = read_header(path).meta.get("request") or {}
+        ending = {"status": CANCELLED} | request.get("before", {}) | {"request": None}
         try:
-            with _ended_by_cancel(path):
-                experiment = reopen(path, {})
-            coordinate(writer, experiment, inline=False, force=meta.get("force", False))
+            if _await_turn(writer):
+                # Only now, so that the lock is taken at once and a queued run holds little memory.
+                from seta.execution.coordinator import Coordinator, failure
+                from seta.execution.starting import reopen
+
+                with _ended_by_cancel(path, ending):
+                    asked = Settings.from_json(request["settings"]) if request else None
+                    experiment = reopen(path, {}, settings=asked)
+                Coordinator(writer, experiment).run(inline=False, force=request.get("force", False))
         except Exception as error:
-            if read_header(path).status == QUEUED:
-                writer.plan(**failure(error) | {"status": meta.get("status_before", FAILED)})
+            refusal = {"request": request | {"refusal": failure(error)["message"]}}
+            ending |= refusal if request else failure(error)
+        if read_header(path).status == QUEUED:
+            writer.plan(**ending)
 
 
 @contextmanager
-def _ended_by_cancel(path: Path) -> Iterator[None]:
+def _ended_by_cancel(path: Path, ending: dict[str, object]) -> Iterator[None]:
     """A pipeline's file or its data may take for ever to load, and nothing there looks up."""
     over = threading.Event()
 
     def watch() -> None:
         while not over.wait(_POLL_SECONDS):
             if read_header(path).meta.get("cancel"):
-                workspaces.set_meta(path, status=CANCELLED)
+                workspaces.set_meta(path, **ending)
                 os._exit(0)
 
     watcher = threading.Thread(target=watch, daemon=True)

@@ -195,12 +195,14 @@ def reopen(
     samples: Any = None,
     perturbations: Any = None,
     severities: Sequence[int] | str | None = None,
+    settings: Settings | None = None,
 ) -> Experiment:
     """The experiment of a stored run. `overrides` replaces the settings that it gives a value."""
     header = read_header(path)
     if header.why_not_resumable:
         raise SetaError(header.why_not_resumable)
-    settings = replace(header.settings, **{k: v for k, v in overrides.items() if v is not None})
+    given = {name: value for name, value in overrides.items() if value is not None}
+    settings = replace(settings or header.settings, **given)
     if severities is not None:
         settings = replace(settings, severities=tuple(parse_severities(severities)))
     experiment = prepare(settings, pipeline, samples, perturbations, header.conditions)

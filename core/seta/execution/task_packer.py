@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from seta.data import UnreadableSample
 from seta.execution.experiment import Experiment
@@ -20,6 +21,14 @@ _MOST_BYTES = 2**25
 _STEADINESS_CHECKS = 5
 
 
+class Due(NamedTuple):
+    """A sample, by its place in the shuffle and in the data, and the conditions that it lacks."""
+
+    turn: int
+    sample: int
+    conditions: list[int]
+
+
 class TaskPacker:
     def __init__(
         self, experiment: Experiment, set_aside: Callable[[int, str], None], source: Source | None
@@ -34,8 +43,7 @@ class TaskPacker:
         fitting = _TASK_SECONDS * done.samples / max(done.seconds, 1e-6)
         self._samples_per_task = max(1, int(min(fitting, 4 * done.samples, _MOST_SAMPLES)))
 
-    def groups(self, due: Iterable[tuple[int, int, list[int]]]) -> Iterator[list[Assignment]]:
-        """`due` gives each sample's turn, its index and its conditions."""
+    def groups(self, due: Iterable[Due]) -> Iterator[list[Assignment]]:
         settings, batch = self.experiment.settings, widest_batch(self.experiment.plan)
         group: list[Assignment] = []
         size = 0
@@ -60,9 +68,7 @@ class TaskPacker:
         if group:
             yield group
 
-    def _decoded(
-        self, due: Iterable[tuple[int, int, list[int]]]
-    ) -> Iterator[tuple[tuple[int, int, list[int]], _Decoded]]:
+    def _decoded(self, due: Iterable[Due]) -> Iterator[tuple[Due, _Decoded]]:
         def read(index: int, conditions: list[int]) -> _Decoded:
             try:
                 sample = self.experiment.sample(index)

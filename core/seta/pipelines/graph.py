@@ -27,7 +27,6 @@ class ComponentInfo:
     role: str | None
     uses: tuple[str, ...]
     description: str
-    code_digest: str
     # A function in `of=` reads its boxes, so the stored outputs may hold them in another form.
     converts_boxes: bool = False
     judged: bool = True
@@ -111,4 +110,5 @@ def _info(fields: dict[str, Any]) -> ComponentInfo:
     tuples: dict[str, Any] = {name: tuple(fields[name]) for name in ("reads", "resources", "uses")}
     tuples["glue"] = tuple(fields.get("glue", ()))
     tuples["criteria"] = tuple(Criterion(**criterion) for criterion in fields["criteria"])
-    return ComponentInfo(**fields | tuples)
+    # Formats 1 and 2 kept a digest of the code here.
+    return ComponentInfo(**{k: v for k, v in fields.items() if k != "code_digest"} | tuples)

@@ -38,7 +38,7 @@ def load_pipeline(reference: str) -> Pipeline:
     return _pick(module, where, name)
 
 
-def file_digest(reference: str | None) -> str | None:
+def source_digest(reference: str | None) -> str | None:
     """Changes with the code of a pipeline's file, but not with its comments or layout."""
     path = Path(split_reference(reference or "")[0])
     if path.suffix.lower() != ".py":

@@ -1,7 +1,7 @@
 """A checked pipeline: its components in running order, with every input resolved."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 from seta.errors import SetaError, suggest
 from seta.pipelines.component import Declaration, Function
@@ -17,7 +17,7 @@ from seta.pipelines.dependencies import (
     when_reads,
 )
 from seta.pipelines.graph import DEADLINE, ROUTING, VALID, ComponentInfo, Graph
-from seta.pipelines.signatures import code_digest, first_line, parameters
+from seta.pipelines.signatures import first_line, parameters
 from seta.relations.base import Criterion, Geometry
 from seta.relations.discrete import equal
 
@@ -239,11 +239,6 @@ def _outputs(components: dict[str, Component], main: str | None) -> set[str]:
 
 def _info(pipeline: Pipeline, component: Component, output: bool) -> ComponentInfo:
     declared = component.declared
-    code: list[Any] = [declared.function, declared.when, declared.key, declared.validate]
-    code += [pipeline._resources[name] for name in component.resources]
-    code += [pipeline._glue[name] for name in component.glue]
-    versions = (declared.version, *(pipeline._versions[name] for name in component.resources))
-    code += [version for version in versions if version is not None]
     return ComponentInfo(
         name=component.name,
         reads=component.upstream,
@@ -263,7 +258,4 @@ def _info(pipeline: Pipeline, component: Component, output: bool) -> ComponentIn
         has_truth=declared.truth is not None,
         glue=component.glue,
         description="" if declared.attribute else first_line(declared.function),
-        code_digest=code_digest(
-            [*code, *(relation.measure for relation in declared.relations if relation.users_code)]
-        ),
     )

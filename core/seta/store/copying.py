@@ -61,7 +61,7 @@ def copy_run(
                 if table == "vals" and slim_to is not None:
                     insert_values(copy, _slimmed(source, slim_to))
                     meta["slimmed"] = len(slim_to)
-                    meta.pop("fingerprints", None)
+                    meta.pop("dependencies", None)
                 elif table != "meta" and (slim_to is None or table not in _ONLY_FOR_RUNNING):
                     marks = ", ".join("?" * len(chosen))
                     copy.executemany(
@@ -118,6 +118,7 @@ def _sealed(meta: dict[str, Any]) -> dict[str, Any]:
     meta = meta | {
         "sealed": True,
         "cancel": False,
+        "request": None,
         "settings": inert.to_json(),
         "source": {} if settings.private else source,
     }

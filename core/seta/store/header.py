@@ -61,7 +61,7 @@ class Header:
     def keeps_calls(self) -> bool:
         """Whether another run can reuse them."""
         is_current = self.first_format == FORMAT_VERSION
-        return is_current and bool(self.meta.get("fingerprints")) and not self.settings.private
+        return is_current and bool(self.meta.get("dependencies")) and not self.settings.private
 
     @property
     def why_not_resumable(self) -> str:
@@ -74,6 +74,11 @@ class Header:
                 "pairs can be added to it. Repeat it as a new run."
             )
         return ""
+
+    @property
+    def refusal(self) -> str:
+        """Why the last resume that the dashboard asked for did not begin."""
+        return str((self.meta.get("request") or {}).get("refusal", ""))
 
     @property
     def reused(self) -> dict[str, int]:
@@ -94,7 +99,8 @@ def read_header(path: Path) -> Header:
         status = meta["status"]
         starting = status == QUEUED and time.time() - meta.get("launched", 0) < _START_SECONDS
         if status in (QUEUED, RUNNING) and not (alive or starting or is_held(path)):
-            status = INTERRUPTED
+            # A resume that never began has changed nothing.
+            status = (meta.get("request") or {}).get("before", {}).get("status", INTERRUPTED)
         progress = meta.get("progress", {})
         return Header(
             path=path,

@@ -76,7 +76,7 @@ class Condition(NamedTuple):
     severity: int
     family: str
     built_in: bool
-    code_digest: str
+    code_digest: str = ""  # Only in formats 1 and 2.
 
     @property
     def has_severity(self) -> bool:

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import seta
-from seta.execution.coordinator import coordinate
+from seta.execution.coordinator import Coordinator
 from seta.execution.experiment import prepare
 from seta.handover import export_run
 from seta.store import workspace, writer
@@ -42,7 +42,7 @@ def store(target, pipeline, dies_after=None, **options):
                 os._exit(0)
 
         writer._COMMIT_SECONDS = 0
-        coordinate(file, experiment, inline=True, force=False, on_progress=dies_after and die)
+        Coordinator(file, experiment, dies_after and die).run(inline=True, force=False)
 
 
 def main(folder):

@@ -91,7 +91,7 @@ class Performance:
         )
         if reads_work := call.owner in self._worked_on:
             watcher.caller.memory.unfit.add(component.name)
-        if name := watcher.lasting_name(component, arguments.models.values(), models):
+        if name := watcher.lasting_name(component, arguments.models.values()):
             turn.lasting_key = combine(subject.seed, call.identity, name)
         if cue.answer is NOT_ENDED and inspect.iscoroutinefunction(function):
             return _too_late()

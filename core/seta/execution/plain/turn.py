@@ -132,7 +132,7 @@ class Turn:
     def _making(self, inside: Lane) -> Iterator[None]:
         """What the part raises is kept, and raised again unless the script has an answer."""
         caller, name = self.watcher.caller, self.call.component.name
-        with entered(inside), collecting(self._shown):
+        with entered(inside), collecting(self._shown), caller.memory.observer.calling(name):
             try:
                 with caller.device.used_by(name, self.seed, caller.concurrency.is_active):
                     yield

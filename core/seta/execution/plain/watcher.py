@@ -14,16 +14,13 @@ from seta.execution.plain.caches import Caches
 from seta.execution.plain.lanes import current_lane, entered, following_thread_pools
 from seta.execution.plain.left_work import LeftWork
 from seta.execution.plain.performance import Performance
-from seta.execution.reuse.fingerprints import of_resources
 from seta.pipelines.attributes import can_be_made_later, check_attribute, watching
 from seta.pipelines.component import Attribute, Function
 from seta.pipelines.definition import submodule_of
-from seta.pipelines.dependencies import DEVICE
 from seta.pipelines.interception import recording
 from seta.pipelines.plan import Component
 from seta.tracing.trace import Request, Result, Script
 from seta.usercode.tracebacks import UsersCodeError
-from seta.values.digest import combine
 
 if TYPE_CHECKING:
     from seta.execution.calling import Caller
@@ -40,12 +37,6 @@ class Watcher:
             if component.declared.attribute
         }
         self._resources = [caller.resource(name) for name in main.resources]
-        device = caller.resource(DEVICE)
-        self._codes = {
-            id(caller.resource(n)): of_resources(plan, [n], device) for n in main.resources
-        }
-        self._code_of_all = of_resources(plan, main.resources, device)
-        self._models_meant: dict[tuple[Component, bytes], bytes] = {}
         self.caches = Caches(plan.graph.name)
         self.left_work = LeftWork(self.is_model)
         self._models = Models()
@@ -104,19 +95,9 @@ class Watcher:
             is_new for _, is_new in numbers
         )
 
-    def lasting_name(
-        self, component: Component, models: Iterable[Any], which: bytes
-    ) -> bytes | None:
-        """Names a call's models in any process: by their resource, or else by all resources.
-
-        None once the name has stood for two of what `identify` tells apart.
-        """
-        name = combine(*(self._codes.get(id(model), self._code_of_all) for model in models))
-        if self._models_meant.setdefault((component, name), which) != which:
-            self.caller.memory.unfit.add(component.name)
-        return (
-            name if self._plan.replays and component.name not in self.caller.memory.unfit else None
-        )
+    def lasting_name(self, component: Component, models: Iterable[Any]) -> bytes | None:
+        name = self.caller.memory.name_of(component, models, self.caller._resources)
+        return name if self._plan.replays else None
 
     def note_return(self, component: Component) -> None:
         self._have_returned.add(component)

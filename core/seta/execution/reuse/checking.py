@@ -42,7 +42,7 @@ class Check:
     unsteady: set[Place] = field(default_factory=set)
 
     @property
-    def made(self) -> int:
+    def count(self) -> int:
         return self.same + len(self.differing)
 
     @property
@@ -72,7 +72,7 @@ def check(
 
 
 def _next_calls(one: Check) -> list[KeptCall]:
-    count = HANDFUL - one.made
+    count = HANDFUL - one.count
     due, one.waiting = one.waiting[:count], one.waiting[count:]
     return due
 

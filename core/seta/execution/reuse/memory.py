@@ -3,24 +3,36 @@
 import inspect
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Any
 
-from seta.execution.reuse.fingerprints import enclosed
+from seta.execution.reuse.dependencies import (
+    digest_object,
+    digest_resources,
+    reads_device,
+    reads_in,
+    with_resources_read,
+)
+from seta.execution.reuse.observing import Observer
 from seta.execution.tasks import Earlier, Task
 from seta.execution.value_refs import References, by_name
+from seta.pipelines.code_digest import closure_of
+from seta.pipelines.dependencies import DEVICE
 from seta.pipelines.plan import Component, Plan
-from seta.store.kept_calls import CLEAN, KeptCall, KeptCalls
+from seta.store.kept_calls import CLEAN, KeptCall, KeptCalls, Reads
 from seta.store.reader import NOT_KEPT
 from seta.tracing.trace import Delivery, Result, Subject, Trace, Value
+from seta.values.digest import combine, digest
 from seta.values.encoding import decode, encode
 from seta.values.restoring import NotRestorable, loaded_class, restored, types_of
 
 # Replay of a wide vote makes thousands of trivial calls for a pair; the slowest are worth a row.
 _MOST_UNSEEN = 256
 _MOST_WAITING = 1024
+_MOST_MODELS = 32
 
 
 @dataclass(slots=True)
@@ -44,6 +56,13 @@ class Memory:
         # By the digest of a sample: what its records hold already.
         self.references: dict[bytes, References] = {}
         self.unfit: set[str] = set()
+        self.observer = Observer()
+        # Taken before anything has loaded, and so the same in every worker.
+        self._loaders = {
+            name: digest_resources(plan, with_resources_read(plan, [name]))
+            for name in (plan.pipeline._resources if plan.main else ())
+        }
+        self._names: dict[str, dict[int, tuple[bytes, Any]]] = {}
         self._reused: Counter[str] = Counter()
         self._checking = False
         self._pairs = 0
@@ -58,6 +77,37 @@ class Memory:
     def new_counts(self) -> dict[str, int]:
         counts, self._reused = self._reused, Counter()
         return {} if self._checking else dict(+counts)
+
+    def name_of(
+        self, component: Component, models: Iterable[Any], resources: Mapping[str, Any]
+    ) -> bytes | None:
+        """Names the objects that plain code hands to a part, alike in every process and run.
+
+        `resources` are the loaded ones and the device. None if the part's calls cannot be reused.
+        """
+        known, names = self._names.setdefault(component.name, {}), []
+        for model in models:
+            # Each look at a method makes a new object.
+            owner = model.__self__ if inspect.ismethod(model) else model
+            if id(owner) not in known and len(known) == _MOST_MODELS:
+                self.unfit.add(component.name)
+            if component.name in self.unfit:
+                break
+            if id(owner) not in known:
+                known[id(owner)] = self._name(component, owner, resources), owner
+            names += [known[id(owner)][0], b"" if owner is model else model.__name__.encode()]
+        return None if component.name in self.unfit else combine(*names)
+
+    def _name(self, component: Component, model: Any, resources: Mapping[str, Any]) -> bytes:
+        """A resource by its loader and the files that that opened, and anything else by value."""
+        name = next((name for name in self._loaders if resources.get(name) is model), None)
+        code = self._loaders[name] if name else digest_object(self.plan, model)
+        loaded = with_resources_read(self.plan, [name] if name else [])
+        reads = reduce(or_, map(self.observer.reads, loaded), reads_in(code))
+        if all(self.plan.pipeline._versions[one] is None for one in loaded):
+            self.observer.add(component.name, Reads(outside=reads.outside))
+        files = sorted(one for path, one in reads.files.items() if path not in reads.written)
+        return digest([code.total, files, reads_device(self.plan, loaded) and resources[DEVICE]])
 
     def recall(self, component: Component, identity: bytes, subject: Subject) -> Result | None:
         """The stored result, if it comes back exactly."""
@@ -111,6 +161,7 @@ class Memory:
             self._pairs = 0
         stateful = (name for name, one in self.plan.components.items() if one.keeps_state)
         record, spare = KeptCalls(unfit={*self.unfit, *stateful}), References(private=False)
+        record.reads = self.observer.new_reads()
         for result, one in made.items():
             refer = spare if self._checking else self.references.get(one.sample, spare)
             try:
@@ -139,7 +190,7 @@ class Memory:
             record.values |= refer.new_values()
             # What is large has gone with a pair that has it, or is not worth its room.
             refer.large, refer.optional = {}, {}
-        if record.calls or record.unfit:
+        if record.calls or record.unfit or record.reads:
             yield record
 
 
@@ -160,7 +211,7 @@ def _class_for(function: Any, module: str, name: str) -> Any:
     """First as the component names it: a copy of a file or a function has its own classes."""
     function = inspect.unwrap(function)
     if inspect.isfunction(function):
-        named = (function.__globals__ | enclosed(function)).get(name.rpartition(".")[2])
+        named = (function.__globals__ | closure_of(function)).get(name.rpartition(".")[2])
         if isinstance(named, type) and named.__qualname__ == name:
             return named
     return loaded_class(module, name)
