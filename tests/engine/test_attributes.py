@@ -63,7 +63,7 @@ def test_an_attribute_is_watched_and_then_left_as_it_was(owner, name, pipeline, 
     pipeline.watch_attribute({"object": library, "class": Library}.get(owner, "engine"), name)
     pipeline.main(name="main")(lambda x: library.use(name, x))
     assert culprit(pipeline, run) == name
-    assert dict(vars(Library)) == before
+    assert {"__slotnames__": []} | dict(vars(Library)) == {"__slotnames__": []} | before  # pickle's
     assert {type(value) for value in vars(library).values()} == {Model}
     assert library.lazy.threshold == 0.1
 

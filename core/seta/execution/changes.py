@@ -22,7 +22,7 @@ from seta.relations.reading import same
 from seta.store.database import storable
 from seta.store.header import Header
 from seta.store.reader import Reader
-from seta.store.records import TRACED, condition_of, sample_of
+from seta.store.records import TRACED, UNSCORED, condition_of, sample_of
 from seta.values.digest import digest
 from seta.values.encoding import decode
 
@@ -72,16 +72,18 @@ class Changes:
         self._has_work = len(stored.finished_pairs()) < stored.count_samples()[1] * len(
             experiment.conditions
         )
+        # After an outage, a key or an address may have been mended: calls tell if it matters.
+        had_outage = any(one.status == UNSCORED for one in stored.unscored_pairs())
+        self._mended: set[str] = set()
         for what in now.digests:
-            if names := now.changed_code(self._earlier, what):
-                subject = f"component '{what}'" if what in self._new.names else what
-                self._stale[what] = f"{subject} changed ({listed(names, most=_MOST_NAMED)})"
+            names = now.changed_code(self._earlier, what)
+            if names and had_outage and now.bodies[what] == self._earlier.bodies[what]:
+                self._mended.add(what)
+            elif names:
+                self._note(what, f"changed ({listed(names, most=_MOST_NAMED)})")
         self._other = [*_graph_changes(self._old, self._new)]
-        before = header.meta["data"]
-        if not self.found and before["file"] not in (
-            None,
-            identity(experiment)["file"] or before["file"],
-        ):
+        before, file = header.meta["data"], source_digest(experiment.settings.pipeline)
+        if not self.found and before["file"] and file not in (None, before["file"]):
             self._other.append("the code of the pipeline's file changed")
         self._other += _data_changes(before, experiment, stored)
 
@@ -98,11 +100,14 @@ class Changes:
         checks = check(source, self._experiment, source.components - source.random_components, work)
         for name in [name for name in self._now.digests if name not in self._stale]:
             resources = resources_of(plan, plan.components[name]) if name in plan.components else []
-            subject = f"component '{name}'" if name in plan.components else name
             if files := self._now.changed_files(earlier, [name, *resources], header.revision):
-                self._stale[name] = f"{subject} changed ({listed(files, most=_MOST_NAMED)})"
+                self._note(name, f"changed ({listed(files, most=_MOST_NAMED)})")
             elif name in checks and checks[name].is_changed:
-                self._stale[name] = f"{subject} gives other results than it did"
+                self._note(name, "gives other results than it did")
+
+    def _note(self, what: str, change: str) -> None:
+        subject = f"component '{what}'" if what in self._new.names else what
+        self._stale[what] = f"{subject} {change}"
 
     def refuse_unless(self, force: bool) -> None:
         what = f"Cannot resume {self._header.path.name}: {'; '.join(self.found)}."
@@ -113,7 +118,7 @@ class Changes:
 
     def accept(self) -> set[str]:
         """Carries over what still holds, and gives the components whose kept calls do not."""
-        plan, stale = self._experiment.plan, set(self._stale)
+        plan, stale = self._experiment.plan, {*self._stale, *self._mended}
         has_moved = self._header.settings.device != self._experiment.settings.device
         for name, component in plan.components.items():
             resources = resources_of(plan, component)

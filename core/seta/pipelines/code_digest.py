@@ -46,13 +46,15 @@ _MOST_NAMES, _MOST_FOLDERS = 1000, 20
 
 @dataclass(frozen=True)
 class CodeDigest:
-    """`total` covers all that is in memory, and `files` are those that it names or will import.
+    """`total` covers all that is in memory, and `bodies` only the functions' own code.
 
+    `files` are those that it names or will import.
     `hints` has a few digits for each function, class and variable: enough to say which one
     changed, and too few to give a secret away. `opaque` are those that cannot be serialised.
     """
 
     total: str
+    bodies: str
     hints: dict[str, str]
     opaque: list[str]
     files: set[str]
@@ -66,7 +68,10 @@ def code_digest(roots: Iterable[Any], packages: Collection[str] = ()) -> CodeDig
     for name, value in walk.waiting:
         parts.setdefault(name, []).append(walk.hashed(name, value))
     hints = {name: digest(hashes).hex()[:3] for name, hashes in parts.items()}
-    return CodeDigest(digest(list(parts.values())).hex(), hints, [*walk.opaque], walk.files())
+    bodies = digest([parts[name] for name in walk.functions]).hex()
+    return CodeDigest(
+        digest(list(parts.values())).hex(), bodies, hints, [*walk.opaque], walk.files()
+    )
 
 
 def file_digest(path: str) -> str | None:
@@ -93,6 +98,7 @@ class _Walk:
     def __init__(self, packages: Collection[str]) -> None:
         self.packages = packages
         self.waiting: list[tuple[str, Any]] = []
+        self.functions = [""]
         self.opaque: dict[str, None] = {}
         self.file_names: set[str] = set()
         self._folders = {"": None}
@@ -153,7 +159,8 @@ class _Walk:
         _, by_value = cloudpickle.Pickler(_Sink()).reducer_override(copy)[2]
         named = _members(home) if "globals" in code.co_names else by_value["__globals__"]
         defaults = function.__defaults__, function.__kwdefaults__
-        self.add(code.co_qualname, (code, defaults, function.__doc__, _members(vars(function))))
+        self.functions.append(f"{code.co_qualname}()")
+        self.add(self.functions[-1], (code, defaults, function.__doc__, _members(vars(function))))
         self._folders[os.path.dirname(home.get("__file__") or "")] = None
         for name, value in (*sorted(named.items()), *enclosed.items()):
             self.add(name, value)

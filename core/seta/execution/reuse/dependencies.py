@@ -27,6 +27,7 @@ class Dependencies:
 
     def __init__(self, stored: Mapping[str, Any]) -> None:
         self.digests: dict[str, list[str]] = dict(stored.get("digests", {}))
+        self.bodies: dict[str, str] = dict(stored.get("bodies", {}))
         self.hints: dict[str, dict[str, str]] = dict(stored.get("hints", {}))
         self.reads = defaultdict(Reads, {n: Reads(*r) for n, r in stored.get("reads", {}).items()})
         self.unfit = set(stored.get("unfit", ()))
@@ -40,7 +41,8 @@ class Dependencies:
         for what, roots in _code_of_run(experiment).items():
             now = code_digest(roots, packages)
             if what not in self.digests:
-                self.hints[what], self.reads[what] = now.hints, reads_in(now)
+                self.hints[what], self.bodies[what] = now.hints, now.bodies
+                self.reads[what] = reads_in(now)
             self.digests[what] = list(dict.fromkeys([*self.digests.get(what, ()), now.total]))
 
     def inherit(self, earlier: "Dependencies", names: Iterable[str]) -> None:
