@@ -1,6 +1,7 @@
 """No key reaches a file or a report. Every key here is fake."""
 
 import dataclasses
+import os
 import shutil
 import sqlite3
 import subprocess
