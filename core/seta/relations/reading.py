@@ -14,15 +14,18 @@ from seta.relations.paths import Unreadable
 from seta.usercode.fields import fields_of
 from seta.usercode.tensors import untensored
 from seta.values.recognition import is_buffer, is_pil_image
+from seta.values.spacy_values import is_spacy, spacy_fields
 
 _ATOMS = frozenset({str, bytes, int, bool, type(None)})
 _SEQUENCES = (list, tuple, np.ndarray)
 
 
 def plain(value: Any) -> Any:
-    """Tensors and images as arrays; a buffer, or an array of no dimensions, as what it holds."""
+    """Tensors and images as arrays; a buffer, a `Doc` or a 0-d array as what it holds."""
     if is_buffer(value):
         return value.getvalue()
+    if is_spacy(value):
+        return spacy_fields(value)
     value = np.asarray(value) if is_pil_image(value) else untensored(value)
     if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
         return value.item()
@@ -36,7 +39,9 @@ def parts_of(value: Any) -> Mapping[Any, Any] | None:
     if isinstance(value, tuple | Enum) or callable(value):
         return None
     if dataclasses.is_dataclass(value):
-        return {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.compare}
+        return {
+            f.name: getattr(value, f.name, None) for f in dataclasses.fields(value) if f.compare
+        }
     if any("__eq__" in vars(base) for base in type(value).__mro__[:-1]):
         return fields_of(value)
     state = object.__getstate__(value)

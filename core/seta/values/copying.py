@@ -2,13 +2,17 @@
 
 import copy
 import io
+from collections import deque
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from seta.boxes.detection import Detection
+from seta.usercode.fields import fields_of
 from seta.usercode.tensors import is_tensor
 from seta.values.recognition import ATOMS, is_buffer
+from seta.values.spacy_values import is_spacy, is_spacy_loaded, spacy_copy
 from seta.values.streams import is_stream
 
 
@@ -34,25 +38,29 @@ def read_out(output: Any) -> Any:
 def isolated(value: Any) -> Any:
     """A deep copy. What cannot be copied (an open file, a lock) is shared."""
     try:
-        return _copy(value)
+        return _copy(value, {})
     except RecursionError:
         return _deep_copy(value)
 
 
-def _copy(value: Any) -> Any:
+def _copy(value: Any, docs: dict[int, Any]) -> Any:
     kind = type(value)
     if kind in ATOMS or (kind is Detection and type(value.label) in ATOMS):
         return value
     if kind is np.ndarray and not value.dtype.hasobject:
         return value.copy()
     if kind is list:
-        return [item if type(item) in ATOMS else _copy(item) for item in value]
+        return [item if type(item) in ATOMS else _copy(item, docs) for item in value]
     if kind is tuple:
-        return tuple(_copy(item) for item in value)
+        return tuple(_copy(item, docs) for item in value)
     if kind is dict:
-        return {key: item if type(item) in ATOMS else _copy(item) for key, item in value.items()}
+        return {
+            key: item if type(item) in ATOMS else _copy(item, docs) for key, item in value.items()
+        }
     if is_tensor(value):
         return value.detach().clone()
+    if is_spacy(value):
+        return spacy_copy(value, docs, _copy)
     return value if _is_frozen(value) else _deep_copy(value)
 
 
@@ -65,9 +73,26 @@ def _is_frozen(value: Any) -> bool:
 
 def _deep_copy(value: Any) -> Any:
     try:
-        return copy.deepcopy(value)
+        return copy.deepcopy(value, _spacy_copies(value) if is_spacy_loaded() else None)
     except Exception:
         return _copy_fields(value)
+
+
+def _spacy_copies(value: Any) -> dict[int, Any]:
+    """A memo for `deepcopy`, with a copy of each `Doc`, `Span` and `Token` that `value` holds."""
+    copies: dict[int, Any] = {}
+    waiting, seen = [value], set()
+    while waiting:
+        if type(part := waiting.pop()) in ATOMS or id(part) in seen:
+            continue
+        seen.add(id(part))
+        if is_spacy(part):
+            copies[id(part)] = spacy_copy(part, copies, _copy)
+        elif isinstance(part, list | tuple | set | deque):
+            waiting += part
+        elif not (callable(part) or isinstance(part, ModuleType)):
+            waiting += (fields_of(part) or getattr(part, "__dict__", {})).values()
+    return copies
 
 
 def _copy_fields(value: Any) -> Any:
@@ -77,10 +102,10 @@ def _copy_fields(value: Any) -> Any:
         if twin is value:
             return value
         if hasattr(value, "__dict__"):
-            vars(twin).update({name: _copy(field) for name, field in vars(value).items()})
+            vars(twin).update({name: _copy(field, {}) for name, field in vars(value).items()})
         if isinstance(value, dict):
             for key, item in value.items():
-                twin[key] = _copy(item)
+                twin[key] = _copy(item, {})
         return twin
     except Exception:
         return value

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from seta.usercode.fields import fields_of
 from seta.usercode.tensors import is_tensor, tensor_to_array
 from seta.values.recognition import is_pil_image
+from seta.values.spacy_values import is_spacy, spacy_state
 
 
 def digest(value: Any) -> bytes:
@@ -66,11 +68,12 @@ def _feed_object(state: xxhash.xxh3_128, value: Any) -> None:
         _feed(state, (str(value.dtype), tensor_to_array(value)))
     elif is_pil_image(value):
         _feed(state, (value.mode, np.asarray(value), value.getpalette()))
+    elif is_spacy(value):
+        _feed(state, spacy_state(value))
     elif isinstance(value, enum.Enum):
         _feed(state, (value.name, repr(value.value)))
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        _feed(state, fields | getattr(value, "__dict__", {}))
+        _feed(state, dict(fields_of(value) or {}) | getattr(value, "__dict__", {}))
     elif isinstance(value, bytes | bytearray):
         state.update(f"{len(value)}:".encode() + value)
     elif isinstance(value, type) or callable(value):

@@ -10,8 +10,11 @@ import math
 import threading
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, time, timedelta
+from decimal import Decimal
 from pathlib import PurePath
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import zstandard
@@ -22,7 +25,8 @@ from seta.kinds import KINDS, is_image
 from seta.usercode.fields import fields_of
 from seta.usercode.redaction import REDACTED, is_secret, looks_random, may_name_a_secret, redacted
 from seta.usercode.tensors import is_tensor, tensor_to_array
-from seta.values.recognition import is_buffer, is_pil_image
+from seta.values.recognition import is_buffer, is_data_frame, is_pil_image, is_series
+from seta.values.spacy_values import is_spacy, spacy_fields
 
 # Begins a sample that is kept as its file, and no JSON; see `seta.data.sources`.
 SOURCE_MARK = b"file "
@@ -39,6 +43,7 @@ _SIGNS_OF_DAMAGE = (
     zlib.error,
     zstandard.ZstdError,
 )
+_READ_AS_TEXT = str | PurePath | date | time | timedelta | Decimal | UUID | complex
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -54,9 +59,15 @@ class Unstored:
 
 
 class Fields(dict[str, Any]):
-    """The fields of a dataclass or named tuple, whose class the reader does not have."""
+    """The parts of a dataclass, a named tuple or a table, whose class the reader does not have."""
 
     type_name = ""
+
+    @classmethod
+    def of(cls, value: Any, parts: Mapping[str, Any]) -> "Fields":
+        fields = cls(parts)
+        fields.type_name = type(value).__name__
+        return fields
 
 
 class _Packers(threading.local):
@@ -173,7 +184,12 @@ class _Encoder:
             return self.tree(value.getvalue(), depth)
         if isinstance(value, enum.Enum):
             return self.tree(str(value.name), depth)
-        if isinstance(value, str | PurePath):
+        if is_spacy(value):
+            return self.tree(Fields.of(value, spacy_fields(value)), depth)
+        if is_data_frame(value) or is_series(value):
+            self.spend(0 if value.size <= self.room else value.size)
+            return self.tree(Fields.of(value, _columns(value)), depth)
+        if isinstance(value, _READ_AS_TEXT):
             return self.tree("".join(str(value)), depth)
         return _tagged("unstored", [_outline(value), "cannot be stored"])
 
@@ -190,6 +206,19 @@ class _Encoder:
         self.arrays.append(_packers.own.compress(raw.reshape(-1).view(np.uint8).data))
         start, self.size = self.size, self.size + len(self.arrays[-1])
         return _tagged("array", [raw.dtype.str, raw.shape, start, self.size, differenced])
+
+
+def _columns(table: Any) -> dict[str, Any]:
+    """A `DataFrame` by its columns, after its index if that does not just count the rows."""
+    is_counted = table.index.tolist() == list(range(len(table)))
+    columns = [] if is_counted else [(table.index.name or "index", table.index.to_series())]
+    columns += [(table.name or "values", table)] if is_series(table) else table.items()
+    named: dict[str, Any] = {}
+    for place, (name, column) in enumerate(columns):
+        # pandas has several kinds of missing value, and allows two columns of one name.
+        cells = column.astype(object).where(column.notna(), None).tolist()
+        named[f"{name} ({place})" if str(name) in named else str(name)] = cells
+    return named
 
 
 def _redacted_fields(record: Any, fields: Mapping[Any, Any]) -> Iterator[Any]:
