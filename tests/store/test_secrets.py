@@ -23,7 +23,7 @@ from seta.usercode.tracebacks import summarise
 from seta.values.encoding import decode, encode
 from tests.store.test_formats import FORMATS
 
-KEY = "FAKE0123456789abcdef"
+FAKE = "FAKE0123456789abcdef"
 TEXTS = [f"please refund order {number}" for number in range(6)]
 
 
@@ -52,12 +52,12 @@ TEXTS = [f"please refund order {number}" for number in range(6)]
     ],
 )
 def test_a_secret_in_text_is_redacted_once_and_for_all(text):
-    without = redacted(text.format(KEY))
+    without = redacted(text.format(FAKE))
     assert "FAKE" not in without and "0123" not in without and redacted(without) == without
 
 
 def test_what_surrounds_a_secret_stays():
-    assert redacted(f"GET /v1?key={KEY}&q=1 failed") == f"GET /v1?key={REDACTED}&q=1 failed"
+    assert redacted(f"GET /v1?key={FAKE}&q=1 failed") == f"GET /v1?key={REDACTED}&q=1 failed"
     assert redacted("login(user='fox', password='a b')") == (
         f"login(user='fox', password='{REDACTED}')"
     )
@@ -89,12 +89,12 @@ class Account:
 
 
 class Service(pydantic.BaseModel):
-    login: str = pydantic.Field(KEY, repr=False)
+    login: str = pydantic.Field(FAKE, repr=False)
 
 
 class Client:
     def __repr__(self):
-        return f"<Client {'.' * 270} api_key={KEY}>"
+        return f"<Client {'.' * 270} api_key={FAKE}>"
 
 
 @pytest.mark.parametrize(
@@ -110,8 +110,8 @@ class Client:
         {"token": "FAKE-and-no-digit"},
         [(b"x-api-key", FAKE.encode())],
         ["tool", "--api-key", FAKE],
-        f'{{"api_key": "{KEY}"}}'.encode(),
-        np.array([f"?token={KEY}"]),
+        f'{{"api_key": "{FAKE}"}}'.encode(),
+        np.array([f"?token={FAKE}"]),
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -140,12 +140,12 @@ def leaking_files(path, folder):
 
 
 def test_a_run_and_its_reports_hold_no_key(tmp_path, monkeypatch):
-    monkeypatch.setenv("MODEL_KEY", f"{KEY}e")
-    pipeline, url = seta.Pipeline("keys", source="text"), f"http://127.0.0.1/v1?key={KEY}&q=1"
+    monkeypatch.setenv("MODEL_KEY", f"{FAKE}e")
+    pipeline, url = seta.Pipeline("keys", source="text"), f"http://127.0.0.1/v1?key={FAKE}&q=1"
 
     @pipeline.watch
     def ask(text, account, headers, api_key="FAKE", max_tokens=256):
-        print(f"using {KEY}e")
+        print("using", os.environ["MODEL_KEY"])
         seta.show("password", "FAKE")
         if "refund" not in text:
             raise ValueError(f"400 for url: {url}")
