@@ -1,4 +1,6 @@
 import datetime
+import re
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -83,3 +85,60 @@ def test_one_row_past_the_limit_is_refused_before_any_is_parsed(tmp_path, monkey
     monkeypatch.setattr("seta.data.sample_set.Entry.__init__", None)
     with pytest.raises(SetaError, match="over 3 "):
         load_samples(tmp_path / name)
+
+
+@pytest.mark.parametrize("fields", [None, ["text"]])
+def test_partitions_are_columns(tmp_path, fields):
+    table = pd.DataFrame(
+        {"text": list("abc"), "label": ["so so/1", "007", None], "year": [2024, 2024, 2025]}
+    )
+    table.to_parquet(tmp_path / "table.parquet", partition_cols=["year", "label"])
+    samples = load_samples(tmp_path / "table.parquet", fields=fields)
+    found = {(s.value["text"] if fields else s.value, s.label, s.meta["year"]) for s in samples}
+    assert found == {("a", "so so/1", 2024), ("b", "007", 2024), ("c", None, 2025)}
+
+
+def test_the_paths_of_a_partitioned_table_count_from_its_top(write, summary):
+    folder = write({"img/a.png": 1, "img/b.png": 2})
+    TABLE.to_parquet(folder, partition_cols=["Label"])
+    assert summary(load_samples(folder)) == [("img/a.png", 1, "007"), ("img/b.png", 2, "NA")]
+
+
+def test_a_damaged_part_is_named(tmp_path):
+    for name in "ab":
+        pd.DataFrame({"age": [1]}).to_parquet(tmp_path / f"{name}.parquet")
+    (tmp_path / "c.parquet").write_text("cut")
+    samples = load_samples(tmp_path, fields=["age"])
+    assert len(samples) == 2 and "c.parquet is damaged" in str(samples.notes)
+
+
+def with_stored_values(path, replacements):
+    """openpyxl stores none."""
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name).decode() for name in book.namelist()}
+    with zipfile.ZipFile(path, "w") as book:
+        for name, text in parts.items():
+            for pattern, new in replacements.items():
+                text = re.sub(pattern, new, text)
+            book.writestr(name, text)
+
+
+NO_VALUE = r"<v ?/>|<v></v>"
+
+
+@pytest.mark.parametrize("stored", [{}, {NO_VALUE: "<v>0</v>"}], ids=["openpyxl", "XlsxWriter"])
+def test_a_formula_that_was_never_worked_out_sets_aside_what_needs_it(tmp_path, stored):
+    rows = [["text", "label", "n"], ["a", "=1+1", 1], ["b", "x", "=1+1"]]
+    workbook(path := tmp_path / "a.xlsx", Data=rows)
+    with_stored_values(path, stored)
+    with pytest.raises(SetaError, match="line 2: 'label' is a formula with no stored value"):
+        load_samples(path)[0]
+    with pytest.raises(SetaError, match="line 3: 'n' is a formula with no stored value"):
+        load_samples(path, fields=["text", "n"])[1]
+    assert (load_samples(path)[1].label, load_samples(path)[1].meta) == ("x", {"n": "=1+1"})
+
+
+def test_a_formula_gives_its_stored_value(tmp_path):
+    workbook(path := tmp_path / "a.xlsx", Data=[["text", "label"], ["a", "=1-1"]])
+    with_stored_values(path, {NO_VALUE: "<v>0</v>", 'fullCalcOnLoad="1"': ""})
+    assert load_samples(path)[0].label == "0"

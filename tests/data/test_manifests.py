@@ -35,7 +35,9 @@ TABLES = {
     "unknown header": CLEAN.replace("path", "Foto"),
     "repeated header": CLEAN.replace("Café\n", "Café\npath,label,site\n"),
     "padding": CLEAN.replace(",", " , "),
-    "nul padding": CLEAN.replace("Café", "Café\0\0"),
+    "joined with marks": CLEAN.replace("Café\n", "Café\n\ufeffpath,label,site\n").encode(
+        "utf-8-sig"
+    ),
     "markdown fence": f"```csv\n{CLEAN}```\n",
     "backslashes": CLEAN.replace("img/", ".\\img\\"),
     "path case": CLEAN.replace("img/a.png", "IMG/A.PNG"),

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from seta import SetaError, load_samples
+from seta import SetaError, load_samples, perturb
+from seta.kinds import kind_of
 
 ASKED = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]
 REPLY = {"role": "assistant", "content": "Because."}
@@ -89,3 +90,56 @@ def test_a_row_of_units_is_no_record(write):
     samples = load_samples(write({"a.csv": table}), fields=["age", "region"])
     assert [sample.value["age"] for sample in samples] == [30, 40]
     assert "none of the fields: a.csv, line 2" in samples.notes[-1]
+
+
+CALL = {"type": "function_call", "call_id": "1", "name": "clock", "arguments": "{}"}
+RESULT = {"type": "function_call_output", "call_id": "1", "output": "9:00"}
+LOOKING = {"role": "assistant", "content": "Let me look."}
+USE = [{"type": "text", "text": "Let me look."}, {"type": "tool_use", "id": "1", "input": {}}]
+
+
+@pytest.mark.parametrize(
+    ("replies", "label"),
+    [
+        ([LOOKING | {"tool_calls": [CALL]}], None),
+        ([LOOKING | {"tool_calls": [CALL]}, {"role": "tool", "content": "9:00"}], None),
+        (
+            [{"role": "assistant", "function_call": CALL}, {"role": "function", "content": "9"}],
+            None,
+        ),
+        ([{"role": "assistant", "content": USE}], None),
+        ([LOOKING, CALL, RESULT], None),
+        ([{"type": "reasoning", "summary": []}, CALL, RESULT, REPLY], "Because."),
+        ([{"role": "tool", "content": "9:00"}, REPLY | {"tool_calls": []}], "Because."),
+    ],
+)
+def test_only_a_final_reply_is_the_label(write, replies, label):
+    [sample] = load_samples(write({"a.jsonl": json.dumps({"messages": ASKED + replies})}))
+    assert (sample.value, sample.label) == (ASKED, label)
+
+
+def test_the_input_of_the_responses_api_is_a_chat_whose_last_question_is_perturbed(write):
+    question = {"role": "user", "content": [{"type": "input_text", "text": "And how is it now?"}]}
+    chat = [*ASKED, CALL, RESULT, REPLY, question]
+    lines = "\n".join(json.dumps({"input": one}) for one in (chat, "Why?"))
+    first, second = load_samples(write({"a.jsonl": lines}))
+    assert (first.value, second.value) == (chat, "Why?")
+    *history, last = perturb(first.value, "keyboard_typos", severity=5)
+    assert history == chat[:-1] and last != question
+
+
+def test_records_of_phone_calls_are_no_chat():
+    assert kind_of([{"type": "phone_call", "minutes": 3}]).name != "chat"
+
+
+def test_a_named_index_is_a_column():
+    [sample] = load_samples(pd.DataFrame({"id": ["a"], "text": ["Hi"]}).set_index("id"))
+    assert (sample.id, sample.value) == ("a", "Hi")
+
+
+@pytest.mark.parametrize(
+    "columns", [{"words": ["Hi"]}, {"input": [2.5], "n": [1]}, {"text": ["Hi"], "box": [np.eye(2)]}]
+)
+def test_a_data_frame_may_hold_what_no_file_does(columns):
+    [sample] = load_samples(pd.DataFrame(columns))
+    assert [sample.value] == next(iter(columns.values()))

@@ -44,6 +44,11 @@ IMAGE, MASK = encoded(PHOTO), encoded(CLASSES)
         ("test/{}.png", "testannot/{}.png"),
         ("cells/{}.png", "GT/{}.png"),
         ("{}.png", "{}_mask.png"),
+        ("{}_img.png", "{}_masks.png"),
+        ("{}.jpg", "{}_labels.png"),
+        ("{}.jpg", "{}_anno.png"),
+        ("{}_rgb.jpg", "{}-seg-mask.png"),
+        ("{}.jpg", "{}_ground_truth.png"),
     ],
 )
 def test_masks_go_to_meta_in_the_usual_layouts(write, image, mask):
@@ -101,8 +106,15 @@ def test_a_damaged_mask_sets_its_sample_aside(write):
         ("1 .5 .5 .5 .5 .1 .1 .9 .9", {"data.yaml": "kpt_shape: [2, 2]\nnames: [no, dog]"}),
         ("1 .5 .5 .5 .5", {"labels/val/classes.txt": "no\r\ndog\r\n"}),
         ("1 .5 .5 .5 .5", {"obj.names": "no\ndog"}),
+        ("1 .5 .5 .5 .5 7", {"obj.names": "no\ndog"}),
+        ("1 .5 .5 .5 .5 .93 1", {"data.yaml": "names: [no, dog]"}),
+        ("1 .25 .25 .75 .25 .5 .75 .1", {"data.yaml": "names: [no, dog]"}),
+        ("1 .25 .25 .75 .25 .5 .75 .1 12", {"data.yaml": "names: [no, dog]"}),
     ],
-    ids=["box", "confidence", "polygon", "pose", "classes.txt", "darknet"],
+    ids=[
+        *("box", "confidence", "polygon", "pose", "classes.txt", "darknet"),
+        *("track", "confidence and track", "scored polygon", "tracked polygon"),
+    ],
 )
 def test_yolo_labels_give_boxes_in_pixels(write, line, names):
     images = {f"images/{name}.png": IMAGE for name in ("test/c", "val/a", "val/b")}
@@ -127,6 +139,12 @@ def test_a_yolo_line_that_is_not_understood_sets_its_sample_aside(write, line, c
     assert samples[0].meta["objects"] == [DOG]
     with pytest.raises(UnreadableSample, match=rf"b\.txt, line 2.*{cause}"):
         samples[1]
+
+
+def test_a_polygon_that_ends_on_the_bottom_edge_has_no_track_id(write):
+    files = {"a.png": IMAGE, "a.txt": "0 0 0 1 0 1 .5 .5 1", "data.yaml": "names: [cat]"}
+    [found] = load_samples(write(files))[0].meta["objects"]
+    assert found["box"] == (0, 0, *PHOTO.shape[1::-1])
 
 
 def test_two_lists_of_yolo_classes_that_differ_are_refused(write):

@@ -1,7 +1,5 @@
 """COCO's and SQuAD's JSON, as rows."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -92,7 +90,8 @@ def squad_rows(document: dict[str, Any], name: str) -> list[Row]:
 
 def largest(objects: list[dict[str, Any]]) -> str | None:
     """The category of the largest box."""
-    return max(objects, key=_area)["category"] if objects else None
+    areas = [(x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in (found["box"] for found in objects)]
+    return objects[areas.index(max(areas))]["category"] if objects else None
 
 
 def check_size(image: Any, stated: tuple[float, ...], note: Note) -> None:
@@ -119,11 +118,6 @@ def _object(
     found = {"box": (x, y, x + width, y + height), "category": name}
     # Where the name does not tell the id, as when a parent category has its child's name.
     return found | {"category_id": categories[category]["id"]} if namesakes[name] > 1 else found
-
-
-def _area(found: dict[str, Any]) -> float:
-    x0, y0, x1, y1 = found["box"]
-    return float((x1 - x0) * (y1 - y0))
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """NumPy's .npy and .npz files, mapped rather than loaded, and never unpickled."""
 
-from __future__ import annotations
-
 import io
 import math
 from dataclasses import dataclass
@@ -53,12 +51,11 @@ def npy_entries(file: File, note: Note) -> list[Entry]:
 def read_array(file: File, note: Note) -> Any:
     """A file that is one sample."""
     array = _map(file)
-    if array.ndim == 3 and array.shape[2] in CHANNELS:
+    is_last = array.ndim == 3 and array.shape[2] in CHANNELS
+    if is_last or (array.ndim == 2 and array.dtype == np.uint8):
         return from_pixels(array, None, note)
     if array.ndim == 3 and array.shape[0] in CHANNELS:
         return from_pixels(np.moveaxis(array, 0, -1), None, note)
-    if array.ndim == 2 and array.dtype == np.uint8:
-        return from_pixels(array, None, note)
     return np.array(array)
 
 

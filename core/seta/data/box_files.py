@@ -1,7 +1,5 @@
 """The boxes of one image, from a YOLO .txt or a Pascal VOC .xml."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -101,19 +99,24 @@ def read_yolo(
     height, width = image.shape[:2]
     names = {category["id"]: category["name"] for category in classes.categories}
     objects = []
-    for where, category, values in yolo_lines(file, note) if file else ():
+    lines = yolo_lines(file, note) if file else []
+    # Ultralytics may append a confidence and a track id. A polygon's last y may be 1 too.
+    are_tracked = any(values[-1] > 1 + _OVERSHOOT or len(values) == 6 for *_, values in lines)
+    are_tracked &= all(values[-1] >= 1 and values[-1].is_integer() for *_, values in lines)
+    for where, category, numbers in lines:
+        values = numbers[: len(numbers) - are_tracked]
         if names and category not in names:
             raise SetaError(f"{where}: {classes.files[0].name} has no class {category}.")
         if len(values) <= 5 or classes.has_keypoints:  # A fifth number is a confidence.
             x, y, w, h = values[:4]
             xs, ys = [x - w / 2, x + w / 2], [y - h / 2, y + h / 2]
-        elif classes.has_keypoints is None or len(values) % 2:
+        elif classes.has_keypoints is None or max(values) > 1 + _OVERSHOOT:
             raise SetaError(
                 f"{where} could be a polygon, or a box with keypoints. Add a data.yaml with "
                 "'names', and with 'kpt_shape' for keypoints."
             )
         else:
-            xs, ys = values[0::2], values[1::2]
+            xs, ys = values[:-1:2], values[1::2]
         box = min(xs) * width, min(ys) * height, max(xs) * width, max(ys) * height
         objects.append({"box": box, "category": names.get(category, str(category))})
     return objects

@@ -1,16 +1,12 @@
-"""Tables with a column of chats, as fine-tuning files and logs of chat APIs have."""
+"""Cells that hold chats, as fine-tuning files and logs of chat APIs have."""
 
 import json
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-from seta.data.columns import first_matching
-from seta.data.sample_set import Broken, Entry, Note, Ready
-from seta.data.tables import Row
+from seta.data.sample_set import Note
+from seta.errors import SetaError
 from seta.kinds import turns_of
-
-CHAT_NAMES = ("messages", "conversations", "conversation", "chat")
 
 
 def as_chat(cell: Any) -> Any:
@@ -21,20 +17,21 @@ def as_chat(cell: Any) -> Any:
     return cell if turns_of(cell) else None
 
 
-def chat_column(rows: list[Row], columns: list[str]) -> str | None:
-    column = first_matching(columns, CHAT_NAMES)
-    return column if column and any(as_chat(row.cells.get(column)) for row in rows) else None
-
-
-def with_chat(entry: Entry, row: Row, column: str, note: Note) -> Entry:
-    """A pipeline that was shown the answer after the question would not need the question."""
-    chat = as_chat(row.cells.get(column))
+def cut_chat(chat: Any, label: Any, where: str, note: Note) -> tuple[Any, Any]:
+    """The chat up to the user's last turn, and its label. What follows gives the answer away."""
     turns = turns_of(chat)
     asked = [place for place, turn in enumerate(turns) if turn.is_users and turn.texts]
-    if row.fault or not asked:
-        wanted = "a message from the user" if chat else "a list of {'role', 'content'} messages"
-        return replace(entry, read=Broken(row.fault or f"{row.where}: '{column}' lacks {wanted}."))
+    if not asked:
+        raise SetaError(f"{where} lacks a message from the user, with a 'role' and a 'content'.")
     if replies := turns[asked[-1] + 1 :]:
         note("Chats were cut after the user's last turn. Without a label, the reply is the label.")
-        entry = entry if entry.label is not None else replace(entry, label=replies[-1].text or None)
-    return replace(entry, read=Ready(chat[: asked[-1] + 1]))
+        label = replies[-1].text if label is None and replies[-1].is_answer else label
+    return chat[: asked[-1] + 1], label
+
+
+def without_nulls(part: Any) -> Any:
+    """Arrow gives each message the keys of all the others, which chat APIs refuse."""
+    if isinstance(part, dict):
+        kept = ("content",) if part.get("role") else ()
+        return {k: without_nulls(v) for k, v in part.items() if v is not None or k in kept}
+    return list(map(without_nulls, part)) if isinstance(part, list) else part

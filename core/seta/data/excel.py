@@ -1,18 +1,17 @@
 """Excel workbooks. Every cell becomes the text that it would be in a CSV file."""
 
-from __future__ import annotations
-
 import datetime
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from seta.data.columns import LABEL_NAMES, first_matching
 from seta.data.sample_set import Note, bounded, some
 from seta.data.storage import Archive, File
-from seta.data.tables import Line, Names, Row, table_rows
+from seta.data.tables import Formula, Line, Names, Row, table_rows
 from seta.errors import SetaError
 
 
@@ -41,9 +40,7 @@ def excel_rows(file: File, note: Note, names: Names = ()) -> list[Row]:
         note(f"Of {file.name}, '{title}' was read and these were not: {some(list(notes))}.")
     label = first_matching((key for row in rows[:50] for key in row.cells), LABEL_NAMES)
     if label and any(not row.cells.get(label) for row in rows if not row.fault):
-        note(
-            f"Some rows of {file.name} have no label. A merged cell counts for its first row only."
-        )
+        note(f"Some rows of {file.name} have no label. A merged cell counts for its top row only.")
     return rows
 
 
@@ -53,18 +50,29 @@ def _sheets(file: File) -> dict[str, list[Line]]:
     with file.open() as stream, warnings.catch_warnings(action="ignore", category=UserWarning):
         if stream.read(2) != b"PK":
             raise SetaError(f"{file.name} has a password, or is no workbook. Save it as .xlsx.")
-        Archive(file)  # A workbook is a zip, and is held to the limits of one.
-        with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
-            visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-            sheets = {sheet.title: bounded(_lines(sheet), file.name) for sheet in visible}
+        archive = Archive(file)  # A workbook is a zip, and is held to the limits of one.
+        load = partial(openpyxl.load_workbook, stream, read_only=True)
+        with closing(load(data_only=True)) as book, closing(load()) as formulas:
+            # XlsxWriter stores 0 for every formula, and asks the spreadsheet to work them out.
+            with archive.open(archive.root / "xl/workbook.xml") as settings:
+                unset = (None, 0) if b'fullCalcOnLoad="1"' in settings.read() else (None,)
+            visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            sheets = {t: bounded(_lines(book[t], formulas[t], unset), file.name) for t in visible}
     return {title: lines for title, lines in sheets.items() if lines}
 
 
-def _lines(sheet: Any) -> Iterator[Line]:
+def _lines(sheet: Any, formulas: Any, unset: tuple[Any, ...]) -> Iterator[Line]:
+    """`unset` are the stored values of a formula that was never worked out."""
+
+    def text(cell: Any, typed: Any) -> str:
+        is_unset = typed.data_type == "f" and cell.data_type == "n" and cell.value in unset
+        return Formula(typed.value) if is_unset else _text(cell)
+
     sheet.reset_dimensions()  # Some programs state too small a size, which would cut the table.
+    formulas.reset_dimensions()
     width = 0
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        if any(cells := [_text(cell) for cell in row]):
+    for number, rows in enumerate(zip(sheet.iter_rows(), formulas.iter_rows(), strict=True), 1):
+        if any(cells := list(map(text, *rows))):
             width = max(width, len(cells))
             yield number, cells + [""] * (width - len(cells))
 

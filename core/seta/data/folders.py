@@ -1,7 +1,5 @@
 """Deciding what in a folder, a zip or a glob is a sample, and what only describes them."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter
@@ -15,6 +13,7 @@ from seta.data.media import AUDIO, IMAGES, MEDIA, VIDEOS, file_entries, unknown_
 from seta.data.sample_set import Broken, Entry, Note, bounded, describe, some
 from seta.data.sidecars import find_sidecars
 from seta.data.storage import Archive, Disk, File, OutsideFolder, is_system_file, shared_depth, walk
+from seta.data.tables import Names
 from seta.errors import SetaError
 
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
@@ -28,15 +27,17 @@ _PROBES = 20
 _MOST_MANIFESTS = 20  # More tables than this beside the samples are sidecars, one for each.
 
 
-def entries_of(file: File, note: Note) -> list[Entry]:
+def entries_of(file: File, note: Note, fields: Names = ()) -> list[Entry]:
     """The samples of one file or folder that the user named."""
     if isinstance(file.storage, Disk) and os.path.isdir(file.path):  # noqa: PTH112
-        return entries_of_many(file, [file], note)
+        return entries_of_many(file, [file], note, fields)
     if file.suffix == ".zip":
         root = _archive_root(Archive(file), note)
-        return entries_of_many(root, [root], note)
+        return entries_of_many(root, [root], note, fields)
+    if fields and file.suffix not in TABLES + BINARY_TABLES:
+        raise SetaError(f"{file.name} is no table. {_wanted(fields)}")
     if file.suffix in (*TABLES, *BINARY_TABLES, ".txt"):
-        return read_manifest(file, note).entries
+        return read_manifest(file, note, fields).entries
     if file.suffix == ".npy":
         return npy_entries(file, note)
     if file.suffix == ".npz":
@@ -49,7 +50,7 @@ def entries_of(file: File, note: Note) -> list[Entry]:
     return entries
 
 
-def entries_of_many(root: File, places: list[File], note: Note) -> list[Entry]:
+def entries_of_many(root: File, places: list[File], note: Note, fields: Names) -> list[Entry]:
     """The samples among files and folders that lie under `root`."""
     skipped: dict[str, list[str]] = {}
     found: dict[File, None] = {}
@@ -63,12 +64,40 @@ def entries_of_many(root: File, places: list[File], note: Note) -> list[Entry]:
             found[place] = None
     names = {file: file.id_under(root.path) for file in found}
     files = sorted(names, key=names.__getitem__)
+    if fields:
+        tables = [file for file in files if file.suffix in TABLES + BINARY_TABLES]
+        return _joined(_having_fields(tables, fields, note), names, note, fields)
     entries, used = _choose(files, names, root, note)
     if others := [names[file] for file in files if file not in used]:
         skipped["files that are not samples"] = others
     for reason, left_out in sorted(skipped.items(), reverse=True):
         note(f"Skipped {reason}: {some(sorted(set(left_out)))}.")
     return entries
+
+
+def _having_fields(tables: list[File], fields: Names, note: Note) -> list[File]:
+    """The one table with these columns, or its parts if it is Parquet."""
+    found, problems = [], []
+    for table in tables:
+        try:
+            read_manifest(table, lambda sentence: None, fields)
+            found.append(table)
+        except OutsideFolder:
+            raise
+        except SetaError as error:
+            problems.append(describe(error))
+    if not found:
+        raise SetaError(" ".join([_wanted(fields), *problems[:1]]))
+    if len(found) > 1 and any(table.suffix != ".parquet" for table in found):
+        names = some([table.name for table in found])
+        raise SetaError(f"Several tables have these fields ({names}). Give the path of one.")
+    for problem in problems if len(found) > 1 else ():
+        note(f"A table was left out. {problem}")
+    return found
+
+
+def _wanted(fields: Names) -> str:
+    return f"The samples are records: give a table with the columns {', '.join(fields)}."
 
 
 def _archive_root(archive: Archive, note: Note) -> File:
@@ -91,17 +120,15 @@ def _choose(
         return [file for file in files if file.suffix in suffixes]
 
     texts = [file for file in having(".txt") if not _PAPERWORK.fullmatch(file.name)]
-    arrays, tables = having(".npy"), having(*TABLES)
-    binary_tables = having(*BINARY_TABLES)
+    arrays, tables, binary_tables = having(".npy"), having(*TABLES), having(*BINARY_TABLES)
     loose_arrays = arrays if len(arrays) > 1 and not any(map(is_stack, arrays)) else []
     videos, audio = having(*VIDEOS), having(*AUDIO)
     # Opening every video would be slow, so a few tell whether to look for voice recordings.
     if any(map(holds_only_audio, videos[:: 1 + len(videos) // _PROBES])):
         voices = set(filter(holds_only_audio, videos))
         videos = [file for file in videos if file not in voices]
-        audio = (
-            audio if len(videos) > len(voices) else sorted({*audio, *voices}, key=names.__getitem__)
-        )
+        if len(voices) >= len(videos):
+            audio = sorted({*audio, *voices}, key=names.__getitem__)
     media = max(having(*IMAGES), audio, key=len)
     data_sets = tables + having(".npz", ".parquet")
     if 0 < len(media) <= _STRAY_FILES and (rival := _rival(data_sets)):
@@ -190,7 +217,7 @@ def _best_manifests(
         tables = [table for table in tables if table.path.stem not in stems][:_MOST_MANIFESTS]
     for table in tables:
         try:
-            manifest = read_manifest(table, notes.setdefault(table, []).append, root=root)
+            manifest = read_manifest(table, notes.setdefault(table, []).append, (), root)
         except OutsideFolder:
             raise
         except (SetaError, OSError) as error:
@@ -235,15 +262,17 @@ def _with_class(entry: Entry, classes: dict[str, tuple[str | None, str | None]])
     return replace(entry, label=label, meta={"split": split, **entry.meta} if split else entry.meta)
 
 
-def _joined(collections: list[File], names: dict[File, str], note: Note) -> list[Entry]:
+def _joined(
+    collections: list[File], names: dict[File, str], note: Note, fields: Names = ()
+) -> list[Entry]:
     """Files that hold many samples each, one after another."""
     if len(collections) == 1:
-        return entries_of(collections[0], note)
+        return entries_of(collections[0], note, fields)
     entries: list[Entry] = []
     failures = []
     for file in collections:
         try:
-            found = entries_of(file, note)
+            found = entries_of(file, note, fields)
         except (OutsideFolder, MemoryError):
             raise
         except Exception as error:  # One damaged file must not cost the others.

@@ -1,7 +1,5 @@
 """Decoding image files with Pillow, whole or not at all."""
 
-from __future__ import annotations
-
 import io
 import struct
 import warnings

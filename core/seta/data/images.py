@@ -1,7 +1,5 @@
 """Turning images of any format into H×W×3 `uint8` RGB arrays."""
 
-from __future__ import annotations
-
 import io
 import struct
 from typing import Any

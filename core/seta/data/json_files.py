@@ -1,15 +1,13 @@
 """JSON and JSON Lines, in the shapes that manifests take, as rows."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
 import rapidjson
 
 from seta.data.annotations import coco_rows, is_coco, is_squad, squad_rows
-from seta.data.chats import CHAT_NAMES, as_chat
-from seta.data.columns import LABEL_NAMES, PATH_NAMES, TEXT_NAMES, first_matching, fold, matching
+from seta.data.chats import as_chat
+from seta.data.columns import CHAT_NAMES, LABEL_NAMES, PATH_NAMES, TEXT_NAMES, fold, matching
 from seta.data.sample_set import Note, check_count, some
 from seta.data.tables import Row, names_a_file
 from seta.data.text import numbered_lines
@@ -84,23 +82,23 @@ def _fault(error: Exception, text: str, name: str, first_line: int) -> str:
 def _records(document: Any, name: str, note: Note) -> list[Any]:
     if isinstance(document, list):
         return document
-    if not isinstance(document, dict) or any(as_chat(document.get(one)) for one in CHAT_NAMES):
+    keys = matching(document, CHAT_NAMES + TEXT_NAMES) if isinstance(document, dict) else None
+    if keys is None or any(as_chat(document[key]) for key in keys):
         return [document]
     if 2 * sum(map(names_a_file, document)) > len(document):
-        return [_keyed("path", path, fields) for path, fields in document.items()]
-    if column := first_matching(document, PATH_NAMES + TEXT_NAMES):
-        if isinstance(document[column], str):
-            return [document]
-        return _transposed(document, name)
+        rest = [one if isinstance(one, dict) else {"label": one} for one in document.values()]
+        return [cells | {"path": path} for path, cells in zip(document, rest, strict=True)]
+    if columns := matching(document, PATH_NAMES + TEXT_NAMES):
+        return [document] if isinstance(document[columns[0]], str) else _transposed(document, name)
     if document and all(_is_record(fields) for fields in document.values()):
         return [{"id": key, **fields} for key, fields in document.items()]
     lists = [key for key, value in document.items() if isinstance(value, list) and value]
     if len(lists) > 1:
         lists = [key for key in lists if _is_record(document[key][0])] or lists
     if len(lists) != 1:
-        keys = some(lists or list(document)) or "it is empty"
+        shown = some(lists or list(document)) or "it is empty"
         raise SetaError(
-            f"{name}: cannot tell where the samples are ({keys}). "
+            f"{name}: cannot tell where the samples are ({shown}). "
             "Give one list of objects, each with a 'path' or a 'text'."
         )
     if others := [key for key in document if key != lists[0]]:
@@ -110,10 +108,6 @@ def _records(document: Any, name: str, note: Note) -> list[Any]:
 
 def _is_record(value: Any) -> bool:
     return isinstance(value, dict) and bool(matching(value, PATH_NAMES + TEXT_NAMES))
-
-
-def _keyed(column: str, key: str, fields: Any) -> dict[str, Any]:
-    return {**fields, column: key} if isinstance(fields, dict) else {column: key, "label": fields}
 
 
 def _transposed(columns: dict[str, Any], name: str) -> list[dict[str, Any]]:

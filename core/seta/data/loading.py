@@ -1,11 +1,10 @@
 """`load_samples`: from whatever a user has to a `SampleSet`."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,8 +34,8 @@ def load_samples(
         within: The folders outside which nothing may be read, by any link or manifest.
         clips: How video files are cut, thinned and reduced: any of a clip's length, the most
             frames a second and the longest side. Without it, each file is one whole sample.
-        fields: Columns of a table or DataFrame. Each sample is then a dict of them, with the files
-            that they name decoded. Not used with `load`.
+        fields: Columns of a table, DataFrame or Hugging Face data set. Each sample is then a dict
+            of them, with the files that they name decoded. Not used with `load`.
 
     Raises:
         SetaError: The source is missing, ambiguous or empty.
@@ -47,33 +46,20 @@ def load_samples(
     if isinstance(source, SampleSet):
         return source
     # The readers need NumPy and Pillow, which `import seta` does not wait for.
-    from seta.data.records import frame_entries, record_entries
-    from seta.data.rows import is_a
     from seta.data.sequences import sequence_entries
     from seta.data.video import Clips, cut_into_clips
 
     if isinstance(fields, str) or not all(isinstance(field, str) for field in fields or ()):
         raise SetaError(f"fields= is a list of a table's column names, not {fields!r:.60}.")
-    disk, cutting = _disk(within), Clips.parse(clips)
+    disk, cutting, fields = _disk(within), Clips.parse(clips), fields or ()
     notes: list[str] = []
-    from_files = isinstance(source, str | os.PathLike)
-    if from_files:
+    if from_files := isinstance(source, str | os.PathLike):
         origin = printable(os.fspath(source))
-        try:
-            if fields and not load:
-                entries = record_entries(_existing(os.fspath(source), disk), fields, notes.append)
-            else:
-                entries = _path_entries(os.fspath(source), disk, load, notes.append)
-        except (SetaError, MemoryError):
-            raise
-        except Exception as error:  # A damaged file makes its decoder raise anything at all.
-            raise SetaError(f"Cannot read {origin}: {describe(error)}") from error
+        with _blamed(f"Cannot read {origin}"):
+            entries = _path_entries(os.fspath(source), disk, load, notes.append, fields)
     else:
         origin = f"a Python {type(source).__name__}"
-        if fields and is_a(source, "pandas", "DataFrame"):
-            entries = frame_entries(source, disk, fields, notes.append)
-        else:
-            entries = sequence_entries(source, disk, notes.append)
+        entries = sequence_entries(source, disk, notes.append, fields)
     entries = cut_into_clips(entries, cutting, notes.append)
     if not entries:
         raise SetaError(" ".join([f"There are no samples in {origin}.", *notes[-2:]]))
@@ -87,28 +73,25 @@ def _disk(within: PathLike | Iterable[PathLike] | None) -> Disk:
     return Disk(tuple(Path(folder).expanduser().resolve() for folder in folders))
 
 
-def _path_entries(typed: str, disk: Disk, load: Loader | None, note: Note) -> list[Entry]:
+def _path_entries(
+    typed: str, disk: Disk, load: Loader | None, note: Note, fields: Sequence[str]
+) -> list[Entry]:
     from seta.data.folders import entries_of, entries_of_many
 
     path = _as_path(typed, disk)
     if path.exists():
-        return _loaded(path, disk, load, note) if load else entries_of(File(disk, path), note)
+        file = File(disk, path)
+        return _loaded(path, disk, load, note) if load else entries_of(file, note, fields)
     if not _WILDCARD.search(typed):
         raise _not_found(typed, path, disk)
     root, matches = _glob(typed, path, disk, note)
     if not load:
-        return entries_of_many(File(disk, root), [File(disk, match) for match in matches], note)
+        return entries_of_many(File(disk, root), [File(disk, one) for one in matches], note, fields)
     return [
         replace(entry, id=f"{File(disk, match).id_under(root)}#{entry.id}")
         for match in matches
         for entry in _loaded(match, disk, load, note)
     ]
-
-
-def _existing(typed: str, disk: Disk) -> File:
-    if not (path := _as_path(typed, disk)).exists():
-        raise _not_found(typed, path, disk)
-    return File(disk, path)
 
 
 def _as_path(typed: str, disk: Disk) -> Path:
@@ -157,24 +140,23 @@ def _glob(typed: str, pattern: Path, disk: Disk, note: Note) -> tuple[Path, list
 def _loaded(path: Path, disk: Disk, load: Loader, note: Note) -> list[Entry]:
     from seta.data.sequences import sequence_entries
 
-    if disk.within is not None and path.is_dir():
-        _check_links(path, disk)
-    try:
+    # The user's function opens files by itself, so their folder is checked beforehand.
+    for link in filter(Path.is_symlink, path.rglob("*") if disk.within is not None else ()):
+        disk.check(link, str(link.relative_to(path)))
+    with _blamed(f"The load= function failed on {path.name}"):
         found = load(path)
         if found is None or isinstance(found, str):
             raise SetaError(f"load= must return a sequence of samples, not {type(found).__name__}.")
-        if isinstance(found, SampleSet):
-            for sentence in found.notes:
-                note(sentence)
+        for sentence in found.notes if isinstance(found, SampleSet) else ():
+            note(sentence)
         return sequence_entries(found, disk, note)
+
+
+@contextmanager
+def _blamed(opening: str) -> Iterator[None]:
+    try:
+        yield
     except (SetaError, MemoryError):
         raise
-    except Exception as error:
-        raise SetaError(f"The load= function failed on {path.name}: {describe(error)}") from error
-
-
-def _check_links(folder: Path, disk: Disk) -> None:
-    """The user's function opens files by itself, so their folder is checked beforehand."""
-    for path in folder.rglob("*"):
-        if path.is_symlink():
-            disk.check(path, str(path.relative_to(folder)))
+    except Exception as error:  # Decoders and users' functions raise anything at all.
+        raise SetaError(f"{opening}: {describe(error)}") from error

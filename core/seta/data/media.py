@@ -1,7 +1,5 @@
 """Which files are samples by themselves, and the reader of each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -47,6 +45,13 @@ def file_entries(file: File, name: str) -> list[Entry]:
             return [Entry(name, Broken(describe(error)))]
     reader = _READERS.get(file.suffix) or (read_audio if holds_only_audio(file) else read_image)
     return [Entry(name, partial(reader, file))]
+
+
+def read_one(file: File, note: Note) -> Any:
+    first, *pages = file_entries(file, file.name)
+    if pages:
+        raise SetaError(f"{file.name} has several pages, where one is expected. Split it.")
+    return first.read(note)
 
 
 def unknown_format(file: File) -> SetaError:

@@ -1,61 +1,78 @@
-"""Parquet files: a manifest, or a table that holds its images or audio itself."""
-
-from __future__ import annotations
+"""Parquet files as rows, with the columns that their folders' names hold."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import takewhile
 from typing import Any
+from urllib.parse import unquote
 
 from seta import limits
-from seta.data.rows import Rows, class_name
-from seta.data.sample_set import Entry, Note, Position, check_count
+from seta.data.sample_set import check_count
 from seta.data.storage import File
-from seta.data.tables import Row
+from seta.data.text import check_size
 from seta.errors import SetaError
-from seta.sample import Sample
+
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?")
 
 
-def parquet_rows(file: File) -> list[Row]:
-    with _opened(file) as table:
-        groups = map(table.metadata.row_group, range(table.num_row_groups))
-        if (size := sum(group.total_byte_size for group in groups)) > limits.TEXT_FILE_BYTES:
-            raise SetaError(
-                f"{file.name} unpacks to {size:,} bytes, over the limit of "
-                f"{limits.TEXT_FILE_BYTES:,}. Split it."
-            )
-        classes, records = _classes(table), table.read(_columns(table)).to_pylist()
-    return [
-        Row(f"{file.name}, row {at}", {k: class_name(v, classes.get(k)) for k, v in cells.items()})
-        for at, cells in enumerate(records, 1)
-    ]
+class ParquetRows:
+    """`features` are Hugging Face's. `table` is where the file would lie with no partitions."""
+
+    def __init__(self, file: File) -> None:
+        folders = list(takewhile(lambda folder: "=" in folder.name, file.path.parents))
+        self.file, self.table = file, file.at(file.path.parents[len(folders)] / file.path.name)
+        self.shared = dict(_partition(folder.name) for folder in folders)
+        with _opened(file) as table:
+            check_count(count := table.metadata.num_rows, file.name)
+            groups = list(map(table.metadata.row_group, range(table.num_row_groups)))
+            described = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+            # Not its whole group of rows, which may be too large.
+            self.first = self._records(next(table.iter_batches(1)))[0] if count else {}
+        self.features = described.get("info", {}).get("features", {})
+        self.size = sum(group.total_byte_size for group in groups)
+        self.places = [(at, row) for at, one in enumerate(groups) for row in range(one.num_rows)]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, position: int) -> dict[str, Any]:
+        group, row = self.places[position]
+        return self._records(_row_group(self, group).slice(row, 1))[0] if position else self.first
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        check_size(f"{self.file.name}, unpacked,", self.size, limits.TEXT_FILE_BYTES)
+        with _opened(self.file) as table:
+            return iter(self._records(table.read()))
+
+    def _records(self, table: Any) -> list[dict[str, Any]]:
+        """Without the row numbers that pandas adds."""
+        kept = [column for column in table.schema if "__index_level_" not in column.name]
+        return [self.shared | _parsed(row, kept) for row in table.to_pylist()]
 
 
-def embedded_entries(file: File) -> list[Entry]:
-    """A sample for each row if a column holds files as Hugging Face writes them, or else none."""
-    with _opened(file) as table:
-        kinds = {name: feature.get("_type", "") for name, feature in _features(table).items()}
-        for column in table.schema_arrow:
-            if {inner.name for inner in getattr(column.type, "fields", ())} == {"bytes", "path"}:
-                kinds.setdefault(column.name, "Audio" if "audio" in column.name else "Image")
-        if not {"Image", "Audio"} & set(kinds.values()):
-            return []
-        read = partial(_read, file, Rows((), _columns(table), kinds, _classes(table)))
-        sizes = [table.metadata.row_group(group).num_rows for group in range(table.num_row_groups)]
-    places = [(group, row) for group, size in enumerate(sizes) for row in range(size)]
-    return [Entry(Position(at), partial(read, *place)) for at, place in enumerate(places)]
+def _partition(folder: str) -> tuple[str, Any]:
+    name, text = map(unquote, folder.split("=", 1))
+    cell = json.loads(text) if _JSON_SCALAR.fullmatch(text) else text
+    return name, None if text == "__HIVE_DEFAULT_PARTITION__" else cell
 
 
-def _read(file: File, rows: Rows, group: int, row: int, note: Note) -> Sample:
-    return rows.sample(_row_group(file, rows, group).slice(row, 1).to_pylist()[0], note)
+def _parsed(cell: Any, kind: Any) -> Any:
+    """Arrow leaves what is of its JSON type as text, at any depth."""
+    if isinstance(cell, dict):
+        return {field.name: _parsed(cell[field.name], field.type) for field in kind}
+    if isinstance(cell, list) and hasattr(kind, "value_type"):
+        return [_parsed(item, kind.value_type) for item in cell]
+    is_json = getattr(kind, "extension_name", "") == "arrow.json"
+    return json.loads(cell) if is_json and cell else cell
 
 
 @lru_cache(maxsize=2)
-def _row_group(file: File, rows: Rows, group: int) -> Any:
-    """`rows` is part of the key, so that a file that is loaded again is read again."""
-    with _opened(file) as table:
-        return table.read_row_group(group, _columns(table))
+def _row_group(rows: ParquetRows, group: int) -> Any:
+    with _opened(rows.file) as table:
+        return table.read_row_group(group)
 
 
 @contextmanager
@@ -65,23 +82,6 @@ def _opened(file: File) -> Iterator[Any]:
 
     try:
         with file.open() as stream, ParquetFile(stream) as table:
-            check_count(table.metadata.num_rows, file.name)
             yield table
     except pyarrow.ArrowException as error:
         raise SetaError(f"{file.name} is damaged, or is not Parquet. Copy it again.") from error
-
-
-def _columns(table: Any) -> list[str]:
-    """Without the row numbers that pandas adds."""
-    return [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
-
-
-def _features(table: Any) -> dict[str, dict[str, Any]]:
-    described = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-    features = described.get("info", {}).get("features", {})
-    return {name: feature for name, feature in features.items() if isinstance(feature, dict)}
-
-
-def _classes(table: Any) -> dict[str, list[str]]:
-    features = _features(table).items()
-    return {name: one["names"] for name, one in features if one.get("_type") == "ClassLabel"}

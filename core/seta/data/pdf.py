@@ -1,7 +1,5 @@
 """PDF pages as images."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

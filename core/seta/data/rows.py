@@ -1,131 +1,132 @@
-"""Samples from rows that hold their images or audio, as Hugging Face's data sets do."""
-
-from __future__ import annotations
+"""Tables whose cells have types: Parquet, DataFrames and Hugging Face's data sets."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path, PurePath
+from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from seta.data.audio import from_waveform, read_audio
-from seta.data.columns import (
-    LABEL_NAMES,
-    MASK_NAMES,
-    PATH_NAMES,
-    TEXT_NAMES,
-    first_matching,
-    is_missing,
-    matching,
-)
-from seta.data.images import CHANNELS, from_pixels, mask_values, read_image, read_mask
+from seta.data import columns
+from seta.data.audio import from_waveform
+from seta.data.chats import as_chat, cut_chat, without_nulls
+from seta.data.columns import columns_of, filled, first_matching, matching
+from seta.data.images import CHANNELS, from_pil, from_pixels, mask_values, read_mask
+from seta.data.media import MEDIA, read_one
 from seta.data.sample_set import Note, some
 from seta.data.storage import Embedded, File
+from seta.data.tables import Names, names_a_file
 from seta.errors import SetaError
 from seta.sample import Sample
 
-_IMAGE_NAMES = ("image", "img", "pixelvalues")
-_AUDIO_NAMES = ("audio", "wav")
-Opener = Callable[[PurePath], File] | None
+_MEDIA_NAMES = ("image", "img", "pixelvalues", "audio", "wav")
+_SAMPLE_NAMES = _MEDIA_NAMES + columns.TEXT_NAMES + columns.PATH_NAMES + columns.CHAT_NAMES
+_MASK_NAMES = columns.MASK_NAMES + columns.LABEL_NAMES
+_SUFFIXES = {"Image": ".png", "Audio": ".wav"}  # These choose the reader of a cell's bytes.
 
 
-class Rows:
-    """`kinds` has Hugging Face's type of each column, and `classes` the names of its numbers."""
+class Layout:
+    """What each column is for, by the first row and by Hugging Face's `features`, as in JSON.
 
-    def __init__(
-        self,
-        rows: Any,
-        columns: list[str],
-        kinds: Mapping[str, str] | None = None,
-        classes: Mapping[str, Sequence[str]] | None = None,
-    ) -> None:
-        self.rows, self.kinds, self.classes = rows, kinds or {}, classes or {}
-        media = [name for name in columns if self.kinds.get(name) in ("Image", "Audio")]
-        images = [name for name in media if self.kinds[name] == "Image"]
-        masks = matching(images, MASK_NAMES + LABEL_NAMES)
-        numbered = [name for name in columns if name in self.classes]
-        self.label = first_matching(columns, LABEL_NAMES) or next(iter(numbered), None)
-        self.mask = masks[0] if 0 < len(masks) < len(images) else None
-        taken = [self.label, *masks] if self.mask else [self.label]
-        self.value = _value_column([name for name in columns if name not in taken], media)
+    A table that `is_manifest` holds no more than a text file could. Any other is read row by row.
+    """
 
-    def __len__(self) -> int:
-        return len(self.rows)
+    def __init__(self, table: File, first: Any, features: Mapping[str, Any], fields: Names) -> None:
+        features = {name: one for name, one in features.items() if isinstance(one, dict)}
+        self.kinds = {name: one.get("_type", "") for name, one in features.items()}
+        self.classes = {name: one["names"] for name, one in features.items() if "names" in one}
+        cells = self.cells(first)
+        self.table, self.fields = table, columns_of(fields, list(cells), table.name)
+        media = [c for c in cells if self.kinds.get(c) in _SUFFIXES or _is_media(cells[c])]
+        named = [cells[name] for name in matching(cells, _SAMPLE_NAMES)]
+        is_text = isinstance(named[0], str) or as_chat(named[0]) if named else len(cells) > 1
+        has_media = media or "'_type': 'Image'" in str(features)  # Such as a list of images.
+        self.is_manifest = not has_media and (fields or is_text)
+        others = [name for name in cells if name not in self.fields.values()]
+        numbered = next((name for name in others if name in self.classes), None)
+        self.label = first_matching(others, columns.LABEL_NAMES) or numbered
+        masks = [name for name in matching(others, _MASK_NAMES) if name in media]
+        self.mask = masks[0] if masks and len(masks) < len(media) else None
+        self.rivals = [c for c in others if c != self.label and not (self.mask and c in masks)]
+        self.media = [name for name in self.rivals if name in media]
 
-    def __getitem__(self, position: int) -> Any:
-        return self.rows[position]
+    def value_column(self) -> str:
+        rivals = self.media or self.rivals
+        named = matching(rivals, _MEDIA_NAMES if self.media else _SAMPLE_NAMES)
+        if self.fields or named or len(rivals) == 1:
+            return "" if self.fields else (named or rivals)[0]
+        raise SetaError(
+            f"Cannot tell which column holds the samples ({some(rivals)}). "
+            "Name it 'image', 'audio' or 'text'."
+        )
 
-    def sample(self, row: Mapping[str, Any], note: Note, opener: Opener = None) -> Sample:
-        """`opener` gives the files that cells name in place of holding them."""
-        if is_missing(row[self.value]):
-            raise SetaError(f"its '{self.value}' is empty.")
-        meta = {
-            name: class_name(python_value(cell), self.classes.get(name))
-            for name, cell in row.items()
-            if name != self.value
-        }
-        if self.mask and not is_missing(cell := row[self.mask]):
-            mask = _mask(cell, note, opener)
-            meta.setdefault("mask", mask)
+    def cells(self, row: Mapping[Any, Any]) -> dict[str, Any]:
+        return {str(k): class_name(python_value(v), self.classes.get(k)) for k, v in row.items()}
+
+    def sample(self, rows: Any, position: int, note: Note) -> Sample:
+        cells, column = self.cells(rows[position]), self.value_column()
+        if self.mask and (cell := cells[self.mask]) is not None:
+            cells.setdefault("mask", mask := self._mask(cell, note))
             if isinstance(cell, Mapping):  # An undecoded file is of no use to a component.
-                meta[self.mask] = mask
-        label = meta.pop(self.label) if self.label else None
-        value = self._value(row[self.value], note, opener)
-        return Sample(value, label=None if is_missing(label) else label, meta=meta)
+                cells[self.mask] = mask
+        label = filled(cells.get(self.label or ""))
+        if self.fields:
+            value: Any = {f: self._value(c, cells[c], note) for f, c in self.fields.items()}
+        elif filled(cells[column]) is None:
+            raise SetaError(f"its '{column}' is empty.")
+        elif chat := as_chat(cells[column]):
+            value, label = cut_chat(chat, label, f"its '{column}'", note)
+        else:
+            value = self._value(column, cells[column], note)
+        taken = column, self.label, *self.fields.values()
+        return Sample(value, label=label, meta={k: v for k, v in cells.items() if k not in taken})
 
-    def _value(self, cell: Any, note: Note, opener: Opener) -> Any:
-        kind = self.kinds.get(self.value)
-        is_audio = kind == "Audio" or (not kind and first_matching([self.value], _AUDIO_NAMES))
+    def _value(self, column: str, cell: Any, note: Note) -> Any:
         if isinstance(cell, Mapping) and {"array", "sampling_rate"} <= cell.keys():
             return from_waveform(np.asarray(cell["array"]).T, int(cell["sampling_rate"]), note)
-        if file := _file_in(cell, opener):
-            return (read_audio if is_audio else read_image)(file, note)
-        if isinstance(cell, str) and first_matching([self.value], PATH_NAMES):
-            return Path(cell)
-        if kind == "Image" and isinstance(cell, np.ndarray):
+        if file := self._file_in(cell, _SUFFIXES.get(self.kinds.get(column, ""), "")):
+            return read_one(file, note)
+        if self.kinds.get(column) == "Image" and isinstance(cell, np.ndarray):
             return from_pixels(cell, None, note)
         return image_or_same(cell, note)
 
+    def _mask(self, cell: Any, note: Note) -> Any:
+        if file := self._file_in(cell):
+            return read_mask(file, note)
+        if isinstance(cell, Image.Image):
+            return mask_values(cell, note)
+        values = np.asarray(cell)
+        is_channels_first = is_a(cell, "torch", "Tensor") and values.ndim == 3
+        values = np.moveaxis(values, 0, -1) if is_channels_first else values
+        return values[..., 0] if values.shape[2:] == (1,) else values
 
-def _value_column(columns: list[str], media: list[str]) -> str:
-    media = [name for name in columns if name in media]
-    choices = (
-        [name for name in media if matching([name], _IMAGE_NAMES + _AUDIO_NAMES)],
-        media if len(media) == 1 else [],
-        [] if media else matching(columns, ("image", "img", "audio", *TEXT_NAMES, *PATH_NAMES)),
-        matching(columns, _IMAGE_NAMES),
-        columns if len(columns) == 1 else [],
-    )
-    if found := next(filter(None, choices), None):
-        return found[0]
-    raise SetaError(
-        f"Cannot tell which column holds the samples ({some(list(map(str, media or columns)))}). "
-        "Name it 'image', 'audio' or 'text'."
-    )
-
-
-def _file_in(cell: Any, opener: Opener) -> File | None:
-    """The file of a cell that is not decoded: Hugging Face's {bytes, path}."""
-    if not isinstance(cell, Mapping) or not cell.keys() <= {"bytes", "path"}:
-        return None
-    if cell.get("bytes") is not None:
-        return File(Embedded(cell["bytes"]), PurePath("cell"))
-    if opener is None or not cell.get("path"):
-        raise SetaError("its row does not hold the file's bytes.")
-    return opener(PurePath(cell["path"]))
+    def _file_in(self, cell: Any, suffix: str = "") -> File | None:
+        """The file that a cell names, or holds as Hugging Face's {bytes, path}."""
+        if isinstance(cell, Mapping) and cell and cell.keys() <= {"bytes", "path"}:
+            cell = cell.get("bytes") or PurePath(cell.get("path") or "")
+        if isinstance(cell, bytes):
+            return File(Embedded(cell), PurePath(f"cell{suffix}"))
+        is_path = isinstance(cell, PurePath) or names_a_file(cell, MEDIA)
+        return self.table.at(self.table.path.parent / cell) if is_path else None
 
 
-def _mask(cell: Any, note: Note, opener: Opener) -> Any:
-    if file := _file_in(cell, opener):
-        return read_mask(file, note)
-    if isinstance(cell, Image.Image):
-        return mask_values(cell, note)
-    values = np.asarray(cell)
-    is_channels_first = is_a(cell, "torch", "Tensor") and values.ndim == 3
-    values = np.moveaxis(values, 0, -1) if is_channels_first else values
-    return values[..., 0] if values.shape[2:] == (1,) else values
+def _is_media(cell: Any) -> bool:
+    if isinstance(cell, Mapping):
+        return cell.keys() >= {"bytes", "path"} or cell.keys() >= {"array", "sampling_rate"}
+    return isinstance(cell, Image.Image)
+
+
+def python_value(cell: Any) -> Any:
+    """A cell of pandas, Arrow or torch as JSON would give it. Arrays of numbers stay."""
+    if getattr(cell, "ndim", 1) == 0 or (isinstance(cell, np.ndarray) and cell.dtype.kind in "OU"):
+        cell = cell.tolist()
+    if type(cell) is list:
+        items = list(map(python_value, cell))
+        return without_nulls(items) if as_chat(items) else items
+    if type(cell) is dict:
+        return {key: python_value(part) for key, part in cell.items()}
+    return filled(cell) if isinstance(cell, float) else cell
 
 
 def class_name(label: Any, names: Any) -> Any:
@@ -138,15 +139,9 @@ def image_or_same(value: Any, note: Note) -> Any:
     if is_a(value, "torch", "Tensor") and value.ndim == 3:
         tensor = value.detach().cpu()
         pixels = (tensor.float() if tensor.is_floating_point() else tensor).numpy()
-        if pixels.shape[0] in CHANNELS:
-            return from_pixels(np.moveaxis(pixels, 0, -1), None, note)
-        if pixels.shape[2] in CHANNELS:
-            return from_pixels(pixels, None, note)
-    return value
-
-
-def python_value(value: Any) -> Any:
-    return value.item() if getattr(value, "ndim", None) == 0 else value
+        pixels = np.moveaxis(pixels, 0, -1) if pixels.shape[0] in CHANNELS else pixels
+        return from_pixels(pixels, None, note) if pixels.shape[2] in CHANNELS else value
+    return from_pil(value, note) if isinstance(value, Image.Image) else value
 
 
 def is_a(value: Any, module: str, name: str) -> bool:

@@ -1,8 +1,5 @@
 """Samples from Python objects: lists, arrays, generators, and torch or Hugging Face data sets."""
 
-from __future__ import annotations
-
-import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,24 +10,35 @@ import numpy as np
 from PIL import Image
 
 from seta.data.images import from_pil
-from seta.data.media import MEDIA, file_entries
-from seta.data.rows import Rows, class_name, image_or_same, is_a, python_value
+from seta.data.manifests import typed_manifest
+from seta.data.media import MEDIA, file_entries, read_one
+from seta.data.rows import Layout, class_name, image_or_same, is_a, python_value
 from seta.data.sample_set import Entry, Note, Position, Ready, bounded, check_count, some
 from seta.data.storage import Disk, File, printable
+from seta.data.tables import Names
 from seta.errors import SetaError
 from seta.kinds import is_image
 from seta.sample import Sample
 
 
-def sequence_entries(source: Any, disk: Disk, note: Note) -> list[Entry]:
+def sequence_entries(source: Any, disk: Disk, note: Note, fields: Names = ()) -> list[Entry]:
     _refuse_lookalikes(source)
     origin = f"The {type(source).__name__}"
+    table = File(disk, Path.cwd() / origin)  # Its paths count from the working folder.
     if is_a(source, "pandas", "Series"):
         source = source.tolist()
     if is_a(source, "pandas", "DataFrame"):
-        source = Rows(source.to_dict("records"), list(source.columns))
-    elif hasattr(source, "column_names") and hasattr(source, "features"):
-        source = _hugging_face_rows(source, origin)
+        # A named index is a column, as it is once saved.
+        named = [name for name in source.index.names if name not in (None, *source.columns)]
+        rows = source.reset_index(named or None, drop=not named).to_dict("records")
+        return typed_manifest(rows, {}, table, note, fields).entries
+    if hasattr(source, "column_names") and hasattr(source, "features"):
+        features = source.features.to_dict() if source.features else {}
+        # The library's own decoder of audio is a further package, with FFmpeg.
+        for name in (name for name in features if type(source.features[name]).__name__ == "Audio"):
+            source = source.cast_column(name, replace(source.features[name], decode=False))
+        rows = source if hasattr(source, "__len__") else bounded(source, origin)
+        return typed_manifest(rows, features, table, note, fields).entries
     if is_image(source):
         note("The array has the shape of one image, so it is one sample.")
         source = [source]
@@ -43,25 +51,8 @@ def sequence_entries(source: Any, disk: Disk, note: Note) -> list[Entry]:
     if isinstance(items, list | tuple) and not streams:
         return _list_entries(items, ids, disk, note)
     ids = ids or [Position(position) for position in range(len(items))]
-    read = partial(_read_item, source, items, disk)
+    read = partial(_read_item, source, items, table)
     return [Entry(name, partial(read, position)) for position, name in enumerate(ids)]
-
-
-def _hugging_face_rows(source: Any, origin: str) -> Rows:
-    features = source.features or {}
-    kinds = {name: type(feature).__name__ for name, feature in features.items()}
-    for name, feature in features.items():
-        if kinds[name] == "Audio":  # The library's own decoder is a further package, with FFmpeg.
-            undecoded = copy.copy(feature)
-            undecoded.decode = False
-            source = source.cast_column(name, undecoded)
-    rows = source if hasattr(source, "__len__") else bounded(source, origin)
-    columns = source.column_names
-    # A format may leave columns out, and a transform may give others than those that are stored.
-    if len(rows) and (not columns or getattr(source, "format", {}).get("type")):
-        columns = list(rows[0])
-    classes = {name: features[name].names for name in kinds if kinds[name] == "ClassLabel"}
-    return Rows(rows, columns or [], kinds, classes)
 
 
 def _refuse_lookalikes(source: Any) -> None:
@@ -96,7 +87,8 @@ def _list_entries(items: Any, ids: list[str] | None, disk: Disk, note: Note) -> 
         sample = item if isinstance(item, Sample) else Sample(item)
         name = ids[position] if ids else None if sample.id is None else str(sample.id)
         if isinstance(sample.value, PurePath):
-            file = _file(sample.value, disk)
+            file = File(disk, Path(sample.value).expanduser().absolute())
+            disk.check(file.path, str(sample.value))
             for entry in file_entries(file, name or printable(sample.value.as_posix())):
                 meta = {**sample.meta, **entry.meta}
                 entries.append(replace(entry, label=sample.label, meta=meta))
@@ -110,29 +102,24 @@ def _list_entries(items: Any, ids: list[str] | None, disk: Disk, note: Note) -> 
     return entries
 
 
-def _read_item(source: Any, items: Any, disk: Disk, position: int, note: Note) -> Sample:
-    item = items[position]
-    if isinstance(source, Rows):
-        sample = source.sample(item, note, partial(_file, disk=disk))
-    elif isinstance(item, Sample):
-        sample = item
-    elif is_a(source, "torch.utils.data", "Dataset") or _is_labelled_image(item):
-        sample = _from_dataset(item, source, note)
-    else:
-        sample = Sample(str(item) if isinstance(item, np.str_) else item)
-    if isinstance(sample.value, PurePath):
-        entries = file_entries(_file(sample.value, disk), sample.value.name)
-        if len(entries) > 1:
-            raise SetaError(f"{sample.value.name} has several pages. Give its path in a list.")
-        return replace(sample, value=entries[0].read(note))
-    if isinstance(sample.value, Image.Image):
-        return replace(sample, value=from_pil(sample.value, note))
-    return sample
+def _read_item(source: Any, items: Any, table: File, position: int, note: Note) -> Sample:
+    item, is_torch = items[position], is_a(source, "torch.utils.data", "Dataset")
+    is_pair = isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], Image.Image)
+    if is_torch and isinstance(item, Mapping):
+        return Layout(table, item, {}, ()).sample([item], 0, note)
+    if (is_torch or is_pair) and not isinstance(item, Sample):
+        item = _from_dataset(item, source, note)
+    if not isinstance(item, Sample):
+        item = Sample(str(item) if isinstance(item, np.str_) else item)
+    if isinstance(item.value, PurePath):
+        file = table.at(Path(item.value).expanduser().absolute())
+        return replace(item, value=read_one(file, note))
+    if isinstance(item.value, Image.Image):
+        return replace(item, value=from_pil(item.value, note))
+    return item
 
 
 def _from_dataset(item: Any, dataset: Any, note: Note) -> Sample:
-    if isinstance(item, Mapping):
-        return Rows((), list(item)).sample(item, note)
     value, *rest = item if isinstance(item, tuple | list) and item else (item,)
     label = python_value(rest[0]) if rest else None
     # A subset hides the class names, and a target transform changes what the numbers mean.
@@ -143,13 +130,3 @@ def _from_dataset(item: Any, dataset: Any, note: Note) -> Sample:
         label = class_name(label, names)
     meta = {f"item_{index}": python_value(extra) for index, extra in enumerate(rest[1:], 2)}
     return Sample(image_or_same(value, note), label=label, meta=meta)
-
-
-def _is_labelled_image(item: Any) -> bool:
-    return isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], Image.Image)
-
-
-def _file(path: PurePath, disk: Disk) -> File:
-    file = File(disk, Path(path).expanduser().absolute())
-    disk.check(file.path, str(path))
-    return file

@@ -1,7 +1,5 @@
 """Files that describe one image each and bear its name: masks, YOLO labels and Pascal VOC."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -31,8 +29,10 @@ _OF_A_SPLIT = f"(?:(?:{_SPLIT})[_ -]?)?(?:{{}})(?:[_ -]?(?:{_SPLIT}))?"
 _LABEL_FOLDER = re.compile(_OF_A_SPLIT.format(_LABEL_WORD))
 _ROLE_WORDS = re.compile(rf"{_IMAGE_WORD}|{_LABEL_WORD}|[_ -]")
 _IMAGE_FOLDER = re.compile(_OF_A_SPLIT.format(_IMAGE_WORD))
-_MASK_ENDING = re.compile(r"[_.-](?:mask|seg(?:mentation)?|label|gt|l|gt(?:fine|coarse)_\w+)$")
-_IMAGE_ENDING = re.compile(r"[_.-](?:leftimg8bit|image|img|sat)$")
+_MASK_ENDING = re.compile(
+    rf"(?:[_.-](?:{_LABEL_WORD}|gt(?:fine|coarse)_\w+|l|lab|lbl|anno|segm|truth|target))+$"
+)
+_IMAGE_ENDING = re.compile(r"[_.-](?:leftimg8bit|image|img|sat|rgb|input)$")
 _PROBES = 5
 _FLAT_VALUES = 64  # So many values cover a mask, even one that was saved as JPEG.
 

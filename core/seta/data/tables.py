@@ -1,20 +1,18 @@
 """CSV and TSV as spreadsheets and people write them. Every cell stays text."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from seta import limits
-from seta.data.columns import LABEL_NAMES, PATH_NAMES, TEXT_NAMES, fold, matching
+from seta.data.columns import LABEL_NAMES, PATH_NAMES, TEXT_NAMES, filled, fold, matching
 from seta.data.media import MEDIA, SAMPLE_FILES
-from seta.data.sample_set import Note, some
+from seta.data.sample_set import Broken, Entry, Note, some
 from seta.data.text import check_line_count
 from seta.errors import SetaError
 
@@ -23,6 +21,10 @@ _HEAD_CHARACTERS = 1_000_000
 _KNOWN = PATH_NAMES + TEXT_NAMES + LABEL_NAMES
 Names = Sequence[str]  # Further names of columns, by which a header is known.
 Line = tuple[int, list[str]]  # A row's number in its file, and its cells without outer spaces.
+
+
+class Formula(str):
+    """A spreadsheet's cell whose value was never worked out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,19 @@ class Row:
     fault: str | None = None
     size: tuple[int, int] | None = None
     categories: Sequence[Mapping[str, Any]] = ()
+
+    def describe(self, entry: Entry, label: str | None, *used: str | None) -> Entry:
+        """The entry with this row's label, and in its meta the columns that are not `used`."""
+        taken = {name: self.cells.get(name or "") for name in (label, *used)}
+        meta = {name: cell for name, cell in self.cells.items() if name not in taken}
+        fault = self.fault
+        if formulas := [name for name, cell in taken.items() if isinstance(cell, Formula)]:
+            fault = (
+                f"{self.where}: '{formulas[0]}' is a formula with no stored value. "
+                "Open the workbook in a spreadsheet, and save it."
+            )
+        read = Broken(fault) if fault else entry.read
+        return replace(entry, read=read, label=filled(taken[label]), meta=meta | {**entry.meta})
 
 
 class _Fit(NamedTuple):

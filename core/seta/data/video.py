@@ -1,7 +1,5 @@
 """Video files as clips of upright RGB frames, evenly spaced in time."""
 
-from __future__ import annotations
-
 import math
 import re
 from bisect import bisect
@@ -11,7 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, dropwhile, islice, pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -40,7 +38,7 @@ class Clips:
     px: float = math.inf
 
     @classmethod
-    def parse(cls, typed: str | None) -> Clips:
+    def parse(cls, typed: str | None) -> Self:
         text = str(typed or "").strip().lower()
         found = _OPTION.findall(text)
         given = {unit: float(number) for number, unit in found}
@@ -77,31 +75,26 @@ def read_video(file: File, note: Note, clips: Clips = Clips()) -> Video | Audio:
 
 def cut_into_clips(entries: list[Entry], clips: Clips, note: Note) -> list[Entry]:
     """The entries, with those of video files read as `clips` says."""
-    cut: list[Entry] = []
-    files = others = 0
-    for entry in entries:
-        if not (isinstance(entry.read, partial) and entry.read.func is read_video):
-            cut.append(entry)
-            others += 1
-            continue
-        try:
-            cut += _clip_entries(entry, entry.read.args[0], clips, note)
-            files += 1
-        except (SetaError, OSError) as error:
-            cut.append(replace(entry, read=Broken(describe(error))))
-            others += 1
-    if files < min(len(cut) - others, _FEW_FILES):
+    cut = [_cut(entry, clips, note) for entry in entries]
+    counts = [len(parts) for parts in cut if "video_file" in parts[0].meta]
+    if (files := len(counts)) < min(sum(counts), _FEW_FILES):
         note(
-            f"The {len(cut) - others:,} clips come from {files} file{'s' * (files > 1)}. Clips of "
+            f"The {sum(counts):,} clips come from {files} file{'s' * (files > 1)}. Clips of "
             "one file are not independent, so the intervals are too narrow for other footage."
         )
-    return cut
+    return list(chain.from_iterable(cut))
 
 
-def _clip_entries(entry: Entry, file: File, clips: Clips, note: Note) -> list[Entry]:
+def _cut(entry: Entry, clips: Clips, note: Note) -> list[Entry]:
+    if not (isinstance(entry.read, partial) and entry.read.func is read_video):
+        return [entry]
+    file = entry.read.args[0]
     if clips.s == math.inf or holds_only_audio(file):
         return [replace(entry, read=partial(read_video, file, clips=clips))]
-    footage = _survey(file)
+    try:
+        footage = _survey(file)
+    except (SetaError, OSError) as error:
+        return [replace(entry, read=Broken(describe(error)))]
     step = footage.step(clips)
     kept, length = range(0, footage.count, step), max(1, round(clips.s * footage.rate / step))
     check_count(len(kept) // length, file.name)

@@ -1,5 +1,6 @@
 """Chats: lists of messages, as OpenAI's and Anthropic's APIs, LangChain and ShareGPT have them."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,11 @@ from seta.kinds.base import Kind
 from seta.usercode.fields import fields_of
 
 _USERS = ("user", "human")
-_OTHERS = ("assistant", "ai", "gpt", "system", "tool", "function", "function_call", "observation")
+_TOOLS = ("tool", "function", "function_call", "observation")
+_OTHERS = ("assistant", "ai", "gpt", "system", *_TOOLS)
+_SAID = {"content", "tool_calls", "function_call"}
+# The items of OpenAI's Responses API that have a `type` and no `role`.
+_ITEM = re.compile(r"\w+_call(_output)?|(mcp|tool_search)_\w+|reasoning|compaction|item_reference")
 
 
 @dataclass(frozen=True)
@@ -28,14 +33,24 @@ class Turn:
         return self.role.lower() in _USERS
 
     @property
+    def is_answer(self) -> bool:
+        """Whether it is a model's reply in words, which waits for no tool."""
+        is_models = self.role.lower() not in (*_USERS, *_TOOLS, "system", "developer", "ipython")
+        parts = [(fields_of(part) or {}).get("type") for part in self.extras.values()]
+        calls = self.extras.get("tool_calls") or self.extras.get("function_call")
+        return is_models and bool(self.text) and not (calls or "tool_use" in parts)
+
+    @property
     def has_usual_role(self) -> bool:
         return self.role.lower() in _USERS + _OTHERS
 
 
 def turn_of(message: Any) -> Turn | None:
     fields = fields_of(message) or {}
-    if isinstance(fields.get("role"), str) and ("content" in fields or "tool_calls" in fields):
+    if isinstance(fields.get("role"), str) and fields.keys() & _SAID:
         who, what = "role", "content"
+    elif isinstance(kind := fields.get("type"), str) and _ITEM.fullmatch(kind):
+        return Turn(kind, {}, {name: part for name, part in fields.items() if name != "type"})
     else:
         who, what = ("from", "value") if "from" in fields else ("type", "content")
         role = fields.get(who)
@@ -56,11 +71,12 @@ def turn_of(message: Any) -> Turn | None:
 
 
 def turns_of(chat: Any) -> list[Turn]:
-    """None at all unless every item is a message."""
+    """None at all unless every item is a message, or a tool's item among them."""
     if not (isinstance(chat, list | tuple) and chat and turn_of(chat[0])):
         return []
     turns = [turn for turn in map(turn_of, chat) if turn]
-    return turns if len(turns) == len(chat) else []
+    has_messages = not all(_ITEM.fullmatch(turn.role) for turn in turns)
+    return turns if len(turns) == len(chat) and has_messages else []
 
 
 def last_user_texts(chat: Any) -> dict[str, str]:
