@@ -17,12 +17,16 @@ from seta.analysis.triage.slices import find_slices
 from seta.store.records import Count
 
 
-def blank_run(workspace, samples):
+def blank_run(workspace, samples, inner=0):
     """A real run of three perturbations at two severities, whose verdicts a trial replaces."""
     rng = np.random.default_rng(0)
     pipeline = seta.Pipeline("blank", source="x")
 
-    @pipeline.component(relations=[seta.relations.equal()])
+    equal = [seta.relations.equal()]
+    for number in range(inner):
+        pipeline.component(name=f"inner_{number}", relations=equal)(lambda x: 0)
+
+    @pipeline.component(relations=equal, output=True)
     def model(x):
         return 0
 
@@ -48,9 +52,15 @@ def blank_run(workspace, samples):
     return results_of(run)
 
 
-def with_failures(results, failed):
+def with_failures(results, failed, inner=(), right=None):
     tally = results.table.tally.copy()
-    tally[:, 0, Count.VIOLATING] = failed.ravel()
+    tally[:, -1, Count.VIOLATING] = failed.ravel()
+    for index, violated in enumerate(inner):
+        tally[:, index, Count.VIOLATING] = violated.ravel()
+    if right is not None:
+        tally[:, -1, Count.LABELLED] = 1
+        tally[:, -1, Count.RIGHT_CLEAN] = right.repeat(6)
+        tally[:, -1, Count.RIGHT_PERTURBED] = (right[:, None] & ~failed).ravel()
     changed = copy(results)
     _ = results.samples
     changed.table, changed.samples = replace(results.table, tally=tally), results.samples
@@ -81,6 +91,26 @@ def gate_trials(before, after, trials, rate, worse=0.0, seed=0):
     return alarms / trials, covered / trials
 
 
+def whole_gate_trials(before, after, trials, rate, seed=0):
+    """The share of false alarms when labels and the inner components are tested too."""
+    rng, samples = np.random.default_rng(seed), len(before.samples)
+
+    def drawn():
+        parts = [failures(rng, samples, rate) for _ in before.table.graph.components]
+        return np.array(parts), rng.random(samples) < 0.8
+
+    alarms = 0
+    for _ in range(trials):
+        old, redrawn, differs = drawn(), drawn(), rng.random(samples) < 0.5
+        new = np.where(differs[:, None], redrawn[0], old[0]), np.where(differs, redrawn[1], old[1])
+        runs = [
+            with_failures(run, parts[-1], parts[:-1], right)
+            for run, (parts, right) in ((before, old), (after, new))
+        ]
+        alarms += not gate(runs[1], baseline=runs[0])
+    return alarms / trials
+
+
 def slice_trials(results, trials, rate, planted=None, seed=0):
     """The share of trials with any slice; with `planted`, those led by the camera that has it."""
     rng, samples = np.random.default_rng(seed), len(results.samples)
@@ -96,16 +126,24 @@ def slice_trials(results, trials, rate, planted=None, seed=0):
 
 
 def main(trials):
-    print("samples  rate | gate: false alarm, coverage, power | slices: false alarm, power")
+    print("samples  rate | gate: false alarm, whole, coverage, power | slices: false alarm, power")
     with tempfile.TemporaryDirectory() as workspace:
         for samples in (40, 200):
             before, after = blank_run(workspace, samples), blank_run(workspace, samples)
+            whole = [blank_run(workspace, samples, inner=4) for _ in range(2)]
             for rate in (0.03, 0.3):
                 alarms, coverage = gate_trials(before, after, trials, rate)
                 power = gate_trials(before, after, trials // 5, rate, worse=0.1)[0]
                 noise = slice_trials(before, trials, rate)
                 found = slice_trials(before, trials // 5, rate, planted=rate + 0.3)
-                figures = alarms, coverage, power, noise, found
+                figures = (
+                    alarms,
+                    whole_gate_trials(*whole, trials, rate),
+                    coverage,
+                    power,
+                    noise,
+                    found,
+                )
                 print(f"{samples:7} {rate:5.0%} |", *(f"{x:8.1%}" for x in figures), flush=True)
 
 

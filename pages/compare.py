@@ -11,11 +11,10 @@ from seta_dash.widgets import comparison as parts
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.downloads import download
 from seta_dash.widgets.loaded_runs import cached, current_results, results_of, state_of
-from seta_dash.widgets.navigation import failure
 from seta_dash.widgets.text import empty_state
 
 st.title("Compare", anchor=False)
-results, kind = current_results(whole=True), failure()
+results = current_results(whole=True)
 against = parts.choose_baseline(results.header)
 if against is None:
     empty_state(
@@ -24,7 +23,9 @@ if against is None:
     )
     st.stop()
 
-others = parts.choose_candidates(results.header, against)
+with st.container(horizontal=True):
+    others = parts.choose_candidates(results.header, against)
+    kind = parts.choose_definition(results)
 runs = [results_of(against), results, *map(results_of, others)]
 key = "comparison", *((run.header.path, run.header.name, state_of(run.header)) for run in runs)
 found = cached(
@@ -37,8 +38,9 @@ save = partial(
 )
 if others:
     parts.show_side_by_side(found)
-    for name, comparison in found.comparisons.items():
-        parts.show_verdict(comparison, name)
+    for run, comparison in zip(runs[1:], found.comparisons.values(), strict=True):
+        parts.show_verdict(comparison)
+        parts.link_to_details(run.header.path.stem, against)
     save()
     st.stop()
 
@@ -50,7 +52,7 @@ if comparison.verdict == "incomparable" and not kept(
     st.toggle, "Show the figures anyway", key=f"anyway:{key}", value=False
 ):
     st.stop()
-parts.show_totals(comparison.overall, against)
+parts.show_totals(comparison.overall, comparison.failure, against)
 parts.show_components(results, comparison)
 parts.show_perturbations(results, comparison, against)
 parts.show_side_by_side(found)

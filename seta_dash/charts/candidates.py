@@ -15,7 +15,7 @@ _RATES = {
     "clean_accuracy": "Right, clean",
     "perturbed_accuracy": "Right, perturbed",
 }
-_LATENCY = "Latency: median, to the 95th percentile"
+_LATENCY = "Latency: median to 95th percentile"
 _GAP = 0.03
 
 

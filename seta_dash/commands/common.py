@@ -31,7 +31,6 @@ WorkspaceOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The folder of runs: .seta, unless seta.toml names another."),
 ]
-FailureOption = Annotated[Failure, typer.Option(help=_FAILS)]
 AdvisedFailureOption = Annotated[
     Failure | None,
     typer.Option(help=f"{_FAILS} If not given: any, with advice that helps the final answer."),

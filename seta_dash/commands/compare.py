@@ -10,7 +10,6 @@ import typer
 from seta import SetaError
 from seta_dash.commands.common import (
     Failure,
-    FailureOption,
     JsonOption,
     WeightsOption,
     WorkspaceOption,
@@ -25,7 +24,12 @@ def compare(
         list[str],
         typer.Argument(help="The later run, or several fixes: files, names, or 'latest'."),
     ],
-    failure: FailureOption = Failure.any,
+    failure: Annotated[
+        Failure | None,
+        typer.Option(
+            help="What fails a pair. If not given: the final answer, then the components."
+        ),
+    ] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown instead.")] = False,
@@ -47,9 +51,8 @@ def compare(
     if plot and plot.suffix.lower() != ".html":
         raise SetaError(f"--plot writes a web page. Name a file such as fixes.html, not {plot}.")
     before, *after = (find_path(one, workspace) for one in (baseline, *runs))
-    found = seta.compare_fixes(
-        before, after, failure=failure.value, weights=load_results(after[0], weights).weights
-    )
+    weighted = load_results(after[0], weights).weights
+    found = seta.compare_fixes(before, after, failure=failure and failure.value, weights=weighted)
     lone = next(iter(found.comparisons.values())) if len(after) == 1 else None
     if plot and found.standings:
         save(plot.expanduser(), encoded(candidates_figure(found).to_html()))

@@ -44,7 +44,15 @@ def gate(
     min_perturbed_accuracy: Annotated[
         str | None, Option(metavar="RATE", help="The same on perturbed samples.")
     ] = None,
-    failure: Annotated[Failure | None, Option(help="What fails a pair; any if not set.")] = None,
+    max_raised: Annotated[
+        str | None, Option(metavar="RATE", help="A part's clean calls that raise: 40%.")
+    ] = None,
+    failure: Annotated[
+        Failure | None,
+        Option(
+            help="What fails a pair. If not set: any for limits, the answer first for a baseline."
+        ),
+    ] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
@@ -76,6 +84,7 @@ def gate(
             "--min-perturbed-accuracy", min_perturbed_accuracy, stored.min_perturbed_accuracy
         ),
         weights=weights_of(weights),
+        max_raised=_rate("--max-raised", max_raised, stored.max_raised),
     )
     if junit:
         save(junit.expanduser(), encoded(junit_xml(verdict)))

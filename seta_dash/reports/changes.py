@@ -23,6 +23,7 @@ MEASURES = {
     "clean_accuracy": "Right, clean",
     "perturbed_accuracy": "Right, perturbed",
 }
+RATES = {"any": "Failure rate", "output": "Answers changed", "wrong": "Answers turned wrong"}
 FRACTIONS = ("share", "alpha")
 _NOTES = {
     "share": "Shares sum to 1, so fixing one component raises the others' by itself.",
@@ -73,8 +74,8 @@ def failure_rates(comparison: Comparison) -> Sheet:
         "Newly broken",
         "Verdict",
     ]
-    note = "Verdicts are on the failure rate alone, and allow for the number of perturbations."
-    return Sheet("Failure rate", note, columns, rows)
+    note = "Verdicts are on this rate alone, and allow for the number of perturbations."
+    return Sheet(RATES[comparison.failure], note, columns, rows)
 
 
 def side_by_side(found: Candidates) -> Sheet:
@@ -88,7 +89,7 @@ def side_by_side(found: Candidates) -> Sheet:
                 *(WHOLE if one.component is None else one.component, one.run),
                 *(percent(rate.value) if rate else "" for rate in rates),
                 *("" if s is None else duration(s) for s in (one.median_seconds, one.p95_seconds)),
-                found.comparisons[one.run].verdict if is_judged else "",
+                _verdict(found.comparisons[one.run]) if is_judged else "",
             ]
         )
     columns = ["Part", "Run", "Changed", "Right, clean", "Right, perturbed", "Median", "95th pct."]
@@ -100,6 +101,10 @@ def side_by_side(found: Candidates) -> Sheet:
         "when each call was made."
     )
     return Sheet("Side by side", note, titles, lines)
+
+
+def _verdict(comparison: Comparison) -> str:
+    return ": ".join(filter(None, (comparison.verdict, comparison.reason)))
 
 
 def by_component(comparison: Comparison, measure: str) -> Sheet:

@@ -60,9 +60,10 @@ class Hosting(_Table):
 class Gate(_Table):
     """The limits of `seta gate`, as fractions. `None` is not set."""
 
-    failure: Annotated[Literal["any", "output", "wrong"], LowerCase] = "any"
+    failure: Annotated[Literal["any", "output", "wrong"], LowerCase] | None = None
     max_failure_rate: Rate | None = None
     max_set_aside: Rate | None = None
+    max_raised: Rate | None = None
     min_clean_accuracy: Rate | None = None
     min_perturbed_accuracy: Rate | None = None
     baseline: Baseline | None = None

@@ -18,10 +18,18 @@ from seta_dash.reports.contents import Sheet
 from seta_dash.widgets.controls import bound, kept
 from seta_dash.widgets.figures import is_dark, show_chart
 from seta_dash.widgets.linked_numbers import link_to, show_linked
-from seta_dash.widgets.navigation import page_link, param, set_params
+from seta_dash.widgets.navigation import failure, page_link, param, set_params
 from seta_dash.widgets.run_facts import run_titles
 from seta_dash.widgets.tables import show_text_table
 from seta_dash.widgets.text import empty_state, escape
+
+_ANSWER_FIRST = "answer"
+_JUDGED_BY = {
+    _ANSWER_FIRST: "The answer, then components",
+    "any": "Any component",
+    "output": "Changed answers",
+    "wrong": "Answers turned wrong",
+}
 
 
 def choose_baseline(header: Header) -> str | None:
@@ -90,6 +98,25 @@ def choose_candidates(header: Header, baseline: str) -> list[str]:
     return chosen
 
 
+def choose_definition(results: Results) -> str | None:
+    """The URL's `by`, as the `failure` of a comparison. Without it, it judges as the gate does."""
+    options = [one for one in _JUDGED_BY if one in (_ANSWER_FIRST, *results.table.failures)]
+    # The other two definitions are written into every link, whether or not anybody chose them.
+    asked = param("by", "wrong" if failure() == "wrong" else None)
+    chosen = asked if asked in options else _ANSWER_FIRST
+    bound(
+        st.selectbox,
+        "Judge by",
+        key="by",
+        value=chosen,
+        write=lambda definition: set_params(by=definition),
+        options=options,
+        format_func=_JUDGED_BY.__getitem__,
+        width=260,
+    )
+    return None if chosen == _ANSWER_FIRST else chosen
+
+
 def _others(header: Header) -> list[Header]:
     headers = list_runs(header.path.parent)[0]
     return [
@@ -119,25 +146,36 @@ def show_side_by_side(found: Candidates) -> None:
         _show_sheet(changes.side_by_side(found), "side-by-side")
 
 
-def show_verdict(comparison: Comparison, candidate: str = "") -> None:
-    mixed = any(shift.verdict == "worse" for shift in comparison.perturbations.values())
-    mixed = mixed or bool(comparison.answers and comparison.answers.warning)
+def show_verdict(comparison: Comparison) -> None:
+    mixed = any(shift.is_regression for shift in comparison.perturbations.values())
+    mixed = mixed or any(change.direction > 0 for change in comparison.moved.values())
+    mixed = mixed or (comparison.verdict == "unclear" and bool(comparison.reason))
     box = {"better": st.success, "worse": st.error, "unclear": st.info}.get(comparison.verdict)
     box = st.warning if box is None or (mixed and comparison.verdict != "worse") else box
     reasons = [f"- {escape(caveat.text)}" for caveat in comparison.caveats if caveat.blocks]
-    headline = f"**{escape(comparison.headline)}**"
-    if candidate:
-        headline = f"**{escape(candidate)}**: {escape(comparison.headline)}"
-    box("\n".join([headline, *reasons]))
+    title = f"**{escape(comparison.name)}** against **{escape(comparison.baseline)}**"
+    box("\n".join([title, "", escape(comparison.headline), *reasons]))
     for caveat in comparison.caveats:
         # The top of the page has the weights already.
         if not caveat.blocks and caveat.check != "weights":
             st.caption(escape(caveat.text))
 
 
-def show_totals(overall: Shift, baseline: str) -> None:
+def link_to_details(run: str, baseline: str) -> None:
+    """To one of several candidates on its own."""
+    page_link(
+        "compare",
+        ":primary[Its details]",
+        icon=":material/compare_arrows:",
+        run=run,
+        against=baseline,
+        by=param("by"),
+    )
+
+
+def show_totals(overall: Shift, definition: str, baseline: str) -> None:
     rate, fixed, broken = st.columns([1.4, 1, 1], border=True)
-    rate.metric("Failure rate", f"{percent(overall.before)} → {percent(overall.after)}")
+    rate.metric(changes.RATES[definition], f"{percent(overall.before)} → {percent(overall.after)}")
     rate.caption(f"{points(overall.difference)}, over {overall.pairs:,} pairs")
     for column, title, change, count in (
         (fixed, "Pairs fixed", "fixed", overall.fixed),
@@ -146,7 +184,8 @@ def show_totals(overall: Shift, baseline: str) -> None:
         with column:
             st.metric(title, f"{count:,}")
             if count:
-                link_to(Selection(baseline=baseline, change=change), "See them in Triage")
+                selection = Selection(baseline=baseline, change=change)
+                link_to(selection, "See them in Triage", failure=definition)
 
 
 def show_perturbations(results: Results, comparison: Comparison, baseline: str) -> None:
@@ -159,7 +198,7 @@ def show_perturbations(results: Results, comparison: Comparison, baseline: str) 
         with column:
             st.caption(f"**Pairs {title}.** Click a bar for its examples.")
             draw = partial(_counts_figure, some, marks)
-            show_linked(results, title.replace(" ", "-"), draw, *marks)
+            show_linked(results, title.replace(" ", "-"), draw, *marks, failure=comparison.failure)
 
 
 def _counts_figure(marks: list[Mark], scale: list[Mark], dark: bool) -> Any:

@@ -16,11 +16,16 @@ from seta_dash.widgets.tables import show_text_table
 from seta_dash.widgets.text import empty_state
 
 
-def show_linked(results: Results, key: str, draw: Callable[[bool], Any], *inputs: Hashable) -> None:
-    """`draw(dark)` makes the figure, from nothing but the run, `failure()` and `inputs`."""
+def show_linked(
+    results: Results, key: str, draw: Callable[[bool], Any], *inputs: Hashable, **params: str
+) -> None:
+    """`draw(dark)` makes the figure from only the run, `failure()` and `inputs`.
+
+    `params` join its links.
+    """
     dark = is_dark()
     figure = cached(results, ("figure", key, failure(), dark, inputs), lambda: draw(dark))
-    _follow(show_chart(figure, key=key))
+    _follow(show_chart(figure, key=key), **params)
 
 
 def show_rate(
@@ -102,6 +107,6 @@ def lacks_replay(results: Results, what: str) -> bool:
     return not results.table.replayed
 
 
-def _follow(link: str | None) -> None:
+def _follow(link: str | None, **params: str) -> None:
     if link:
-        go("triage", **Selection.from_params(dict(parse_qsl(link))).to_params())
+        go("triage", **Selection.from_params(dict(parse_qsl(link))).to_params(), **params)

@@ -91,6 +91,13 @@ def choose_run(run: str, **params: object) -> None:
     set_params(**dict.fromkeys(address()) | _carried({"failure": ADVISED} | params | {"run": run}))
 
 
+def choose_compared_run(run: str) -> None:
+    """The baseline and the other candidates stay. A candidate changes places with the run shown."""
+    against, shown, others = param("against"), param("run") or "", (param("also") or "").split("/")
+    also = "/".join(shown if one == run else one for one in others)
+    choose_run(run, against=None if against == run else against, also=also or None, by=param("by"))
+
+
 def failure() -> str:
     """A link that names a run and no definition means "any"."""
     asked = st.session_state.get(ADVISED) if param("failure") == ADVISED else param("failure")

@@ -20,6 +20,7 @@ from seta_dash.widgets.navigation import (
     View,
     address,
     believe_links_to,
+    choose_compared_run,
     choose_run,
     failure,
     param,
@@ -113,7 +114,7 @@ def _show_choices(view: View) -> None:
         "Run",
         key="run",
         value=shown,
-        write=choose_run,
+        write=choose_compared_run if view.name == "compare" else choose_run,
         options=titles,
         format_func=titles.__getitem__,
     )
@@ -122,16 +123,18 @@ def _show_choices(view: View) -> None:
         return
     st.caption(escape(next((facts(one) for one in headers if one.path.stem == shown), "")))
     possible = settle_definition(run) if view.about_a_run else ("any", "output")
-    bound(
-        st.radio,
-        "A pair fails when",
-        key="failure",
-        value=failure(),
-        write=lambda chosen: set_params(failure=chosen),
-        options=[one for one in _FAILURES if one in (*possible, failure())],
-        format_func=_FAILURES.__getitem__,
-        help=HELP["failure"],
-    )
+    # Compare has a choice of its own, which also offers the gate's default.
+    if view.name != "compare":
+        bound(
+            st.radio,
+            "A pair fails when",
+            key="failure",
+            value=failure(),
+            write=lambda chosen: set_params(failure=chosen),
+            options=[one for one in _FAILURES if one in (*possible, failure())],
+            format_func=_FAILURES.__getitem__,
+            help=HELP["failure"],
+        )
     if shown:
         show_weights(next(one for one in headers if one.path.stem == shown))
 

@@ -65,7 +65,7 @@ def test_a_weight_changes_the_advice_and_follows_to_other_pages(page, served, id
 def test_several_candidates_stand_side_by_side(page, served, idle, choose):
     (before, detector, reader), url = served
     page.goto(f"{url}/compare?run={detector}&against={before}&weights=fog%3D9,noise%3D1")
-    expect(page.get_by_text("Better: the failure rate went from 24% to 19%")).to_be_visible()
+    expect(page.get_by_text("Better: changed answers went from 24% to 19%")).to_be_visible()
     choose(page, "Other candidates", "new <b>reader")
     expect(page.get_by_text("from 24% to 7.8%")).to_be_visible()
     idle(page)

@@ -1,6 +1,8 @@
 """A fix that looks robust because it has stopped working."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +12,10 @@ import seta
 from benchmarks.false_alarms import blank_run, with_failures
 from seta import relations
 from seta.analysis.compare.changes import points
+from seta.analysis.compare.comparison import results_of
 from seta.analysis.resampling import Estimate, p_value
 from seta.handover import export_run
+from seta_dash.reports.changes import side_by_side
 
 
 def nudge(sample, severity, rng):
@@ -55,7 +59,7 @@ def test_a_constant_is_worse_although_it_never_fails(run_of):
     found = seta.compare(before, after)
     assert (found.verdict, found.overall.verdict) == ("worse", "better")
     assert found.headline.startswith("Worse. Accuracy on clean samples fell from 100% to 0%")
-    assert failing(seta.gate(after, baseline=before)) == ["accuracy"]
+    assert failing(seta.gate(after, baseline=before)) == ["accuracy", "clean answers"]
 
 
 def test_answers_that_the_label_can_no_longer_judge_are_a_loss(run_of):
@@ -65,8 +69,8 @@ def test_answers_that_the_label_can_no_longer_judge_are_a_loss(run_of):
     before = run_of(lambda x: {"class": parity(x)}, correct=correct)
     after = run_of(lambda x: None, correct=correct)
     assert "can judge fell from 100% to 0%" in seta.compare(before, after).headline
-    assert failing(seta.gate(after, baseline=before)) == ["accuracy"]
-    assert failing(seta.gate(after, min_clean_accuracy=0)) == ["clean accuracy"]
+    assert failing(seta.gate(after, baseline=before)) == ["accuracy", "clean answers"]
+    assert failing(seta.gate(after, min_clean_accuracy=0)) == ["clean accuracy", "clean answers"]
 
 
 def test_an_inner_component_that_went_blind_is_named(tmp_path):
@@ -112,18 +116,96 @@ def test_without_labels_changed_answers_are_counted(run_of):
         ),
     ],
 )
-def test_without_labels_collapsed_answers_are_not_called_better(run_of, old, new):
-    before, after = run_of(old, labels=False), run_of(new, labels=False)
+@pytest.mark.parametrize("kept", ["whole", "private", "stripped"])
+def test_without_labels_collapsed_answers_are_not_called_better(run_of, old, new, kept):
+    before, after = (run_of(one, labels=False, private=kept == "private") for one in (old, new))
+    if kept == "stripped":
+        before, after = (
+            export_run(run, run.path.with_suffix(".bare.seta"), strip=True)
+            for run in (before, after)
+        )
     found = seta.compare(before, after)
     assert (found.verdict, found.overall.verdict) == ("unclear", "better")
     assert "collapsed" in found.headline
-    verdict = seta.gate(after, baseline=before)
-    assert "WARN  clean answers" in str(verdict) and "collapsed" in verdict.headline
+    assert failing(seta.gate(after, baseline=before)) == ["clean answers"]
+
+
+def test_a_constant_is_found_behind_scores_and_beside_an_id(tmp_path):
+    def make(model, relation):
+        pipeline = seta.Pipeline("hidden", source="x")
+        pipeline.component(name="model", relations=[relation])(lambda x: model(x))
+        return seta.run(pipeline, range(45), [nudge], [1], workspace=tmp_path)
+
+    for answer, relation in (
+        (lambda label, x: np.roll([0.6 + x / 999, 0.4 - x / 999], label), relations.same_label()),
+        (lambda label, x: {"id": int(x), "label": label}, relations.equal(of="label")),
+    ):
+        before = make(lambda x, answer=answer: answer(parity(x), x), relation)
+        after = make(lambda x, answer=answer: answer(0, x), relation)
+        assert failing(seta.gate(after, baseline=before)) == ["clean answers"]
+
+
+def test_a_constant_fails_a_limit_too_unless_the_labels_say_that_it_is_right(run_of):
+    assert failing(seta.gate(run_of(lambda x: 0, labels=False), max_failure_rate=0.2)) == [
+        "clean answers"
+    ]
+    assert not seta.gate(run_of(lambda x: 0), max_failure_rate=0.2)
+    assert seta.gate(run_of(lambda x: 0, correct=lambda output, label: True), max_failure_rate=0.2)
+
+
+def test_where_all_samples_have_one_answer_only_that_constant_is_a_fix(run_of):
+    before = run_of(lambda x: x % 3 != 0.5, labels=False)
+    assert seta.compare(before, run_of(lambda x: True, labels=False)).verdict == "better"
+    assert not seta.gate(run_of(lambda x: False, labels=False), baseline=before)
+
+
+def test_losing_a_rare_answer_to_a_constant_fails(run_of):
+    before = run_of(lambda x: x < 2, labels=False)
+    assert failing(seta.gate(run_of(lambda x: False, labels=False), baseline=before)) == [
+        "clean answers"
+    ]
+
+
+def test_a_private_run_keeps_the_spread_of_its_answers_and_nothing_to_guess_them_by(run_of):
+    """Two runs that differ only in which answer is which must store the same."""
+
+    def stored(run):
+        with closing(sqlite3.connect(run.path)) as connection:
+            traces = {take for (take,) in connection.execute("SELECT take FROM pairs")}
+        return results_of(run).header.meta["answer_spreads"], traces
+
+    (spread, traces), (other, _), (_, again), (_, open_traces) = (
+        stored(run_of(model, labels=False, private=private))
+        for model, private in (
+            (parity, True),
+            (lambda x: 1 - parity(x), True),
+            (parity, True),
+            (parity, False),
+        )
+    )
+    assert spread == other and spread["model"][0][:3] == [45, 2, 23]
+    assert len(traces) == 45 and not traces & (again | open_traces)
+
+
+def test_the_row_of_a_fix_gives_the_reason(run_of):
+    before, fixed, blind = (
+        run_of(model, labels=False, name=name)
+        for name, model in (
+            ("old", parity),
+            ("fixed", lambda x: int(x) % 2),
+            ("blind", lambda x: 0),
+        )
+    )
+    rows = side_by_side(seta.compare_fixes(before, [fixed, blind])).rows
+    assert [row[-1] for row in rows[:3]] == ["", "better", "unclear: it may ignore its input"]
 
 
 def test_a_stripped_baseline_still_guards(run_of, tmp_path):
     export_run(run_of(parity).path, stripped := tmp_path / "release.seta", strip=True)
-    assert failing(seta.gate(run_of(lambda x: 7), baseline=stripped)) == ["accuracy"]
+    assert failing(seta.gate(run_of(lambda x: 7), baseline=stripped)) == [
+        "accuracy",
+        "clean answers",
+    ]
     crashing = run_of(lambda x: parity(x) // (x >= 1))
     assert failing(seta.gate(crashing, baseline=stripped)) == ["newly set aside"]
     export_run(run_of(parity, labels=False).path, stripped := tmp_path / "bare.seta", strip=True)

@@ -129,7 +129,7 @@ def test_runs_that_over_sampled_other_samples_are_weighted_back(tmp_path):
 
     zeros, ones = make(0), make(1)
     for before, after in ((zeros, zeros), (zeros, ones), (ones, zeros)):
-        assert compare(before, after).overall.before == pytest.approx(0.1, abs=0.04)
+        assert compare(before, after, failure="any").overall.before == pytest.approx(0.1, abs=0.04)
     assert zeros.table.failed("any").mean() >= 0.3
     assert compare(zeros, zeros).overall.after == pytest.approx(
         seta.open_run(zeros.header.path).failure_rate().value
@@ -143,7 +143,6 @@ def test_runs_that_over_sampled_other_samples_are_weighted_back(tmp_path):
     ("options", "check"),
     [
         ({"seed": 1}, "seed"),
-        ({"relation": relations.close(abs=2)}, "relations"),
         ({"samples": range(100, 140)}, "data"),
         ({"samples": [*range(10), *range(100, 130)]}, "data"),
         ({"severities": [2]}, "conditions"),
@@ -154,8 +153,10 @@ def test_it_says_why_runs_are_incomparable(numbers, options, check):
     assert (found.verdict, checks(found)) == ("incomparable", {check})
 
 
-def test_an_inner_relation_does_not_block_a_comparison_of_outputs(numbers):
-    found = compare(numbers(), numbers(relation=relations.close(abs=2)), failure="output")
+@pytest.mark.parametrize("failure", [None, "any", "output"])
+def test_a_changed_inner_relation_takes_only_that_component_out(numbers, failure):
+    found = compare(numbers(range(20)), numbers(relation=relations.close(abs=2)), failure=failure)
+    assert (found.verdict, list(found.components)) == ("better", ["double"])
     assert (checks(found), checks(found, blocks=False)) == (set(), {"relations"})
 
 
@@ -187,7 +188,7 @@ def test_one_sample_gives_no_verdict(numbers):
 def test_the_command_prints_text_json_and_markdown(numbers, command):
     numbers(fog_breaks=range(20), name="old"), numbers(name="new")
     status, text = command("compare", "old", "new")
-    assert status == 0 and "Better: the failure rate went from 25% to 0%" in text
+    assert status == 0 and "Better: changed answers went from 25% to 0%" in text
     assert json.loads(command("compare", "old", "new", "--json")[1])["overall"]["fixed"] == 40
     assert "| All pairs | 25% | 0% |" in command("compare", "old", "new", "--markdown")[1]
     status, text = command("compare", "old", "nwe")

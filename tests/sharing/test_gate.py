@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import seta
-from benchmarks.false_alarms import blank_run, gate_trials
+from benchmarks.false_alarms import blank_run, gate_trials, whole_gate_trials
 from seta.analysis.compare.gate import gate
 from seta.store.settings import Settings
 from seta.store.workspace import create
@@ -27,7 +27,9 @@ def test_limits_hold_up_to_and_including_their_value(numbers):
     verdict = gate(run, max_failure_rate=0.2999, **tighter)
     assert not verdict
     assert failing(verdict) == ["failure rate", "condition fog", "component reader"]
-    assert "30.0% of pairs fail" in str(verdict) and "the limit is 29.99%" in str(verdict)
+    assert "30.0% of pairs break a relation" in str(verdict) and "the limit is 29.99%" in str(
+        verdict
+    )
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_only_a_significant_regression_fails(numbers):
     baseline = numbers(fog_breaks=range(20))
     assert gate(numbers(fog_breaks=range(22)), baseline=baseline)
     worse = gate(numbers(fog_breaks=range(32)), baseline=baseline)
-    assert failing(worse) == ["no regression", "no regression under fog"]
+    assert failing(worse) == ["no regression", "no regression under fog", "no regression inside"]
     traded = gate(numbers(snow_breaks=range(15)), baseline=baseline)
     assert failing(traded) == ["no regression under snow"]
 
@@ -101,6 +103,8 @@ def test_the_regression_test_holds_its_level_and_has_power(tmp_path):
     # Two standard errors of 200 trials are 3 points.
     assert alarms <= 0.08 and coverage >= 0.92
     assert gate_trials(before, after, 20, rate=0.2, worse=0.2)[0] >= 0.9
+    whole = [blank_run(tmp_path, 60, inner=2) for _ in range(2)]
+    assert whole_gate_trials(*whole, 100, rate=0.3) <= 0.1
 
 
 def test_the_command_reads_flags_over_the_file_and_writes_junit(numbers, command):
@@ -108,7 +112,7 @@ def test_the_command_reads_flags_over_the_file_and_writes_junit(numbers, command
     assert command("gate", "new")[0] == 2
     Path("seta.toml").write_text('[gate]\nmax_failure_rate = "30%"\n[gate.conditions]\nFog = 0.1\n')
     status, text = command("gate", "new", "--baseline", "<old> & \x07", "--junit", "out/gate.xml")
-    assert status == 1 and "FAIL  condition Fog: 50.0% of pairs fail" in text
+    assert status == 1 and "FAIL  condition Fog: 50.0% of pairs break a relation" in text
     suite = ElementTree.parse("out/gate.xml").find("testsuite")
     assert (suite.get("failures"), int(suite.get("tests"))) == ("1", len(suite))
     assert suite.find("testcase[failure]").get("name") == "condition Fog"

@@ -7,6 +7,7 @@ import pytest
 
 import seta
 from seta.analysis import load_pair, results_of
+from seta.handover import export_run
 from seta_dash.panels.calls import status_of
 from seta_dash.panels.trace import calls_to_show
 
@@ -77,3 +78,31 @@ def test_an_ordinary_outcome_is_only_mentioned(run_of):
     assert run.advice().headline == "Fix model first."
     assert "model raised in 25%" in run.advice().reasons[0]
     assert "raises when clean" in [finding.check for finding in run.health()]
+    assert seta.gate(run, max_failure_rate=0.5)
+    fixed = run_of(raising=range(10), error=KeyError)
+    assert seta.compare(run, fixed).verdict == "better" and seta.gate(fixed, baseline=run)
+
+
+def failing(verdict):
+    return [check.name for check in verdict.checks if not check.passed]
+
+
+def test_a_model_that_is_down_fails_the_gate_stripped_or_not(run_of, tmp_path):
+    before, down = run_of(weak=range(20)), run_of(raising=range(40))
+    for run in (down, export_run(down, tmp_path / "bare.seta", strip=True)):
+        found = seta.compare(before, run)
+        assert (found.verdict, found.overall.verdict) == ("worse", "better")
+        assert failing(seta.gate(run, max_failure_rate=0.2)) == ["raised calls"]
+        assert failing(seta.gate(run, baseline=before)) == ["raised calls", "newly raising"]
+
+
+def test_an_outage_on_some_samples_fails_against_a_baseline(run_of):
+    verdict = seta.gate(run_of(raising=range(10)), baseline=run_of())
+    assert failing(verdict) == ["newly raising"] and "In the baseline it was 0%" in str(verdict)
+
+
+def test_a_common_ordinary_outcome_can_be_allowed(run_of, command):
+    run_of(raising=range(30), error=KeyError, name="cache")
+    status, text = command("gate", "cache", "--max-failure-rate", "10%")
+    assert status == 1 and "--max-raised" in text
+    assert command("gate", "cache", "--max-raised", "75%")[0] == 0

@@ -10,11 +10,11 @@ from .clean_errors import CleanErrors as CleanErrors
 from .compare.candidates import Candidates as Candidates
 from .compare.candidates import Standing as Standing
 from .compare.changes import Change as Change
+from .compare.changes import Shift as Shift
 from .compare.changes import chance as chance
 from .compare.changes import points as points
 from .compare.changes import signed as signed
 from .compare.comparison import Comparison as Comparison
-from .compare.comparison import Shift as Shift
 from .compare.comparison import results_of as results_of
 from .compare.gate import Verdict as Verdict
 from .curves import Measure as Measure

@@ -1,5 +1,7 @@
 """Keeping count of a run while it is written, and deciding when it should stop."""
 
+import hmac
+import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -11,6 +13,7 @@ from seta.execution.progress import Progress
 from seta.execution.reuse.dependencies import Dependencies
 from seta.execution.tasks import CallCount, Event, Printed, TaskDone
 from seta.store import records
+from seta.store.answer_spread import AnswerCounts, stored_spreads
 from seta.store.header import CANCELLED, STOPPED, Header
 from seta.store.kept_calls import KeptCalls
 from seta.store.records import PairRecord, SampleRecord
@@ -64,12 +67,16 @@ class Collector:
         self._on_progress = on_progress
         self._notes: dict[str, None] = dict.fromkeys(header.meta.get("notes", ()))
         self._log: str = header.meta.get("log", "")
+        self._answers, self._spreads = AnswerCounts(), stored_spreads(header.meta)
+        self._secret = secrets.token_bytes()
         self._clock = time.monotonic()
         self._pace: tuple[float, int] | None = None
         self.tried = self._lost = self._samples_tried = 0
         self._first_loss: SampleRecord | PairRecord | None = None
 
     def take(self, event: Event | None) -> None:
+        if isinstance(event, PairRecord | SampleRecord) and self.experiment.settings.private:
+            event.clean_trace = self._disguised(event.clean_trace)
         if isinstance(event, PairRecord):
             self.examples.admit(event)
             self._notes |= dict.fromkeys(event.notes)
@@ -79,6 +86,7 @@ class Collector:
             self._count(event, 1, lost=event.status not in (records.SCORED, *records.NOT_A_PAIR))
         elif isinstance(event, SampleRecord):
             self.writer.add(event)
+            self._answers.add(event.sample, event.answers)
             if len(self._notes) < _MOST_NOTES:
                 self._notes |= dict.fromkeys(event.notes)
             if event.status == records.SET_ASIDE:
@@ -131,7 +139,11 @@ class Collector:
             self._pace = now, progress.done
         if not self.experiment.settings.private:
             self._notes |= dict.fromkeys(self.experiment.notes)
+        # The answers themselves are not kept, so a resumed run has the spread of its largest part.
+        if all(len(self._answers) > exact.samples for exact, _ in self._spreads.values()):
+            self._spreads = self._answers.spreads()
         self.writer.commit(
+            answer_spreads=self._spreads,
             progress=asdict(progress),
             examples=self.examples.to_json(),
             notes=list(self._notes),
@@ -149,6 +161,10 @@ class Collector:
     def require_results(self) -> None:
         if self._first_loss and not self.progress.scored:
             raise self._hopeless("No pair could be scored.")
+
+    def _disguised(self, clean_trace: str) -> str:
+        """Its name is a digest of its outputs, from which a class label is easily guessed."""
+        return clean_trace and hmac.digest(self._secret, clean_trace.encode(), "sha256")[:16].hex()
 
     def _count(self, record: SampleRecord | PairRecord, pairs: int, lost: bool) -> None:
         self.progress.done += pairs

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from seta.boxes.detection import as_detection
+from seta.execution.answers import judged_answers
 from seta.execution.value_refs import References
 from seta.execution.verdicts import First, failure_class, first_violation, routes
 from seta.games.trees import Game
@@ -86,6 +87,7 @@ class SampleRecorder:
             calls=calls,
             values=refer.new_values(),
             large=refer.new_large_values(Rank.CLEAN),
+            answers=judged_answers(context),
             notes=[refer.message(problem) for problem in sorted(context.subject.problems)],
         )
 

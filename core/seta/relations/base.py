@@ -12,6 +12,7 @@ import numpy as np
 from seta.errors import SetaError
 from seta.geometry.points import Keypoints
 from seta.geometry.rewriting import Geometry as Geometry
+from seta.relations.paths import Of
 from seta.usercode.introspection import signature_of
 from seta.usercode.tensors import untensored
 
@@ -71,6 +72,8 @@ class Relation:
     # the same relation on what it picks.
     part: "tuple[Callable[[Any], Any], Relation] | None" = None
     keypoints: Keypoints | None = None
+    # What it picks from an output to compare. None is all of it.
+    of: Of = field(default=None, compare=False)
     # It compares ids, which mean something only across all frames of a clip.
     over_time: bool = False
     # Each question to it counts as a call, and none is put about equal outputs.

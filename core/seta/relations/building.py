@@ -97,4 +97,5 @@ def build(
         users_code=callable(of),
         part=part,
         keypoints=keypoints,
+        of=of,
     )

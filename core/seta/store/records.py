@@ -6,6 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from seta.store.answer_spread import Answer
 from seta.store.large_values import Rank
 from seta.values.encoding import decode
 
@@ -140,6 +141,8 @@ class SampleRecord:
     notes: list[str] = field(default_factory=list)
     # For a wrong clean answer: whether it stays wrong with each set of right outputs put in.
     clean_game: str | None = None
+    # By output. They are only counted, and never stored.
+    answers: dict[str, Answer] = field(default_factory=dict)
 
 
 class Retrace(NamedTuple):

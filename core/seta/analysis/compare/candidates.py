@@ -57,7 +57,7 @@ def compare_fixes(
     baseline: RunLike,
     candidates: Sequence[RunLike],
     *,
-    failure: str = "any",
+    failure: str | None = None,
     weights: Weights | None = None,
 ) -> Candidates:
     """Changed answers, accuracy and latency of several fixes, overall and by component.
@@ -65,7 +65,7 @@ def compare_fixes(
     Args:
         baseline: The run before any fix, or its path.
         candidates: A run for each fix.
-        failure: What fails a pair, for each candidate's verdict.
+        failure: What fails a pair, for each candidate's verdict, as in `compare`.
         weights: How often each condition occurs, by "fog" or "fog:3".
 
     Raises:
@@ -81,7 +81,8 @@ def compare_fixes(
     first, *names = titles(runs)
     if len(set(names)) < len(names):
         raise SetaError("Two candidates are the same run, or are named alike. Drop or rename one.")
-    comparisons, tables = {}, {}
+    comparisons, tables, rejudged = {}, {}, {}
+    changed: dict[str, Array | None] = {}
     for name, new, pairing in zip(names, others, pair_up_all(old, others, failure), strict=True):
         comparisons[name] = compared(old, new, pairing, failure, weights)
         if comparisons[name].verdict != "incomparable":
@@ -89,16 +90,24 @@ def compare_fixes(
             # The stored times go by each run's own ids.
             tables[first] = old, replace(pairing.before, ids=old.table.ids[pairing.old_rows])
             tables[name] = new, pairing.after
+            parts = pairing.parts
+            changed[first] = pairing.before.failed("output")
+            changed[name] = None if parts.lost_outputs else pairing.failed("output")[1]
+            rejudged[name] = parts.rejudged
     standings, pairs = list[Standing](), 0
     for name, (results, table) in tables.items():
-        standings += _standings(name, results, table)
+        standings += _standings(name, results, table, changed[name], rejudged.get(name, ()))
         pairs = len(table)
-    parts = list(dict.fromkeys(one.component for one in standings))
-    standings.sort(key=lambda one: parts.index(one.component))
+    order = list(dict.fromkeys(one.component for one in standings))
+    standings.sort(key=lambda one: order.index(one.component))
     return Candidates(first, pairs, tuple(standings), comparisons)
 
 
-def _standings(run: str, results: Results, table: Table) -> Iterator[Standing]:
+def _standings(
+    run: str, results: Results, table: Table, answers: Array | None, rejudged: Sequence[str]
+) -> Iterator[Standing]:
+    """`answers` marks the changed ones. A rate under other relations than before is left out."""
+
     def standing(component: str | None, changed: Array | None, seconds: Array) -> Standing:
         labelled = counted_in(table, Count.LABELLED, component)
         clean, perturbed = (
@@ -118,10 +127,12 @@ def _standings(run: str, results: Results, table: Table) -> Iterator[Standing]:
     graph, seconds = table.graph, _seconds(results, table)
     # The time of plain code's main function includes that of its parts.
     whole = seconds[:, graph.index(graph.main)] if graph.main else np.nansum(seconds, axis=1)
-    yield standing(None, table.failed("output"), whole)
+    yield standing(None, answers, whole)
     for index, component in enumerate(graph.components):
         is_judged = table.is_judged[index] and table.active[:, index].any()
-        violated = table.violated[:, index] if is_judged else None
+        violated = (
+            table.violated[:, index] if is_judged and component.name not in rejudged else None
+        )
         yield standing(component.name, violated, seconds[:, index])
 
 

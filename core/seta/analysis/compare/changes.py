@@ -43,6 +43,29 @@ class Change:
         return 1 if self.difference.value > 0 else -1
 
 
+@dataclass(frozen=True)
+class Shift:
+    """The failure rate over some pairs. `verdict` is "better", "worse" or "unclear".
+
+    `more_often_right` is set where it is worse, yet labels show significantly more right answers
+    on those perturbed samples: the baseline held on to wrong ones.
+    """
+
+    pairs: int
+    before: float
+    after: float
+    difference: Estimate
+    fixed: int
+    broken: int
+    p_value: float
+    verdict: str
+    more_often_right: bool = False
+
+    @property
+    def is_regression(self) -> bool:
+        return self.verdict == "worse" and not self.more_often_right
+
+
 def tested_changes(
     table: Table, before: Ratios, after: Ratios, *, corrected: bool = False
 ) -> list[Change]:

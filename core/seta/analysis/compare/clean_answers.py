@@ -1,28 +1,34 @@
 """What became of the answers on clean samples: without labels, the only sign of a blind model."""
 
-import math
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from seta.analysis.compare.accuracy import counted_in
 from seta.analysis.compare.common_pairs import Pairing
 from seta.analysis.phrasing import counted, percent
 from seta.analysis.results import Results
+from seta.store.answer_spread import (
+    Answer,
+    AnswerCounts,
+    Spread,
+    Spreads,
+    stored_spreads,
+    without_decimals,
+)
 from seta.store.reader import read_run
-from seta.values.plain import plain
+from seta.store.records import Count
 
 # Fewer changed answers than this show no collapse.
 _ENOUGH_CHANGED = 5
+_ENOUGH_SAMPLES = 10
 _FEW_VALUES = 5
-_LARGEST_ARRAY = 1000
 
 
 @dataclass(frozen=True)
 class CleanAnswers:
     """Over the samples in common. `changed` is None if a run stores no outputs.
 
-    `warning` is empty unless the later run's answers have collapsed to a few values.
+    `warning` is empty unless the later run may ignore its input, and labels do not clear it.
     """
 
     samples: int
@@ -31,74 +37,93 @@ class CleanAnswers:
 
     def __str__(self) -> str:
         if self.changed is None:
-            unknown = "A private or stripped run holds no answers, so they cannot be compared."
+            unknown = "A private or stripped run holds no answers, so changed ones are not counted."
             return self.warning or unknown
         count = f"{self.changed:,} of {counted(self.samples, 'clean answer')} changed."
         return f"{count} {self.warning}".strip()
 
 
-def clean_answers(baseline: Results, results: Results, pairing: Pairing) -> CleanAnswers:
-    """Answers are compared exactly, since a stored run cannot evaluate its relations."""
+def clean_answers(
+    baseline: Results, results: Results, pairing: Pairing, is_more_accurate: bool
+) -> CleanAnswers:
+    """`changed` counts exact differences, since a stored run cannot evaluate its relations."""
     later = pairing.after.sample[pairing.after.sample_starts].tolist()
-    if results.header.settings.private:
-        return CleanAnswers(len(later), None)
-    new = _answers(results, later)
-    if baseline.header.settings.private:
-        is_constant = len(later) >= 2 * _ENOUGH_CHANGED and len(set(new[0])) == 1
-        return CleanAnswers(len(later), None, "Every clean answer is the same." * is_constant)
-    old = _answers(baseline, [pairing.twins[sample] for sample in later])
-    warning = _collapse(old[0], new[0], "") or _collapse(old[1], new[1], ", decimals aside")
-    return CleanAnswers(len(later), _changed(old[0], new[0]), warning)
+    old, new = (stored_spreads(run.header.meta) for run in (baseline, results))
+    changed = None
+    if not (baseline.header.settings.private or results.header.settings.private):
+        before = _answers(baseline, [pairing.twins[sample] for sample in later])
+        after = _answers(results, later)
+        changed = sum(_exact(a) != _exact(b) for a, b in zip(before, after, strict=True))
+        if not (old and new):
+            old, new = (AnswerCounts(enumerate(side)).spreads() for side in (before, after))
+    if changed == 0 or is_more_accurate or _is_always_right(results):
+        return CleanAnswers(len(later), changed)
+    warning = ""
+    if old and new and (changed is None or changed >= _ENOUGH_CHANGED):
+        found = (
+            _collapse(one, other, aside)
+            for earlier, name in pairing.parts.outputs
+            for one, other, aside in zip(
+                old[earlier], new[name], ("", ", decimals aside"), strict=True
+            )
+        )
+        warning = next(filter(None, found), "")
+    had_variety = any(exact.distinct > 1 for exact, _ in old.values())
+    warning = warning or constant_answer(results, 2 if had_variety else _ENOUGH_SAMPLES)
+    return CleanAnswers(len(later), changed, warning)
 
 
-def _answers(results: Results, samples: Sequence[int]) -> tuple[list[Hashable], list[Hashable]]:
-    """Each sample's answer as it is, and without its decimals: a constant label may hide there."""
+def constant_answer(results: Results, enough_samples: int = _ENOUGH_SAMPLES) -> str:
+    """A sentence if no input, clean or perturbed, is seen to change the answer; else empty."""
     table = results.table
-    names = table.graph.names
-    outputs = sorted(table.judged("output"), key=names.__getitem__)
+    samples = table.sample[table.sample_starts].tolist()
+    if table.failed("output").any() or table.distinct_samples < enough_samples:
+        return ""
+    if _is_always_right(results):
+        return ""
+    spreads: Spreads = stored_spreads(results.header.meta)
+    if not spreads and results.header.settings.private:
+        return "No answer ever changed, and this run is too old to show that they are not all one."
+    spreads = spreads or AnswerCounts(enumerate(_answers(results, samples))).spreads()
+    if any(exact.distinct > 1 for exact, _ in spreads.values()):
+        return ""
+    return f"All {len(samples):,} samples get the same answer, clean or perturbed."
+
+
+def _is_always_right(results: Results) -> bool:
+    labelled, right = (counted_in(results.table, c) for c in (Count.LABELLED, Count.RIGHT_CLEAN))
+    return bool(labelled.all() and (right == labelled).all())
+
+
+def _answers(results: Results, samples: Sequence[int]) -> list[dict[str, Answer]]:
+    """From the stored outputs, which a private run lacks."""
+    table = results.table
+    outputs = {table.graph.names[index]: index for index in table.judged("output")}
     with read_run(results.header.path) as stored:
-        calls = stored.clean_outputs(outputs)
-        exact = [tuple(tuple(calls[sample, index]) for index in outputs) for sample in samples]
-        references = {one for answer in exact for output in answer for one in output}
-        coarse = {
-            one: repr(_without_decimals(plain(value, largest_array=_LARGEST_ARRAY)))
-            for one, value in stored.small_values(references).items()
-        }
-    return list(exact), [
-        tuple(tuple(coarse.get(one, one) for one in output) for output in answer)
-        for answer in exact
-    ]
+        calls = stored.clean_outputs(list(outputs.values()))
+        values = stored.small_values({one for some in calls.values() for one in some})
+    coarse = {one: without_decimals(value) for one, value in values.items()}
+
+    def answer(references: list[str | None]) -> Answer:
+        return tuple(references), tuple(coarse.get(one, one) for one in references)
+
+    return [{name: answer(calls[n, index]) for name, index in outputs.items()} for n in samples]
 
 
-def _without_decimals(value: Any) -> Any:
-    if isinstance(value, dict):
-        return sorted((key, _without_decimals(item)) for key, item in value.items())
-    if isinstance(value, list):
-        return [_without_decimals(item) for item in value]
-    return "" if isinstance(value, float) else value
+def _exact(answers: dict[str, Answer]) -> list[Hashable]:
+    return [answers[name][0] for name in sorted(answers)]
 
 
-def _changed(old: list[Hashable], new: list[Hashable]) -> int:
-    return sum(before != after for before, after in zip(old, new, strict=True))
-
-
-def _collapse(old: list[Hashable], new: list[Hashable], aside: str) -> str:
+def _collapse(old: Spread, new: Spread, aside: str) -> str:
     """Many values have become few, or nearly every sample now gets the commonest one."""
-    before, after = Counter(old), Counter(new)
-    commonest = [max(counts.values()) for counts in (before, after)]
-    others = [len(new) - count for count in commonest]
-    became_few = _variety(after) <= min(_FEW_VALUES + 1e-9, _variety(before) / 3)
-    became_one = others[0] - others[1] >= _ENOUGH_CHANGED and others[1] <= others[0] / 4
-    if _changed(old, new) < _ENOUGH_CHANGED or not (became_few or became_one):
+    shares = old.commonest / old.samples, new.commonest / new.samples
+    before, after = ((1 - share) * new.samples for share in shares)
+    became_few = new.variety <= min(_FEW_VALUES, old.variety / 3) + 1e-9
+    became_one = before - after >= _ENOUGH_CHANGED - 1e-9 and after <= before / 4 + 1e-9
+    if not (became_one or (became_few and new.samples >= _ENOUGH_SAMPLES)):
         return ""
     return (
-        f"They have collapsed{aside}: {counted(len(after), 'distinct answer')} where there were "
-        f"{len(before):,}, and the commonest is given to {percent(commonest[1] / len(new))} of "
-        f"samples, up from {percent(commonest[0] / len(old))}."
+        f"The clean answers have collapsed{aside}: {counted(new.distinct, 'distinct answer')} "
+        f"where there were {old.distinct:,}, and the commonest is given to {percent(shares[1])} "
+        f"of samples, up from {percent(shares[0])}."
     )
-
-
-def _variety(counts: Counter[Hashable]) -> float:
-    """The number of equally common values that has the same entropy."""
-    shares = [count / counts.total() for count in counts.values()]
-    return math.exp(-sum(share * math.log(share) for share in shares))

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from seta.analysis.compare.common_parts import CommonParts, common_parts
 from seta.analysis.phrasing import counted, listed
 from seta.analysis.results import Results
 from seta.analysis.table import Array, Table
@@ -35,7 +36,8 @@ class Pairing:
     """Row n of `before` is the twin of row n of `after`, which is row `rows[n]` of its own run.
 
     Both tables have the ids and conditions of the later run, and the same weights. `old_rows` are
-    the rows in the earlier run, and `twins` maps the later one's samples to its.
+    the rows in the earlier run, and `twins` maps the later one's samples to its. `failure` is the
+    definition that the runs are compared by.
     """
 
     before: Table
@@ -44,15 +46,28 @@ class Pairing:
     caveats: tuple[Caveat, ...]
     twins: dict[int, int]
     old_rows: Array
+    parts: CommonParts
+    failure: str
 
     def select(self, kept: Array, weight: Array | None = None) -> "Pairing":
         """`weight` is that of the rows kept."""
         weight = self.after.weight[kept] if weight is None else weight
         sides = self.before, self.after
         before, after = (replace(side.select(kept), weight=weight) for side in sides)
-        return Pairing(
-            before, after, self.rows[kept], self.caveats, self.twins, self.old_rows[kept]
-        )
+        rows, old_rows = self.rows[kept], self.old_rows[kept]
+        return replace(self, before=before, after=after, rows=rows, old_rows=old_rows)
+
+    def failed(self, failure: str) -> tuple[Array, Array]:
+        """Whether each pair fails, before and after, by the parts that both runs judge alike."""
+        if failure == "wrong":
+            return self.before.turned_wrong, self.after.turned_wrong
+        inner = self.parts.components if failure == "any" else ()
+
+        def failing(table: Table, side: int) -> Array:
+            names = [*inner, *(both[side] for both in self.parts.outputs)]
+            return np.asarray(table.violated[:, list(map(table.graph.index, names))].any(axis=1))
+
+        return failing(self.before, 0), failing(self.after, 1)
 
     def under(self, failure: str) -> "Pairing":
         """The pairs that this definition of failure is about in both runs."""
@@ -68,9 +83,17 @@ class Pairing:
         return self.select(np.isin(self.after.ids, after.ids), after.weight)
 
 
-def pair_up(baseline: Results, results: Results, failure: str) -> Pairing:
-    """Samples are matched by their content, so that renaming or reordering them does no harm."""
+def pair_up(baseline: Results, results: Results, failure: str | None) -> Pairing:
+    """Samples are matched by their content, so that renaming or reordering them does no harm.
+
+    With no `failure`, the final answer is compared: by its relations, or else by the labels.
+    """
     old, new = baseline.table, results.table
+    parts = common_parts(old.graph, new.graph)
+    if failure is None:
+        has_labels = old.labelled.any() and new.labelled.any()
+        failure = "wrong" if has_labels and not parts.outputs else "output"
+    new.judged(failure)  # Refuses an unknown one.
     twins = _twins(baseline.samples, results.samples)
     named = {(c.perturbation, c.severity): c.id for c in old.conditions}
     conditions = np.array(
@@ -84,7 +107,7 @@ def pair_up(baseline: Results, results: Results, failure: str) -> Pairing:
     old_rows = np.searchsorted(old.ids, wanted[rows])
 
     unequal = _digests(baseline)[old_rows] != _digests(results)[rows]
-    caveats = [*_inputs(baseline, results, unequal), *_relations(old, new, failure)]
+    caveats = [*_inputs(baseline, results, unequal), *_parts(parts, failure)]
     if unequal.sum() <= _MOST_UNEQUAL * len(rows):
         rows, old_rows = rows[~unequal], old_rows[~unequal]
     caveats += _coverage(baseline, results, twins, len(rows))
@@ -99,10 +122,12 @@ def pair_up(baseline: Results, results: Results, failure: str) -> Pairing:
         tuple(sorted(caveats, key=lambda caveat: not caveat.blocks)),
         twins,
         old_rows,
+        parts,
+        failure,
     )
 
 
-def pair_up_all(baseline: Results, runs: Sequence[Results], failure: str) -> list[Pairing]:
+def pair_up_all(baseline: Results, runs: Sequence[Results], failure: str | None) -> list[Pairing]:
     """Those that can be compared at all are cut to the pairs that they all have."""
     pairings = [pair_up(baseline, run, failure) for run in runs]
     usable = [n for n, one in enumerate(pairings) if not any(c.blocks for c in one.caveats)]
@@ -213,39 +238,19 @@ def _inputs(baseline: Results, results: Results, unequal: Array) -> Iterator[Cav
         yield Caveat(check, f"{seen}. {cause} {remedy}", blocks)
 
 
-def _relations(old: Table, new: Table, failure: str) -> Iterator[Caveat]:
-    before, after = (
-        {component.name: component for component in table.graph.components} for table in (old, new)
-    )
-    judged = [{table.graph.names[i] for i in table.judged(failure)} for table in (old, new)]
-    differing = [
-        n for n in after if n in before and set(before[n].criteria) != set(after[n].criteria)
-    ]
-    if differing:
-        blocks = bool(set(differing) & (judged[0] | judged[1]))
-        effect = (
-            "A failure means something else in each" if blocks else "That moves α and the shares"
-        )
+def _parts(parts: CommonParts, failure: str) -> Iterator[Caveat]:
+    if not parts.outputs and failure != "wrong":
         yield Caveat(
             "relations",
-            f"The relations of {listed(differing)} differ. {effect}; give both the same relations.",
-            blocks,
+            f"The later run has no output with the relations of {listed(parts.lost_outputs)}, so a "
+            "changed answer means something else in each. Give both the same relations, or labels.",
+            blocks=True,
         )
-    if odd := sorted(judged[0] ^ judged[1]):
-        outputs = [
-            {component.name for component in table.graph.components if component.output}
-            for table in (old, new)
-        ]
-        same = outputs[0] == outputs[1]
-        remedy = "Compare by failure 'output'." if same else "Give both the same outputs."
-        text = (
-            f"Only one of the runs judges {listed(odd)}, so a failure means something else in each."
-        )
-        yield Caveat("components", f"{text} {remedy}", blocks=True)
-    elif odd := sorted(before.keys() ^ after.keys()):
-        yield Caveat(
-            "components", f"Only one of the runs has {listed(odd)}, which moves α and the shares."
-        )
+        return
+    for check, seen in parts.notes.items():
+        yield Caveat(check, f"{seen} That is left out, and moves the others' α and shares.")
+    if parts.lost_outputs and failure != "wrong":
+        yield Caveat("outputs", f"The final answer counts without {listed(parts.lost_outputs)}.")
 
 
 def _coverage(

@@ -9,56 +9,38 @@ import numpy as np
 
 from seta.analysis.causes import pair_shares
 from seta.analysis.compare.accuracy import Accuracies, accuracy_changes
-from seta.analysis.compare.changes import Change, Ratios, points, resampled_changes, tested_changes
+from seta.analysis.compare.changes import Change, Ratios, Shift, resampled_changes, tested_changes
 from seta.analysis.compare.clean_answers import CleanAnswers, clean_answers
-from seta.analysis.compare.common_pairs import Caveat, Pairing, newly_set_aside, pair_up
-from seta.analysis.phrasing import counted, listed, percent
-from seta.analysis.resampling import Estimate
+from seta.analysis.compare.common_pairs import Caveat, Pairing, pair_up
+from seta.analysis.compare.losses import (
+    ACCURACY_LOSS,
+    SET_ASIDE_LOSS,
+    Loss,
+    left_out,
+    newly_raising,
+)
+from seta.analysis.compare.verdicts import Evidence, moved_components, verdict_of
+from seta.analysis.phrasing import listed
 from seta.analysis.results import Results
 from seta.analysis.run import Run
 from seta.analysis.table import Array, Table
 from seta.analysis.weights import Weights, weights_note
 from seta.errors import SetaError
 from seta.store.header import read_header
-from seta.store.records import NOT_A_PAIR
 from seta.store.workspace import short_id
 from seta.usercode.notebooks import Displayed
 
 RunLike = Run | Results | str | os.PathLike[str]
-SET_ASIDE_LOSS, ACCURACY_LOSS = "newly set aside", "accuracy"
-# A few come and go with a busy service. More may be the hard pairs, and their loss flatters a fix.
-_MANY_UNSCORED = 0.05
 _VERDICTS = {-1: "better", 0: "unclear", 1: "worse"}
-
-
-@dataclass(frozen=True)
-class Shift:
-    """The failure rate over some pairs. `verdict` is "better", "worse" or "unclear"."""
-
-    pairs: int
-    before: float
-    after: float
-    difference: Estimate
-    fixed: int
-    broken: int
-    p_value: float
-    verdict: str
-
-
-@dataclass(frozen=True)
-class Loss:
-    """Something that got worse, whatever the failure rate did."""
-
-    check: str
-    text: str
 
 
 @dataclass(frozen=True)
 class Comparison(Displayed):
     """`verdict` is "better", "worse", "unclear" or "incomparable".
 
-    It is that of `overall`, which is None with no pair in common; but any of `losses` makes it
-    "worse", and `answers` that have collapsed keep it from "better".
+    It is that of `overall`, the rate of `failure`, which is None with no pair in common. Otherwise
+    `reason` says in a few words what decided: `losses`, collapsed `answers`, a part that is down,
+    the labels, or the components whose out-of-spec rate has significantly `moved`.
 
     `components` maps a component of both runs to its "violation_rate" and "alpha"; with replay, its
     "share"; and with labels, its "clean_accuracy" and "perturbed_accuracy". `accuracy` has the
@@ -80,6 +62,8 @@ class Comparison(Displayed):
     answers: CleanAnswers | None = None
     losses: tuple[Loss, ...] = ()
     pairs: int = 0
+    reason: str = ""
+    moved: dict[str, Change] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return "\n".join([self.headline, *(caveat.text for caveat in self.caveats)])
@@ -97,14 +81,15 @@ def results_of(run: RunLike) -> Results:
 
 
 def compare(
-    baseline: RunLike, run: RunLike, *, failure: str = "any", weights: Weights | None = None
+    baseline: RunLike, run: RunLike, *, failure: str | None = None, weights: Weights | None = None
 ) -> Comparison:
     """How `run` differs from `baseline`, on the pairs that both scored.
 
     Args:
         baseline: The earlier run, or its path.
         run: The later run, or its path.
-        failure: What fails a pair: "any", "output" or "wrong".
+        failure: What fails a pair: "any", "output" or "wrong". If not given, the final answer
+            decides, by its labels too, and then the components.
         weights: How often each condition occurs, by "fog" or "fog:3". The others are left out.
 
     Returns:
@@ -123,44 +108,65 @@ def compare(
 
 
 def compared(
-    old: Results, new: Results, pairing: Pairing, failure: str, weights: Weights | None
+    old: Results, new: Results, pairing: Pairing, asked: str | None, weights: Weights | None
 ) -> Comparison:
-    caveats = list(pairing.caveats)
+    """`asked` is the definition of failure that the user gave, if any."""
+    failure, caveats = pairing.failure, list(pairing.caveats)
     if weights:
         note = weights_note(pairing.after, weights)
         pairing = pairing.weighted(weights)
         caveats.append(Caveat("weights", note, blocks=not len(pairing.after)))
+    was_down = [part for part in old.raising if part.exceeds()]
+    caveats += [Caveat("raising", f"In the baseline, {part}") for part in was_down]
     samples, judged = len(pairing.after.sample_starts), pairing.under(failure)
     if samples and not len(judged.after):
         caveats.append(Caveat("labels", "A label judges no pair in both runs.", blocks=True))
-    overall, by_perturbation = _shifts(judged, failure) if len(judged.after) else (None, {})
+    overall, by_perturbation = _shifts(judged, asked is None) if len(judged.after) else (None, {})
     accuracies = accuracy_changes(pairing)
-    answers = clean_answers(old, new, pairing) if samples else None
-    losses = (*_set_aside(old, new), *(Loss(ACCURACY_LOSS, text) for text in accuracies.losses))
+    clean = accuracies.answer.get("clean")
+    is_more_accurate = bool(clean and clean.direction > 0)
+    answers = clean_answers(old, new, pairing, is_more_accurate) if samples else None
+    losses = (
+        *left_out(old, new),
+        *newly_raising(old, new, pairing),
+        *(Loss(ACCURACY_LOSS, text) for text in accuracies.losses),
+    )
+    components = _components(judged, accuracies) if overall else {}
+    moved = moved_components(_inner_rates(judged, components)) if asked is None else {}
     if overall is None or answers is None or any(caveat.blocks for caveat in caveats):
         lost = [loss.text for loss in losses if loss.check == SET_ASIDE_LOSS]
-        verdict, sentences = "incomparable", ["These runs cannot be compared fairly.", *lost]
+        verdict, reason = "incomparable", ""
+        sentences = ["These runs cannot be compared fairly.", *lost]
     else:
-        verdict, sentences = _verdict(overall, losses, accuracies.answer, answers)
-        worse = [name for name, shift in by_perturbation.items() if shift.verdict == "worse"]
-        if worse and overall.verdict != "worse":
+        known = {part.name for part in was_down}
+        down = [part for part in new.raising if part.exceeds() and part.name not in known]
+        verdict, reason, sentences = verdict_of(
+            Evidence(
+                failure, overall, losses, down, answers, accuracies.answer, moved, asked is None
+            )
+        )
+        worse = [name for name, shift in by_perturbation.items() if shift.is_regression]
+        if worse and not overall.is_regression:
             sentences.append(f"It is worse under {listed(worse)}.")
+            reason = reason or f"worse under {listed(worse)}"
     old_title, new_title = titles([old, new])
     return Comparison(
-        old_title,
-        new_title,
-        failure,
-        verdict,
-        " ".join(sentences),
-        samples,
-        overall,
-        by_perturbation,
-        _components(judged, failure, accuracies) if overall else {},
-        tuple(caveats),
-        accuracies.answer,
-        answers,
-        losses,
-        len(pairing.after),
+        baseline=old_title,
+        name=new_title,
+        failure=failure,
+        verdict=verdict,
+        headline=" ".join(filter(None, sentences)),
+        samples=samples,
+        overall=overall,
+        perturbations=by_perturbation,
+        components=components,
+        caveats=tuple(caveats),
+        accuracy=accuracies.answer,
+        answers=answers,
+        losses=losses,
+        pairs=len(pairing.after),
+        reason=reason,
+        moved=moved,
     )
 
 
@@ -178,56 +184,18 @@ def changed_rows(results: Results, baseline: Results, failure: str, change: str)
     if change not in ("fixed", "broken"):
         raise SetaError(f"change must be 'fixed' or 'broken', not {change!r}.")
     pairing = pair_up(baseline, results, failure).under(failure)
-    before, after = pairing.before.failed(failure), pairing.after.failed(failure)
+    before, after = pairing.failed(failure)
     mask = np.zeros(len(results.table), bool)
     mask[pairing.rows] = before & ~after if change == "fixed" else after & ~before
     return mask
 
 
-def _set_aside(baseline: Results, results: Results) -> Iterator[Loss]:
-    if lost := newly_set_aside(baseline, results):
-        yield Loss(
-            SET_ASIDE_LOSS,
-            f"{len(lost):,} of {counted(len(results.samples), 'sample')} newly set aside, and in "
-            f"no figure. The first: {lost[0].reason.rstrip('.')}.",
-        )
-    shares = []
-    for run in (baseline, results):
-        unscored = [one for one in run.unscored if one.status not in NOT_A_PAIR]
-        shares.append(len(unscored) / max(len(unscored) + len(run.table), 1))
-    if shares[1] > shares[0] + _MANY_UNSCORED:
-        yield Loss(
-            SET_ASIDE_LOSS,
-            f"Pairs left unscored, and in no figure, rose from {percent(shares[0])} to "
-            f"{percent(shares[1])}. The first: {unscored[0].reason.rstrip('.')}.",
-        )
+def _shifts(pairing: Pairing, labels_decide: bool) -> tuple[Shift, dict[str, Shift]]:
+    table, (before, after) = pairing.after, pairing.failed(pairing.failure)
 
-
-def _verdict(
-    overall: Shift, losses: tuple[Loss, ...], accuracy: dict[str, Change], answers: CleanAnswers
-) -> tuple[str, list[str]]:
-    moved = (
-        f"failure rate went from {percent(overall.before)} to {percent(overall.after)}, a change "
-        f"of {points(overall.difference)}. {counted(overall.fixed, 'pair')} fixed, "
-        f"{overall.broken:,} newly broken."
-    )
-    clean = accuracy.get("clean")
-    on_clean = [str(answers)] if answers.warning or not clean else []
-    if losses:
-        return "worse", ["Worse.", *(loss.text for loss in losses), *on_clean, f"The {moved}"]
-    if answers.warning and overall.verdict != "worse" and not (clean and clean.direction > 0):
-        return "unclear", ["Cannot tell: it may ignore its input.", *on_clean, f"The {moved}"]
-    if clean and clean.before is not None and clean.after is not None:
-        was, now = percent(clean.before), percent(clean.after)
-        course = f"stayed at {now}" if was == now else f"went from {was} to {now}"
-        on_clean.insert(0, f"Accuracy on clean samples {course}.")
-    word = {"better": "Better", "worse": "Worse"}.get(overall.verdict, "No significant change")
-    return overall.verdict, [f"{word}: the {moved}", *on_clean]
-
-
-def _shifts(pairing: Pairing, failure: str) -> tuple[Shift, dict[str, Shift]]:
-    table = pairing.after
-    before, after = pairing.before.failed(failure), table.failed(failure)
+    def is_more_often_right(rows: Array) -> bool:
+        change = accuracy_changes(pairing.select(rows)).answer.get("perturbed")
+        return bool(change and change.direction > 0)
 
     def shifts(groups: list[Array]) -> Iterator[Shift]:
         tried = np.column_stack(groups)
@@ -237,7 +205,8 @@ def _shifts(pairing: Pairing, failure: str) -> tuple[Shift, dict[str, Shift]]:
             assert one.difference and one.p_value is not None
             fixed, broken = int((rows & before & ~after).sum()), int((rows & after & ~before).sum())
             rates, verdict = (one.before, one.after, one.difference), _VERDICTS[one.direction]
-            yield Shift(int(rows.sum()), *rates, fixed, broken, one.p_value, verdict)
+            excused = labels_decide and verdict == "worse" and is_more_often_right(rows)
+            yield Shift(int(rows.sum()), *rates, fixed, broken, one.p_value, verdict, excused)
 
     of_condition = [condition.perturbation for condition in table.conditions]
     groups = {
@@ -249,12 +218,28 @@ def _shifts(pairing: Pairing, failure: str) -> tuple[Shift, dict[str, Shift]]:
     return overall, dict(zip(groups, shifts(list(groups.values())), strict=True))
 
 
-def _components(
-    pairing: Pairing, failure: str, accuracies: Accuracies
-) -> dict[str, dict[str, Change]]:
-    old, new = pairing.before, pairing.after
-    if not (names := [name for name in new.graph.names if name in old.graph.names]):
-        return {}
+def _inner_rates(pairing: Pairing, components: dict[str, dict[str, Change]]) -> dict[str, Change]:
+    """The out-of-spec rates that the final answer's does not already give."""
+    outputs = pairing.parts.outputs
+    return {
+        name: changes["violation_rate"]
+        for name, changes in components.items()
+        if "violation_rate" in changes and outputs != ((name, name),)
+    }
+
+
+def _components(pairing: Pairing, accuracies: Accuracies) -> dict[str, dict[str, Change]]:
+    """One whose relations differ has only its accuracy."""
+    old, new, failure, names = (
+        pairing.before,
+        pairing.after,
+        pairing.failure,
+        pairing.parts.components,
+    )
+    found = {
+        name: {f"{kind}_accuracy": one for kind, one in changes.items()}
+        for name, changes in accuracies.components.items()
+    }
 
     def shared(table: Table, values: Array) -> Array:
         return values[:, [table.graph.index(name) for name in names]]
@@ -269,14 +254,13 @@ def _components(
     def share(table: Table) -> Ratios:
         return shared(table, pair_shares(table, failure)), table.failed(failure)
 
-    measures = {
-        "violation_rate": tested_changes(new, out_of_spec(old), out_of_spec(new)),
-        "alpha": resampled_changes(new, alpha(old), alpha(new)),
-    }
-    if old.replayed and new.replayed:
-        measures["share"] = resampled_changes(new, share(old), share(new))
-    return {
-        name: {measure: changes[column] for measure, changes in measures.items()}
-        | {f"{kind}_accuracy": one for kind, one in accuracies.components.get(name, {}).items()}
-        for column, name in enumerate(names)
-    }
+    if names:
+        measures = {
+            "violation_rate": tested_changes(new, out_of_spec(old), out_of_spec(new)),
+            "alpha": resampled_changes(new, alpha(old), alpha(new)),
+        }
+        if old.replayed and new.replayed:
+            measures["share"] = resampled_changes(new, share(old), share(new))
+        for column, name in enumerate(names):
+            found[name] = {key: one[column] for key, one in measures.items()} | found.get(name, {})
+    return {name: found[name] for name in new.graph.names if found.get(name)}

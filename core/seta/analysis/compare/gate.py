@@ -5,17 +5,13 @@ from dataclasses import dataclass
 from numbers import Real
 
 from seta.analysis.compare.accuracy import RIGHT, counted_in
-from seta.analysis.compare.changes import chance, points
-from seta.analysis.compare.comparison import (
-    ACCURACY_LOSS,
-    SET_ASIDE_LOSS,
-    Comparison,
-    RunLike,
-    Shift,
-    compare,
-    results_of,
-)
+from seta.analysis.compare.changes import Shift, chance, points
+from seta.analysis.compare.clean_answers import constant_answer
+from seta.analysis.compare.comparison import Comparison, RunLike, compare, results_of
+from seta.analysis.compare.losses import ACCURACY_LOSS, RAISING_LOSS, SET_ASIDE_LOSS
+from seta.analysis.compare.verdicts import component_sentence
 from seta.analysis.phrasing import counted, listed, percent
+from seta.analysis.raising import MAX_RAISED
 from seta.analysis.resampling import Estimate, rate, rates
 from seta.analysis.results import Results
 from seta.analysis.table import Table
@@ -35,6 +31,8 @@ from seta.usercode.notebooks import Displayed
 MAX_SET_ASIDE = 0.05
 # A baseline must hold this share of the run's pairs, and the run this share of the baseline's.
 _LEAST_IN_COMMON = 0.5
+_FAIL = {"any": "break a relation", "output": "change the answer", "wrong": "turn wrong"}
+_WORDS = {"worse": "Significantly worse", "better": "Better", "unclear": "No clear change"}
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,7 @@ class Verdict(Displayed):
 def gate(
     run: RunLike,
     *,
-    failure: str = "any",
+    failure: str | None = None,
     max_failure_rate: float | None = None,
     conditions: Mapping[str, float] | None = None,
     components: Mapping[str, float] | None = None,
@@ -92,12 +90,14 @@ def gate(
     min_clean_accuracy: float | None = None,
     min_perturbed_accuracy: float | None = None,
     weights: Weights | None = None,
+    max_raised: float | None = None,
 ) -> Verdict:
     """Holds a run to limits. They are fractions, and a rate that equals its limit passes.
 
     Args:
         run: A run, or its path.
-        failure: What fails a pair: "any", "output" or "wrong".
+        failure: What fails a pair: "any", "output" or "wrong". If not given, limits are on "any",
+            and a baseline is held against the final answer first, and then the components.
         max_failure_rate: Over all pairs.
         conditions: Limits on the failure rate under "fog" or "fog:3".
         components: Limits on the share of pairs in which a component is out of spec.
@@ -107,6 +107,7 @@ def gate(
         min_clean_accuracy: Of the outputs that have `correct=`, on clean samples.
         min_perturbed_accuracy: The same on perturbed samples.
         weights: How often each condition occurs. Limits in `conditions` are not weighted.
+        max_raised: For the clean calls of a part that raise behind a fallback; 40% if not given.
 
     Returns:
         A verdict to print, with `.passed` and the `.checks`, each with `.passed` and `.reason`.
@@ -121,6 +122,7 @@ def gate(
     conditions, components = conditions or {}, components or {}
     accuracies = {"clean": min_clean_accuracy, "perturbed": min_perturbed_accuracy}
     single = {"max_failure_rate": max_failure_rate, "max_set_aside": max_set_aside}
+    single["max_raised"] = max_raised
     single |= {f"min_{kind}_accuracy": limit for kind, limit in accuracies.items()}
     limits = [(name, limit) for name, limit in single.items() if limit is not None]
     limits += [*conditions.items(), *components.items()]
@@ -139,19 +141,21 @@ def gate(
         return Verdict(header.name, tuple(checks))
     whole = results.table
     table = weighted(whole, weights) if weights else whole
-    judged = table.under(failure)
+    limited = failure or "any"
+    judged = table.under(limited)
     checks += _left_out(results, MAX_SET_ASIDE if max_set_aside is None else max_set_aside)
+    checks += _raising(results, MAX_RAISED if max_raised is None else max_raised)
     if weights:
         checks.append(Check("weights", not untested(whole, weights), weights_note(whole, weights)))
     if max_failure_rate is not None:
-        measured = rate(judged, judged.failed(failure)) if len(judged) else None
-        checks.append(_within("failure rate", measured, max_failure_rate, "fail"))
+        measured = rate(judged, judged.failed(limited)) if len(judged) else None
+        checks.append(_within("failure rate", measured, max_failure_rate, _FAIL[limited]))
     checks += [_accurate(table, kind, low) for kind, low in accuracies.items() if low is not None]
     for name, limit in conditions.items():
-        pairs = whole.under(failure)
+        pairs = whole.under(limited)
         rows = conditions_named(pairs, name)[pairs.condition]
-        measured = rates(pairs, pairs.failed(failure) & rows, rows)[0] if rows.any() else None
-        checks.append(_within(f"condition {name}", measured, limit, "fail"))
+        measured = rates(pairs, pairs.failed(limited) & rows, rows)[0] if rows.any() else None
+        checks.append(_within(f"condition {name}", measured, limit, _FAIL[limited]))
     for name, limit in components.items():
         if not table.is_judged[index := table.graph.index(name)]:
             raise SetaError(f"{name} has no relations, so it is never out of spec. Give it one.")
@@ -159,6 +163,9 @@ def gate(
         checks.append(_within(f"component {name}", measured, limit, "have it out of spec"))
     if baseline is not None:
         checks += _regression(results_of(baseline), results, failure, weights)
+    elif constant := constant_answer(results):
+        remedy = "It may ignore its input. Give labels, or samples that need other answers."
+        checks.append(Check("clean answers", False, f"{constant} {remedy}"))
     return Verdict(header.name, tuple(checks))
 
 
@@ -181,6 +188,17 @@ def _left_out(results: Results, limit: float) -> Iterator[Check]:
         seen = f"{len(reasons):,} of {total:,} ({_beside(share, limit)}); {_limit(limit)}"
         passed = _holds(share, limit)
         yield Check(name, passed, seen if passed else f"{seen} The first: {reasons[0]}")
+
+
+def _raising(results: Results, limit: float) -> Iterator[Check]:
+    if parts := results.raising:
+        over = [part for part in parts if part.exceeds(limit)]
+        seen = f"{' '.join(map(str, over or parts[:1]))} The limit is {limit * 100:g}%"
+        if over:
+            seen += "; if that is an ordinary outcome, raise it with --max-raised"
+        elif parts[0].share > limit:
+            seen += ", but those samples are too few"
+        yield Check("raised calls", not over, f"{seen}.")
 
 
 def _holds(value: float, limit: float) -> bool:
@@ -225,9 +243,9 @@ def _accurate(table: Table, kind: str, least: float) -> Check:
 
 
 def _regression(
-    baseline: Results, results: Results, failure: str, weights: Weights | None
+    baseline: Results, results: Results, failure: str | None, weights: Weights | None
 ) -> Iterator[Check]:
-    """One-sided tests at 2.5% each: all pairs, any one perturbation, and any one accuracy."""
+    """The tests are one-sided, since only a change for the worse fails."""
     if baseline.header.path.resolve() == results.header.path.resolve():
         raise SetaError("The baseline is the run itself. Name an earlier run as the baseline.")
     if not (finished := _finished("baseline", baseline)).passed:
@@ -239,10 +257,14 @@ def _regression(
     if comparison.overall is None or not comparable.passed:
         return
     yield from _still_answers(comparison)
-    yield _no_worse("no regression", comparison.overall)
+    if baseline.raising or results.raising:
+        yield _no_loss(comparison, RAISING_LOSS, "No part raises significantly more than before.")
+    yield _no_worse("no regression", comparison.overall, comparison.failure)
     if len(comparison.perturbations) > 1:
         for name, shift in comparison.perturbations.items():
-            yield _no_worse(f"no regression under {name}", shift)
+            yield _no_worse(f"no regression under {name}", shift, comparison.failure)
+    if failure is None and len(results.table.graph.judged) > 1:
+        yield _no_worse_inside(comparison)
 
 
 def _comparable(
@@ -261,7 +283,9 @@ def _comparable(
     if comparison.pairs < _LEAST_IN_COMMON * most:
         remedy = "Make the baseline again, as this run was made."
         return Check("baseline", False, f"Only {common} {remedy}")
-    return Check("baseline", True, f"'{comparison.baseline}' is comparable: {common}")
+    notes = [c.text for c in comparison.caveats if c.check in ("relations", "outputs", "raising")]
+    reason = " ".join([f"'{comparison.baseline}' is comparable: {common}", *notes])
+    return Check("baseline", True, reason, warns=bool(notes))
 
 
 def _no_loss(comparison: Comparison, check: str, otherwise: str) -> Check:
@@ -275,16 +299,27 @@ def _still_answers(comparison: Comparison) -> Iterator[Check]:
     if has_labels or comparison.accuracy or not accuracy.passed:
         yield accuracy
     if (answers := comparison.answers) and (answers.warning or not comparison.accuracy):
-        yield Check("clean answers", True, str(answers), warns=bool(answers.warning))
+        remedy = " It may ignore its input. Give labels to show otherwise, or renew the baseline."
+        yield Check(
+            "clean answers", not answers.warning, f"{answers}{remedy * bool(answers.warning)}"
+        )
 
 
-def _no_worse(name: str, shift: Shift) -> Check:
-    word = {"worse": "Significantly worse", "better": "Better"}.get(
-        shift.verdict, "No clear change"
-    )
+def _no_worse(name: str, shift: Shift, failure: str) -> Check:
+    word = "Less steady, but more often right" if shift.more_often_right else _WORDS[shift.verdict]
     return Check(
         name,
-        shift.verdict != "worse",
-        f"{word}: {percent(shift.before)} to {percent(shift.after)}, {points(shift.difference)}, "
-        f"{chance(shift.p_value)}; {shift.fixed:,} fixed, {shift.broken:,} newly broken.",
+        not shift.is_regression,
+        f"{word}: {percent(shift.before)} to {percent(shift.after)} of pairs {_FAIL[failure]}, "
+        f"{points(shift.difference)}, {chance(shift.p_value)}; {shift.fixed:,} fixed, "
+        f"{shift.broken:,} newly broken.",
     )
+
+
+def _no_worse_inside(comparison: Comparison) -> Check:
+    """A component may get worse if the final answer gains."""
+    name, worse = "no regression inside", component_sentence(comparison.moved, 1)
+    if not worse:
+        return Check(name, True, "No component is out of spec significantly more often.")
+    gains = comparison.verdict == "better"
+    return Check(name, gains, worse + " The final answer is better." * gains, warns=gains)
