@@ -29,10 +29,9 @@ def timed(*arguments, **options):
 
 
 def loaded(pipeline):
-    """A copy whose models are in memory already, so that start-up plays no part."""
+    """A copy whose models stay in memory after its first run, so that start-up plays no part."""
     ready = copy.copy(pipeline)
-    models = {name: load("cpu") for name, load in pipeline._resources.items()}
-    ready._resources = {name: lambda name=name: models[name] for name in models}
+    ready._resources = {name: functools.cache(load) for name, load in pipeline._resources.items()}
     return ready
 
 

@@ -12,6 +12,7 @@ from distributed import Client
 import seta
 from seta import relations
 from seta.execution import devices
+from seta.usercode.tracebacks import with_causes
 
 # As under CUDA, once `asserts` has met sample 3, every later call in that process fails.
 ASSERTS = """
@@ -156,7 +157,7 @@ def from_windows(code):
     ],
 )
 def test_lack_of_memory_is_told_from_a_models_error(error):
-    assert devices.is_out_of_memory(error)
+    assert any(map(devices.is_out_of_memory, with_causes(error)))
     assert not devices.is_out_of_memory(RuntimeError("mat1 and mat2 shapes cannot be multiplied"))
     assert not devices.is_out_of_memory(ValueError(f"Cannot parse the answer '{error}'"))
 

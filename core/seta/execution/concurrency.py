@@ -31,6 +31,8 @@ class Concurrency:
         self.most = most
         self.limit = float(most)
         self.is_active = False
+        # By component, when a call last gave up on a rate limit.
+        self.gave_up: dict[str, float] = {}
         self._under_way = 0
         self._eased_at = 0.0
         self._is_abandoned = False

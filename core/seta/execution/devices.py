@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from seta.tracing.trace import Fault
-from seta.usercode.tracebacks import summarise, users_traceback
+from seta.usercode.tracebacks import summarise, users_traceback, with_causes
 
 _OUT_OF_MEMORY = re.compile(
     r"out of memory|(not enough|insufficient) memory|(can't|cannot|failed to) allocate memory"
@@ -82,13 +82,12 @@ class Device:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return any(
-        isinstance(one, MemoryError)
-        or "OutOfMemory" in type(one).__name__
-        or (isinstance(one, OSError) and one.errno == errno.ENOMEM)
-        or getattr(one, "winerror", None) in _WINDOWS_OUT_OF_MEMORY
-        or _OUT_OF_MEMORY.search(_runtime_message(one))
-        for one in with_causes(error)
+    return bool(
+        isinstance(error, MemoryError)
+        or "OutOfMemory" in type(error).__name__
+        or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
+        or getattr(error, "winerror", None) in _WINDOWS_OUT_OF_MEMORY
+        or _OUT_OF_MEMORY.search(_runtime_message(error))
     )
 
 
@@ -114,14 +113,6 @@ def _wait() -> None:
         for index in range(count):
             if count == 1 or cuda.memory_reserved(index):
                 cuda.synchronize(index)
-
-
-def with_causes(error: BaseException) -> list[BaseException]:
-    """Frameworks raise errors of their own from the one that matters."""
-    chain = [error]
-    while (cause := chain[-1].__cause__) is not None and cause not in chain:
-        chain.append(cause)
-    return chain
 
 
 def _runtime_message(error: BaseException) -> str:

@@ -51,3 +51,14 @@ def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 def is_engine_file(filename: str) -> bool:
     return filename.startswith(_ENGINE)
+
+
+def with_causes(error: BaseException, outer: BaseException | None = None) -> list[BaseException]:
+    """It and every error that it groups, wraps, or was raised from or during, short of `outer`."""
+    found = [error]
+    for one in found:
+        grouped = one.exceptions if isinstance(one, BaseExceptionGroup) else ()
+        for inner in (*grouped, *one.args, one.__cause__, one.__context__):
+            if isinstance(inner, BaseException) and not any(inner is e for e in (outer, *found)):
+                found.append(inner)
+    return found

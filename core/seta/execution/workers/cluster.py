@@ -7,7 +7,8 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,7 @@ from seta.execution.workers.recovery import after_lost_device, after_unexplained
 
 _CONNECT_SECONDS = 15
 _TASKS_PER_WORKER = 2
+_LOST = "The connection to the Dask scheduler was lost. Restart it, and resume."
 
 # In a worker: the loaded models of each run. Calls seed the global generators, so they take turns.
 _workers: dict[str, Worker] = {}
@@ -91,6 +93,20 @@ class ClusterPool:
         self._uploaded = self._client.submit(bytes, pickle.dumps(self._packed), pure=False)
 
     def run(self, tasks: Iterator[Task]) -> Iterator[Event | None]:
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
+
+        try:
+            yield from self._run_tasks(tasks)
+        except (CancelledError, ClosedClientError, CommClosedError) as error:
+            raise SetaError(_LOST) from error
+        except (OSError, RuntimeError, AttributeError) as error:
+            # A client that is closing meanwhile fails in other ways too.
+            if self._client.status == "running":
+                raise
+            raise SetaError(_LOST) from error
+
+    def _run_tasks(self, tasks: Iterator[Task]) -> Iterator[Event | None]:
         from distributed import KilledWorker, wait
 
         running = self._running
@@ -131,11 +147,13 @@ class ClusterPool:
 
     def close(self) -> None:
         # A scheduler that is gone has nothing left to unload.
-        with closing(self._client), suppress(OSError):
+        with suppress(OSError, CancelledError):
             if self._client.status == "running":
                 # Or a task that is still queued would load the models again.
                 self._client.cancel(list(self._running))
                 self._client.run(_unload, self._run, on_error="ignore")
+        with suppress(TimeoutError):
+            self._client.close(timeout=2)
 
     def _wait_until_forgotten(self, futures: list[Any]) -> None:
         """Dask makes a leaving worker's results again, and a fatal call would spoil another."""
@@ -158,9 +176,7 @@ class ClusterPool:
 
     def _capacity(self) -> int:
         if self._client.status != "running":
-            raise SetaError(
-                "The connection to the Dask scheduler was lost. Restart it, and resume."
-            )
+            raise SetaError(_LOST)
         return (
             1 if self._one_at_a_time else _TASKS_PER_WORKER * max(1, len(self._client.nthreads()))
         )
