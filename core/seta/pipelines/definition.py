@@ -194,11 +194,11 @@ class Pipeline:
                 run again call by call.
             timeout: Seconds for one call, or one batch.
             output: Marks an output. If none is marked, those that nobody reads are the outputs.
-            retry_on: Errors that are not the model's. They, HTTP 429 and running out of memory are
-                retried after 0.1 s, then three times as long each time or as `Retry-After` or
-                `retry-after-ms` asks, at most 60 s. Then the pair is unscored, and redone on
-                resume.
-            retries: How often; 3 if not given.
+            retry_on: Errors that are not the model's. They, rate limits and running out of memory
+                are retried, also inside a group or another error: after 0.1 s, then three times as
+                long each time or as `Retry-After` asks, at most 60 s. Then the pair is unscored,
+                and redone on resume.
+            retries: How often; 3 if not given. Unless it is 0, a rate limit is retried for 70 s.
             correct: From `(output, label)` to True, False, or None for no answer. Further
                 parameters name the call's inputs, `meta` or resources. It adds true accuracy, and
                 on an output `failure="wrong"`.
@@ -210,7 +210,8 @@ class Pipeline:
                 sets the sample aside, so warm the model up in its resource.
             role: Its role in fault trees, such as "agent" or "vote".
             uses: Names of the models and runtimes that it shares, for fault trees.
-            version: Text or a number. A new one ends the reuse of its calls.
+            version: Text or a number. A new one ends the reuse of its calls. One that calls a
+                service is reused only if it has one.
 
         Raises:
             SetaError: The name is taken, or an option is wrong. An unknown input or a cycle is

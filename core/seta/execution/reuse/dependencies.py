@@ -143,8 +143,8 @@ def _loaders(plan: Plan, names: Iterable[str]) -> list[Any]:
 def _own_packages(plan: Plan) -> set[str]:
     """Those that define the pipeline's functions, which the user may well have installed."""
     declared = [one.function for one in plan.pipeline._declarations.values() if not one.attribute]
-    functions = filter(inspect.isfunction, (*declared, *plan.pipeline._resources.values()))
-    return {str(one.__module__).partition(".")[0] for one in functions}
+    functions = map(inspect.unwrap, (*declared, *plan.pipeline._resources.values()))
+    return {str(one.__module__).partition(".")[0] for one in functions if inspect.isfunction(one)}
 
 
 def _is_altered(path: str, since: int) -> bool:
