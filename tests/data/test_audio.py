@@ -208,6 +208,13 @@ def test_channels_of_opposite_polarity_add_up(tmp_path, gains, level):
     assert ("polarity" in str(samples.notes)) == (min(gains) < 0)
 
 
+def test_an_unknown_codec_is_named(write):
+    content = bytearray(voice("wav", "pcm_s16le"))
+    content[20:22] = b"\x77\x77"
+    with pytest.raises(UnreadableSample, match="unknown codec"):
+        load_samples(write({"a.wav": bytes(content)}))[0]
+
+
 def test_a_big_endian_wav_is_not_read_as_noise(tmp_path):
     soundfile.write(tmp_path / "a.wav", tone(8_000), 8_000, endian="BIG")
     with pytest.raises(UnreadableSample, match="big-endian"):

@@ -17,6 +17,7 @@ def opened(file: File, kind: str) -> Iterator[Any]:
     """The file's main stream of this `kind`, "audio" or "video". Its `container` is open."""
     import av
 
+    remedy = "H.264 in MP4" if kind == "video" else "WAV"
     try:
         with (
             file.open() as source,
@@ -24,11 +25,14 @@ def opened(file: File, kind: str) -> Iterator[Any]:
         ):
             if not (streams := _streams(container, kind)):
                 raise SetaError(f"it holds no {kind}.")
-            yield container.streams.best("video") if kind == "video" else streams[0]
+            stream = container.streams.best("video") if kind == "video" else streams[0]
+            if not (stream and stream.codec_context):
+                raise SetaError(f"its {kind} has an unknown codec. Save it as {remedy}.")
+            yield stream
     except av.FFmpegError as error:
         raise SetaError(
             f"it is cut off, damaged, or in no supported {kind} format ({error.strerror}). "
-            f"Copy it again, or save it as {'MP4' if kind == 'video' else 'WAV'}."
+            f"Copy it again, or save it as {remedy}."
         ) from error
 
 

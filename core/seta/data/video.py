@@ -116,8 +116,8 @@ def _cut(entry: Entry, clips: Clips, note: Note) -> list[Entry]:
 def _survey(file: File) -> _Footage:
     """From the timestamps of all packets, since headers misstate rates and lengths."""
     with opened(file, "video") as stream:
-        if not (stream.codec_context and stream.width and stream.height):
-            raise SetaError("its video is cut off, or has an unknown codec. Save it as H.264.")
+        if not (stream.width and stream.height):
+            raise SetaError("it is cut off before its first frame. Copy it again.")
         if stream.width * stream.height > limits.IMAGE_PIXELS:
             raise SetaError(f"its frames are over the limit of {limits.IMAGE_PIXELS:,} pixels.")
         promised = (stream.container.duration or 0) / 1e6
