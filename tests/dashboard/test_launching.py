@@ -151,3 +151,40 @@ def test_a_mended_module_that_the_pipeline_imports_is_seen(words, tmp_path):
         ask("outline", words).answer()
     helper.write_text("size = 1\n")
     assert ask("outline", words).answer().data.count == 40
+
+
+def stopped_early(words, tmp_path):
+    """A finished run that left samples over, and all that its file says."""
+    settings = replace(words, until_settled=True, limit=None)
+    with Path(words.pipeline).open("a") as file:
+        file.write('pipeline.samples = [f"{n} little words" for n in range(400)]\n')
+    header = ended(launching.launch(tmp_path, "settled", settings))
+    assert header.stopped_when_settled
+    return header
+
+
+def what_it_says(header):
+    return replace(read_header(header.path), meta={}), header.meta["dependencies"]
+
+
+def test_an_extension_that_is_refused_or_cancelled_changes_nothing(words, tmp_path):
+    header = stopped_early(words, tmp_path)
+    before, whole = what_it_says(header), replace(header.settings, until_settled=False)
+
+    (tmp_path / "hold").touch()
+    ahead = launching.launch(tmp_path, "ahead", words)
+    launching.relaunch(header.path, whole)
+    cancel(header.path)
+    assert what_it_says(ended(header.path)) == before and read_header(ahead).is_live
+    cancel(ahead)
+    (tmp_path / "hold").unlink()
+
+    file = Path(words.pipeline)
+    file.write_text(file.read_text().replace("islower", "isupper"))
+    launching.relaunch(header.path, whole)
+    refused = ended(header.path)
+    assert what_it_says(refused) == before and "'counter' changed" in refused.refusal
+
+    launching.relaunch(header.path, whole, force=True)
+    extended = ended(header.path)
+    assert (extended.status, extended.scored, extended.refusal) == ("finished", 800, "")

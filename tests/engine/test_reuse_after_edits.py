@@ -155,26 +155,23 @@ def test_other_weights_in_a_file_end_reuse_and_refuse_a_resume(go, tmp_path, tai
         go(NEWEST, tail, resume=first)
 
 
-def test_a_file_that_compiled_code_opens_counts_if_it_is_named_or_stays_mapped(go, tmp_path):
+def test_a_file_that_compiled_code_opens_counts_if_it_is_named_or_looked_for(go, tmp_path):
     import numpy as np
     from PIL import Image
     from safetensors.numpy import save_file
 
     named = "import cv2\ndef special(): return int(cv2.imread(str(HERE / 'w.png')).max())"
-    mapped = (
-        "import safetensors\nheld = []\ndef special():\n"
-        " file = safetensors.safe_open(str(next(HERE.glob('*tensors'))), 'np')\n"
-        " return file, int(file.get_tensor('w')[0])"
+    looked_for = (
+        "import safetensors.numpy\ndef special():\n"
+        " [file] = filter(os.path.isfile, HERE.glob('*tensors'))\n"
+        " return int(safetensors.numpy.load_file(file)['w'][0])"
     )
-    for source, tail in (
-        (named, RESOURCE),
-        (mapped, RESOURCE.replace("and weights", "and weights[1]")),
-    ):
+    for source in (named, looked_for):
         runs = []
         for value in (0, 0, 1):
             Image.new("L", (1, 1), value).save(tmp_path / "w.png")
             save_file({"w": np.full(1, value)}, tmp_path / "w.safetensors")
-            runs.append(go(source, tail, reuse=runs[0] if runs else None))
+            runs.append(go(source, RESOURCE, reuse=runs[0] if runs else None))
         assert ["flag" in run.reused for run in runs] == [False, True, False]
 
 

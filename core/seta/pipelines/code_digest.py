@@ -41,6 +41,7 @@ _STATELESS = (
 # Other double-underscore attributes of a class or a module are Python's own book-keeping.
 _KEPT_DUNDERS = ("__doc__", "__annotations__", "__pydantic_fields__")
 _FILE_NAME = re.compile(r"[^\n\0]{1,250}\.[A-Za-z]\w{0,11}")
+_HUGE_BYTES = 2**29
 _MOST_NAMES, _MOST_FOLDERS = 1000, 20
 
 
@@ -75,7 +76,7 @@ def code_digest(roots: Iterable[Any], packages: Collection[str] = ()) -> CodeDig
 
 
 def file_digest(path: str) -> str | None:
-    """Of its content. None if it is no regular file, or cannot be read."""
+    """A digest of its content, or of a huge one's size and time. None if it cannot be read."""
     with suppress(OSError, ValueError):
         if os.path.isfile(path):
             found = os.stat(path)
@@ -84,7 +85,9 @@ def file_digest(path: str) -> str | None:
 
 
 @functools.lru_cache(maxsize=4096)
-def _content(path: str, *_stamp: int) -> str:
+def _content(path: str, size: int, modified: int, _changed: int) -> str:
+    if size > _HUGE_BYTES:
+        return f"{size}@{modified}"
     state = xxhash.xxh3_128()
     with open(path, "rb") as file:
         while block := file.read(2**20):

@@ -71,7 +71,8 @@ class Dependencies:
         )
         due = [path for path in before if not since or _is_altered(path, since)]
         changed = [path for path in due if (seen.get(path) or file_digest(path)) != before[path]]
-        contents = set(before.values())
+        # What a library reads on its first use may have been put down to another reader.
+        contents = {digest for one in earlier.reads.values() for digest in one.files.values()}
         changed += [path for path in seen if path not in before and seen[path] not in contents]
         reads = (*earlier.reads.values(), *self.reads.values())
         written = {path for one in reads for path in one.written}

@@ -22,7 +22,7 @@ from seta.execution.value_refs import References, by_name
 from seta.pipelines.code_digest import closure_of
 from seta.pipelines.dependencies import DEVICE
 from seta.pipelines.plan import Component, Plan
-from seta.store.kept_calls import CLEAN, KeptCall, KeptCalls, Reads
+from seta.store.kept_calls import CLEAN, KeptCall, KeptCalls
 from seta.store.reader import NOT_KEPT
 from seta.tracing.trace import Delivery, Result, Subject, Trace, Value
 from seta.values.digest import combine, digest
@@ -105,7 +105,7 @@ class Memory:
         loaded = with_resources_read(self.plan, [name] if name else [])
         reads = reduce(or_, map(self.observer.reads, loaded), reads_in(code))
         if all(self.plan.pipeline._versions[one] is None for one in loaded):
-            self.observer.add(component.name, Reads(outside=reads.outside))
+            self.observer.add(component.name, reads.outside)
         files = sorted(one for path, one in reads.files.items() if path not in reads.written)
         return digest([code.total, files, reads_device(self.plan, loaded) and resources[DEVICE]])
 
