@@ -21,11 +21,11 @@ _CLOSING_SECONDS = 5
 
 
 class _Abandoned(BaseException):
-    """The run has ended while this thread was waiting."""
+    """Raised in a thread that still waits when the run has ended."""
 
 
 class Concurrency:
-    """At most `limit` calls are under way. A busy service halves that, and it creeps back up."""
+    """Keeps up to `limit` calls under way. A busy service halves that, and it creeps back up."""
 
     def __init__(self, most: int) -> None:
         self.most = most
@@ -68,7 +68,7 @@ class Concurrency:
             raise spent
 
     def each(self, functions: Sequence[Callable[[], None]]) -> None:
-        """The calls of one fan-out."""
+        """Makes the calls of one fan-out, at once where that is allowed."""
         if len(functions) < 2 or not self._holds_lock:
             for function in functions:
                 function()
@@ -87,7 +87,7 @@ class Concurrency:
 
     @contextmanager
     def slot(self, alone: bool = False) -> Iterator[None]:
-        """Around one call of the user's code."""
+        """Encloses one call of the user's code: waits for room, and frees the engine lock."""
         if not self._holds_lock:
             yield
             return
@@ -104,7 +104,7 @@ class Concurrency:
                     self._room.notify(2)
 
     def within(self, seconds: float | None, function: Callable[[], T]) -> T:
-        """No signal reaches a thread, so a call that takes too long is left behind on its own."""
+        """Calls it with a time limit. No signal reaches a thread, so a late one is left behind."""
         if not (self.is_active and seconds):
             return function()
         future = _on_a_thread(function)
@@ -120,7 +120,7 @@ class Concurrency:
             waiting(*args)
 
     def ease_off(self, began: float) -> bool:
-        """For a call that was refused as one too many. Whether our own calls may be the cause."""
+        """Lowers the limit after a rate limit, and says whether our own calls may be the cause."""
         with self._room:
             was_crowded = self.is_active and (self.limit >= 2 or began < self._eased_at)
             # Calls that began before the last cut say nothing about the present limit.

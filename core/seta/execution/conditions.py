@@ -42,7 +42,7 @@ def plan_conditions(
     asked: Any,
     existing: Sequence[Condition],
 ) -> tuple[Conditions, dict[str, Twins], Settings]:
-    """`first` is a sample's value. The settings come back with what was chosen filled in."""
+    """The conditions, their twins, and the settings filled in. `first` is a sample's value."""
     backend = settings.backend
     own = own_perturbations(pipeline, backend)
     listed = [registry.resolve_recorded(written) for written in settings.recorded]
@@ -104,7 +104,7 @@ def _without(listed: list[Perturbation], used: set[str]) -> list[Perturbation]:
 def _with_paths(
     written: tuple[str, ...], used: Iterable[Perturbation], known: list[Perturbation]
 ) -> tuple[str, ...]:
-    """With the paths that were given in Python, so that a resume finds them by itself."""
+    """The `recorded` setting with the paths that were given in Python, for a resume to find."""
     by_name = {recordings_in(registry.resolve_recorded(one))[0].name: one for one in written}
     old = [recording for one in known for recording in recordings_in(one)]
     for recording in (recording for one in used for recording in recordings_in(one)):
@@ -142,7 +142,7 @@ def _twins(
 def _recorded_samples(
     pipeline: Pipeline, settings: Settings, recording: Recording, field: str, within: Sequence[str]
 ) -> SampleSet:
-    """The pipeline's way of reading makes whole samples, and a field's twins are plain files."""
+    """A recording's samples, read as the pipeline reads, or for a field as plain files."""
     fields = None if field else pipeline.fields
     try:
         return load_samples(
@@ -160,7 +160,7 @@ def _recorded_samples(
 def _ready(
     known: Mapping[str, Perturbation], data: SampleSet, first: Any
 ) -> dict[str, Perturbation]:
-    """With their columns measured, and without their recorded samples, which workers never need."""
+    """The perturbations for workers: with their columns measured, and no recorded samples."""
     parts = [part for one in known.values() for part in leaves(one)]
     columns = _columns({f for leaf, f in parts if isinstance(leaf.apply, OfColumn)}, data, first)
 
@@ -175,7 +175,7 @@ def _ready(
 
 
 def _columns(fields: set[str], data: SampleSet, first: Any) -> dict[str, Column]:
-    """Over the whole data, so that neither the limit nor the seed changes a perturbed sample."""
+    """Each field's statistics over the whole data, so that no limit or seed changes them."""
     most = _COLUMN_LARGE_SAMPLES if size_of(first) > _LARGE_BYTES else _COLUMN_SAMPLES
     count = min(most, len(data)) if fields else 0
     values: dict[str, list[Any]] = {field: [] for field in fields}

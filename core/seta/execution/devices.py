@@ -28,7 +28,7 @@ _LIBRARIES = ("onnxruntime", "cv2", "tensorflow", "cupy", "cupy_backends")
 
 @dataclass
 class DeviceLost(BaseException):
-    """No further call in this process could be trusted.
+    """Raised when a GPU error leaves no further call in this process to be trusted.
 
     `call` did it, and is to be recorded with `fault`. Without one, nobody is known to have.
     """
@@ -47,14 +47,14 @@ class EarlierError(RuntimeError):
 
 
 class Device:
-    """One to a process."""
+    """Notices when this process can no longer use its GPU."""
 
     def __init__(self) -> None:
         self._lost: DeviceLost | None = None
 
     @contextmanager
     def used_by(self, component: str, call: bytes, in_batch: bool = False) -> Iterator[None]:
-        """Around one call. It ends when the call's work on a GPU does, with that work's error."""
+        """Encloses one call, waits for its work on the GPU, and raises that work's error."""
         self._require_usable()
         try:
             yield
@@ -104,7 +104,7 @@ def _waiting_fails() -> RuntimeError | None:
 
 
 def _wait() -> None:
-    """A GPU works on after its call has returned, and reports that work's errors only later."""
+    """Waits for the GPU, which works on after a call returns and reports errors only later."""
     torch = sys.modules.get("torch")
     cuda = getattr(torch, "cuda", None)
     if cuda is not None and getattr(cuda, "is_initialized", bool)():
@@ -116,7 +116,7 @@ def _wait() -> None:
 
 
 def _runtime_message(error: BaseException) -> str:
-    """Other errors, such as an HTTP client's, may quote any text."""
+    """The text of a runtime's error. Others, such as an HTTP client's, may quote anything."""
     if isinstance(error, EarlierError):
         return ""
     library = type(error).__module__.partition(".")[0]

@@ -13,7 +13,7 @@ _CLOSING_SECONDS = 5
 
 
 class EventLoop:
-    """On a thread of its own, since a notebook's main thread has a running loop already."""
+    """An event loop on its own thread, since a notebook's main thread has one running already."""
 
     def __init__(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -27,7 +27,7 @@ class EventLoop:
         return read_out(result)
 
     def opened(self, resource: Any) -> Any:
-        """An async generator yields its resource, and goes on when the worker ends."""
+        """The loaded resource. An async generator yields it, and goes on when the worker ends."""
         if inspect.isasyncgen(resource):
             self._open.append(resource)
             return self._wait(anext(resource))

@@ -8,7 +8,7 @@ from seta.store.records import PairRecord
 
 
 class ExampleRoom:
-    """Conditions have equal room. Half of it goes to whoever comes first, half by component."""
+    """The bytes for examples: equal for each condition, half first come and half by component."""
 
     def __init__(
         self, megabytes: float, conditions: int, components: int, used: Iterable[list[int]] = ()

@@ -29,6 +29,8 @@ _TRIES_TO_READ = 1000
 
 @dataclass(frozen=True)
 class Experiment:
+    """What a run traces. `twins` are the recorded perturbed samples, by their recording."""
+
     plan: Plan
     samples: SampleSet
     conditions: Conditions
@@ -37,7 +39,7 @@ class Experiment:
 
     @property
     def reads_on_any_thread(self) -> bool:
-        """Our own file readers do; users' readers may draw from the global generators."""
+        """Whether all readers are ours. Users' readers may draw from the global generators."""
         sets = (self.samples, *(twins.samples for twins in self.twins.values()))
         return all(one.from_files for one in sets) and self.plan.pipeline.load is None
 
@@ -46,7 +48,7 @@ class Experiment:
         return [*self.samples.notes, *(n for twins in self.twins.values() for n in twins.notes)]
 
     def sample(self, index: int) -> Sample:
-        """The same each time, even from a data set that augments at random."""
+        """The sample, the same each time even from a data set that augments at random."""
         if not self.reads_on_any_thread:
             seed_globals(self.settings.seed + index)
         return self.samples[index]
@@ -59,7 +61,7 @@ class Experiment:
         return any(index not in self.twins[name].places for name in self.recordings([condition]))
 
     def twins_of(self, index: int, conditions: Iterable[int]) -> dict[str, Any]:
-        """By their recording's name. To be read right after the sample, which seeds the readers."""
+        """The sample's twins by recording. Read them right after it, which seeds the readers."""
         return {name: self.twins[name].value(index) for name in self.recordings(conditions)}
 
     def files_of(self, index: int, value: Any, twins: Mapping[str, Any]) -> dict[bytes, bytes]:
@@ -92,7 +94,7 @@ def prepare(
     perturbations: Any = None,
     existing: Sequence[Condition] = (),
 ) -> Experiment:
-    """Objects that are passed take the place of the references in `settings`.
+    """The experiment that `settings` describe. Objects that are passed replace their references.
 
     `existing` conditions, those of a run that is resumed, keep their places.
     """

@@ -27,7 +27,7 @@ def launch(
     note: str = "",
     conditions: Sequence[Condition] = (),
 ) -> Path:
-    """Returns at once. Whatever goes wrong later is in the run's status and message."""
+    """Queues a new run. Whatever goes wrong later is in its status and message."""
     path = workspaces.create(workspace, name, settings, note, conditions)
     _detach(path)
     return path
@@ -82,7 +82,7 @@ def _carry_out(path: Path) -> None:
 
 @contextmanager
 def _ended_by_cancel(path: Path, ending: dict[str, object]) -> Iterator[None]:
-    """A pipeline's file or its data may take for ever to load, and nothing there looks up."""
+    """Ends the process on a cancel, since a pipeline or its data may take for ever to load."""
     over = threading.Event()
 
     def watch() -> None:

@@ -129,7 +129,7 @@ class SampleRecorder:
         return record
 
     def keep_whole(self, record: PairRecord, sample: Value) -> None:
-        """A recorded sample cannot be made again, so it is kept as a clean one is."""
+        """Keeps a recorded sample as a clean one is kept, since it cannot be made again."""
         record.example.pop(record.digest, None)
         self.references.keep_sample(sample)
         record.values |= self.references.new_values()
@@ -214,7 +214,7 @@ class SampleRecorder:
         context: Context,
         moments: dict[Call, int],
     ) -> CallRecord:
-        """Without a verdict. Large values of a perturbed call are kept only with an example."""
+        """A call's row, with no verdict. A perturbed call's large values go with an example."""
         if call is None:
             return CallRecord(position, component.index)
         refer, result = self.references, call.result
@@ -291,7 +291,7 @@ def _worst(component: Component, stage: Stage) -> list[float]:
 
 
 def plain_json(value: Any) -> str:
-    """Labels and meta are filtered and grouped by, so arrays in them become lists."""
+    """A label or meta as JSON. They are filtered and grouped by, so arrays become lists."""
     if value is None:
         return "null"
     data = encode(value, STORED_OUTPUT_BYTES)

@@ -26,12 +26,12 @@ class Stratum:
 
 
 def shuffled(count: int, seed: int) -> list[int]:
-    """A run that is cut short has then seen a fair part of its data, however that is sorted."""
+    """The order of samples: random, so that a run that is cut short has seen a fair part."""
     return [int(index) for index in np.random.Generator(np.random.PCG64(seed)).permutation(count)]
 
 
 class Screening:
-    """Is told, in shuffled order, which components each sample reaches, until it has enough."""
+    """Collects which components each sample reaches, in shuffled order, until it has enough."""
 
     def __init__(self, routed: Sequence[str], limit: int) -> None:
         self.routed = routed
@@ -53,7 +53,7 @@ class Screening:
         self.is_enough = len(self.reaches) == self.limit and fewest >= QUOTA
 
     def choose(self) -> tuple[dict[int, float], list[Stratum]]:
-        """The weight of each chosen turn of the shuffle, with a mean of 1."""
+        """The weight of each chosen place in the shuffle, with a mean of 1."""
         reaches, limit = self.reaches, self.limit
         counts = Counter(name for reach in reaches for name in reach)
         rare = [
@@ -77,7 +77,7 @@ class Screening:
     def _allocate(
         self, turns: dict[str | None, list[int]], rare: list[str]
     ) -> dict[str | None, int]:
-        """Quotas first, in turn, while a quarter stays for the rest; then in proportion."""
+        """Each stratum's size: quotas first, while a quarter stays for the rest; then by share."""
         sizes = {name: min(2, len(members)) for name, members in turns.items()}
         if None in turns:
             sizes[None] = min(len(turns[None]), max(2, (self.limit - sum(sizes.values())) // 4))

@@ -30,6 +30,8 @@ class Due(NamedTuple):
 
 
 class TaskPacker:
+    """Reads the samples that are due, and groups them by how long earlier tasks took."""
+
     def __init__(
         self, experiment: Experiment, set_aside: Callable[[int, str], None], source: Source | None
     ) -> None:
@@ -39,7 +41,7 @@ class TaskPacker:
         self._samples_per_task = 1
 
     def learn(self, done: TaskDone) -> None:
-        """Quick samples travel together, since each task costs a round trip."""
+        """Sizes the next tasks: quick samples travel together, as each task costs a round trip."""
         fitting = _TASK_SECONDS * done.samples / max(done.seconds, 1e-6)
         self._samples_per_task = max(1, int(min(fitting, 4 * done.samples, _MOST_SAMPLES)))
 
@@ -59,8 +61,8 @@ class TaskPacker:
             # Enough samples for a whole number of batches.
             whole = math.ceil(batch / max(1, len(conditions)))
             # Fewer calls are in flight while a task ends, so that must be a small part of it.
-            crowd = _ROUNDS * (settings.concurrency - 1) / (1 + len(conditions))
-            least = max(1 if settings.max_calls else self._samples_per_task, crowd)
+            for_concurrency = _ROUNDS * (settings.concurrency - 1) / (1 + len(conditions))
+            least = max(1 if settings.max_calls else self._samples_per_task, for_concurrency)
             enough = len(group) >= least and (len(group) % whole == 0 or settings.max_calls)
             if enough or size > _MOST_BYTES:
                 yield group

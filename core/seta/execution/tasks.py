@@ -39,7 +39,7 @@ class Assignment:
 
 @dataclass(slots=True)
 class Task:
-    """`full` lists the (condition, component) that have no more room for examples.
+    """Samples for one worker. `full` are the (condition, component) with no room for examples.
 
     `reused` are the components whose stored calls come with the assignments. A task that is
     `checking` records nothing but the calls that it had to make.
@@ -75,6 +75,8 @@ class CallCount:
 
 @dataclass(slots=True)
 class TaskDone:
+    """The last event of a task."""
+
     samples: int
     seconds: float
     budget_spent: bool = False
@@ -89,7 +91,9 @@ Event = SampleRecord | PairRecord | Retrace | KeptCalls | Reach | CallCount | Ta
 
 
 class Pool(Protocol):
+    """Whatever does tasks: this process, worker processes or a cluster."""
+
     def run(self, tasks: Iterator[Task]) -> Iterator[Event | None]:
-        """Yields None now and then while it waits, so that the caller can look for a cancel."""
+        """The tasks' events, and None now and then so that the caller can look for a cancel."""
 
     def close(self) -> None: ...

@@ -28,8 +28,9 @@ def by_name(values: Mapping[str, Value], refer: Callable[[Value], str]) -> dict[
 
 
 class References:
-    """One to a sample. New values gather in `values`, and others wait in `optional` or `large`.
+    """Gives one sample's values their references, and gathers those that are yet to be stored.
 
+    These are in `values`, `optional` or `large`.
     `files` has samples as their files, by digest. `wanted` are the ranks that have room.
     """
 
@@ -97,7 +98,7 @@ class References:
         return json.dumps([self.message(fault.message), self.detail(fault.traceback)])
 
     def message(self, text: str) -> str:
-        """What follows the colon is the user's own, and may quote the data."""
+        """The text, in a private run without the user's own part after the colon."""
         return text.partition(":")[0] if self.private else redacted(text)
 
     def detail(self, text: str) -> str:

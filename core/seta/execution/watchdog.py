@@ -7,7 +7,7 @@ import struct
 import threading
 import time
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from seta.execution.attempts import TimedOut
 
@@ -16,18 +16,23 @@ _LAYOUT = struct.Struct("<Bdd16s")
 _CALLS = struct.Struct("<Q")
 
 
-class Watchdog(Protocol):
+class Watchdog:
+    """Is told what a worker is doing. This one does nothing with it."""
+
     def begin(self, activity: int, limit: float | None = None, call: bytes = b"") -> None: ...
-    def name(self, call: bytes) -> None: ...
     def end(self) -> None: ...
-    def count(self, calls: int) -> None: ...
+
+    def name(self, call: bytes) -> None:
+        """Names the watched call within the main function that a death would be put down to."""
+
+    def count(self, calls: int) -> None:
+        """Counts the calls of the current task, which are paid for even if the worker dies."""
 
 
-class Alarm:
-    """Interrupts Python code. It works only on a POSIX main thread, and not inside C code."""
+class Alarm(Watchdog):
+    """Interrupts Python code by a signal: only on a POSIX main thread, and not inside C code."""
 
-    def __init__(self) -> None:
-        self._previous: Any = None
+    _previous: Any = None
 
     def begin(self, activity: int, limit: float | None = None, call: bytes = b"") -> None:
         on_main_thread = limit and threading.current_thread() is threading.main_thread()
@@ -41,27 +46,20 @@ class Alarm:
             signal.signal(signal.SIGALRM, self._previous[0] or signal.SIG_DFL)
             self._previous = None
 
-    def name(self, call: bytes) -> None:
-        """The signal interrupts the call itself."""
-
-    def count(self, calls: int) -> None:
-        """Nobody outlives this process to read it."""
-
 
 def _interrupt(*_: Any) -> None:
     raise TimedOut
 
 
-class Unattributed:
+class Unattributed(Watchdog):
     """Stands in while several calls are in flight. A death is then no one call's fault."""
 
     def __init__(self, watchdog: Watchdog) -> None:
-        self.count = watchdog.count
+        self._watchdog = watchdog
         watchdog.begin(BATCHING)
 
-    def begin(self, activity: int, limit: float | None = None, call: bytes = b"") -> None: ...
-    def name(self, call: bytes) -> None: ...
-    def end(self) -> None: ...
+    def count(self, calls: int) -> None:
+        self._watchdog.count(calls)
 
 
 class Activity(NamedTuple):
@@ -76,7 +74,7 @@ class Activity(NamedTuple):
         return self.kind in (CALLING, BATCHING) and time.monotonic() - self.began > self.limit
 
 
-class Heartbeat:
+class Heartbeat(Watchdog):
     """What a worker is doing, in memory that its parent can read even after the worker has died."""
 
     SIZE = _LAYOUT.size + _CALLS.size
@@ -91,14 +89,12 @@ class Heartbeat:
         self._memory[0] = activity
 
     def name(self, call: bytes) -> None:
-        """The watched call within the main function that a death would be put down to."""
         self._memory[_LAYOUT.size - len(call) : _LAYOUT.size] = call
 
     def end(self) -> None:
         self._memory[0] = IDLE
 
     def count(self, calls: int) -> None:
-        """The calls made for the current task: they are paid for even if the worker dies."""
         _CALLS.pack_into(self._memory, _LAYOUT.size, calls)
 
     def read(self) -> Activity:

@@ -33,7 +33,7 @@ Work = Callable[[list[Assignment]], Iterator[KeptCalls]]
 
 @dataclass
 class Check:
-    """Of one component. `unsteady` are the parts of its output that differ from call to call."""
+    """One component's calls made again. `unsteady` are fields that differ from call to call."""
 
     waiting: list[KeptCall]
     candidates: int
@@ -54,7 +54,7 @@ class Check:
 def check(
     source: Source, experiment: Experiment, components: set[str], work: Work
 ) -> dict[str, Check]:
-    """Calls that were out of spec come first: a retrained model differs where it used to fail."""
+    """Checks each component, on violating calls first: a retrained model differs on those."""
     trial = _Trial(source, experiment, work)
     checks = {name: Check(some, len(some)) for name, some in trial.candidates(components).items()}
     while due := [call for one in checks.values() for call in _next_calls(one)]:
@@ -102,7 +102,7 @@ class _Trial:
         }
 
     def make(self, calls: list[KeptCall]) -> Iterator[tuple[KeptCall, Any, Any]]:
-        """Those that were met again, each with its stored output and its new one."""
+        """Makes the calls again, and gives each that came up with its old and its new output."""
         withheld = {call.identity: call for call in calls}
         for sample in dict.fromkeys(call.sample for call in calls):
             if (index := self._index_of(sample)) is None:

@@ -18,7 +18,7 @@ from seta.store.kept_calls import Reads
 
 
 class Dependencies:
-    """Those of one run, as its file stores them.
+    """The digests of all that one run's code reads, as its file stores them.
 
     `digests` has, for each piece of code, its digest at the start and each that the run's own
     calls left behind, as by filling a cache. `reads` is by component or resource. `unfit` are the
@@ -46,7 +46,7 @@ class Dependencies:
             self.digests[what] = list(dict.fromkeys([*self.digests.get(what, ()), now.total]))
 
     def inherit(self, earlier: "Dependencies", names: Iterable[str]) -> None:
-        """For code whose stored results become this run's."""
+        """Takes over the digests of code whose stored results become this run's."""
         for name in names:
             self.reads[name] = earlier.reads[name] | self.reads[name]
             if name in earlier.digests:
@@ -64,7 +64,7 @@ class Dependencies:
     def changed_files(
         self, earlier: "Dependencies", readers: Collection[str], since: int = 0
     ) -> list[str]:
-        """With `since`, in nanoseconds, a known file counts only if it was altered after that."""
+        """The files that are new or differ; of known ones, only those altered `since` (in ns)."""
         before, seen = (
             {path: digest for name in readers for path, digest in run.reads[name].files.items()}
             for run in (earlier, self)
@@ -111,7 +111,7 @@ def reads_device(plan: Plan, resources: Iterable[str]) -> bool:
 
 
 def _code_of_run(experiment: Experiment) -> dict[str, list[Any]]:
-    """A component's under its name, and other code under a phrase that says whose it is."""
+    """The code to digest: a component's by its name, and the rest by a phrase for messages."""
     plan = experiment.plan
     code: dict[str, list[Any]] = {}
     for name, component in plan.components.items():
@@ -142,7 +142,7 @@ def _loaders(plan: Plan, names: Iterable[str]) -> list[Any]:
 
 
 def _own_packages(plan: Plan) -> set[str]:
-    """Those that define the pipeline's functions, which the user may well have installed."""
+    """The packages that define the pipeline's functions, which the user may have installed."""
     declared = [one.function for one in plan.pipeline._declarations.values() if not one.attribute]
     functions = map(inspect.unwrap, (*declared, *plan.pipeline._resources.values()))
     return {str(one.__module__).partition(".")[0] for one in functions if inspect.isfunction(one)}

@@ -37,7 +37,7 @@ _MOST_MODELS = 32
 
 @dataclass(slots=True)
 class _Made:
-    """`condition` is that of the stored trace which has the call, if any has."""
+    """A call that is yet to be stored. `condition` is that of a trace which has it, if any."""
 
     component: str
     identity: bytes
@@ -47,7 +47,7 @@ class _Made:
 
 
 class Memory:
-    """A call's `identity` covers its component's name, its inputs and its seed."""
+    """A worker's cache of calls by `identity`: their component, inputs and seed."""
 
     def __init__(self, plan: Plan, timeout: float | None) -> None:
         self.plan = plan
@@ -140,7 +140,7 @@ class Memory:
             self._made[result] = _Made(component.name, identity, subject.value.digest)
 
     def saw(self, trace: Trace, condition: int = CLEAN) -> None:
-        """A later run can make these calls again, to check their component."""
+        """Notes which trace has each call, so that a later run can make it again as a check."""
         for stage in trace.values():
             for path, call in stage.calls.items():
                 if (made := self._made.get(call.result)) and made.condition is None:
@@ -208,7 +208,7 @@ def _shown(earlier: Earlier, reference: str) -> Value:
 
 
 def _class_for(function: Any, module: str, name: str) -> Any:
-    """First as the component names it: a copy of a file or a function has its own classes."""
+    """The class of that name, first as the component knows it: a file's copy has its own."""
     function = inspect.unwrap(function)
     if inspect.isfunction(function):
         named = (function.__globals__ | closure_of(function)).get(name.rpartition(".")[2])

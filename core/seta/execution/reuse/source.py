@@ -18,7 +18,7 @@ _MOST_BYTES = 2**28
 
 
 class Source:
-    """`components` are those whose calls it offers."""
+    """An earlier run, which offers the stored calls of `components`."""
 
     def __init__(self, header: Header, components: set[str]) -> None:
         self.header = header
@@ -60,7 +60,7 @@ class Source:
 
     @cached_property
     def random_components(self) -> set[str]:
-        """Those that the run saw disagree with themselves."""
+        """The components that the run saw disagree with themselves."""
         with read_run(self.header.path) as stored:
             seen = [sample.steadiness for sample in stored.samples().values()]
         noisy = {name for one in seen for name, rate in one.get("own_noise", {}).items() if rate}

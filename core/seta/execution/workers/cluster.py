@@ -70,6 +70,8 @@ def _free_models(run: str) -> None:
 
 
 class ClusterPool:
+    """Does tasks on the workers of a Dask scheduler."""
+
     def __init__(self, experiment: Experiment) -> None:
         try:
             from distributed import Client

@@ -3,11 +3,9 @@
 import inspect
 import io
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -21,12 +19,13 @@ from seta.pipelines.plan import make_plan
 from seta.pipelines.thresholds import with_thresholds
 from seta.store.settings import Settings
 from seta.usercode.introspection import quote_annotations
+from seta.usercode.modules import is_own
 from seta.usercode.tracebacks import summarise
 
 
 @dataclass(frozen=True)
 class PackedPipeline:
-    """`reference` is loaded first, if any. `contents` is (pipeline, conditions), pickled."""
+    """A pipeline for a worker: a `reference` to load, or else pickled beside the conditions."""
 
     settings: Settings
     reference: str | None
@@ -67,7 +66,7 @@ def pack(experiment: Experiment, shares_disk: bool) -> PackedPipeline:
     functions = [component.function for component in pipeline._declarations.values()]
     functions += [*pipeline._resources.values(), *(one.apply for one, _ in experiment.conditions)]
     homes = {getattr(function, "__module__", None) or "" for function in functions}
-    own = tuple(name for name in sorted(homes) if _is_users(sys.modules.get(name)))
+    own = tuple(name for name in sorted(homes) if _is_sent_by_value(name))
     # By value, the worker needs no file. What will not pickle so may still be importable there.
     for by_value in [()] if reference else [own, ()]:
         try:
@@ -94,11 +93,9 @@ def _dumps(thing: Any) -> bytes:
     return stream.getvalue()
 
 
-def _is_users(module: ModuleType | None) -> bool:
-    if module is None or module.__name__.partition(".")[0] in ("seta", "seta_samples", "__main__"):
-        return False
-    installed = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
-    return not (getattr(module, "__file__", None) or installed[0]).startswith(installed)
+def _is_sent_by_value(name: str) -> bool:
+    is_ours = name.partition(".")[0] in ("seta_samples", "__main__")
+    return name in sys.modules and not is_ours and is_own(vars(sys.modules[name]))
 
 
 @contextmanager

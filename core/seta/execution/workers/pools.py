@@ -41,6 +41,8 @@ _PERHAPS_FROM_OUTSIDE = (1, 2, 9, 15, 0xFFFFFFFF) if sys.platform == "win32" els
 
 
 class InlinePool:
+    """Does tasks in the calling process."""
+
     def __init__(self, experiment: Experiment) -> None:
         self._worker = Worker(experiment.plan, experiment.conditions, experiment.settings, Alarm())
 
@@ -60,7 +62,9 @@ class InlinePool:
 
 
 class _Process:
-    def __init__(self, greeting: bytes, threads: int, inbox: "queue.SimpleQueue[Any]") -> None:
+    """A worker process, with the threads that serve its pipes."""
+
+    def __init__(self, setup: bytes, threads: int, inbox: "queue.SimpleQueue[Any]") -> None:
         self.doing: Outstanding | None = None
         self.overdue: Activity | None = None
         self.lost: DeviceLost | None = None
@@ -86,7 +90,7 @@ class _Process:
             **detached(),
         )
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._outbox.put(greeting)
+        self._outbox.put(setup)
         self._printer = threading.Thread(target=self._keep_printed, daemon=True)
         self._printer.start()
         threading.Thread(target=self._send, daemon=True).start()
@@ -129,12 +133,14 @@ class _Process:
 
 
 class ProcessPool:
+    """Does tasks in worker processes, and replaces those that hang or die."""
+
     def __init__(self, experiment: Experiment) -> None:
         settings = replace(
             experiment.settings, timeout=experiment.settings.timeout or DEFAULT_TIMEOUT
         )
         self._packed = pack(replace(experiment, settings=settings), shares_disk=True)
-        self._greeting = pickle.dumps((sys.path, pickle.dumps(self._packed)))
+        self._setup = pickle.dumps((sys.path, pickle.dumps(self._packed)))
         # An exact budget needs one spender.
         self._size = 1 if settings.max_calls else settings.workers
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -175,7 +181,7 @@ class ProcessPool:
                 return
             if task.assignments:
                 if all(worker.doing for worker in self._workers):
-                    self._workers.append(_Process(self._greeting, self._threads, self._inbox))
+                    self._workers.append(_Process(self._setup, self._threads, self._inbox))
                 idle = next(worker for worker in self._workers if not worker.doing)
                 idle.give(task, self._packed.pickled(task))
 
@@ -186,7 +192,7 @@ class ProcessPool:
             worker.lost = message
             return
         if message is None:
-            yield from self._bury(worker, backlog)
+            yield from self._handle_death(worker, backlog)
         for event in message or ():
             assert worker.doing
             worker.doing.note(event)
@@ -197,7 +203,7 @@ class ProcessPool:
             printed, worker.printed = worker.printed, b""
             yield Printed(printed.decode(errors="replace"))
 
-    def _bury(self, worker: _Process, backlog: deque[Task]) -> Iterator[Event]:
+    def _handle_death(self, worker: _Process, backlog: deque[Task]) -> Iterator[Event]:
         with suppress(subprocess.TimeoutExpired):
             worker.process.wait(timeout=5)
         worker.end()
@@ -213,11 +219,11 @@ class ProcessPool:
         fault = self._fault_of_call(worker, activity, cause)
         self._deaths_while_loading += activity.kind == LOADING
         if self._deaths_while_loading > 2:
-            last_words = redacted(worker.printed.decode(errors="replace")).strip()[-2000:]
+            printed = redacted(worker.printed.decode(errors="replace")).strip()[-2000:]
             raise UsersCodeError(
                 f"Workers keep dying {cause} while they load the pipeline. If memory is short, "
                 "use fewer workers.",
-                last_words,
+                printed,
             )
         if worker.lost:
             again, given_up = after_lost_device(task, worker.lost)
