@@ -237,12 +237,12 @@ def test_coco_gives_corner_boxes_and_the_largest_ones_category(load, summary):
     assert "crowd" in samples.notes[0]
 
 
-def test_coco_boxes_for_another_size_of_image_are_reported(load):
+def test_coco_boxes_for_another_size_of_image_make_it_unreadable(load):
     samples = load(
         "a.json", coco(images=[{"id": 1, "file_name": "a.png", "width": 8, "height": 4}])
     )
-    assert samples[0].value.shape == (4, 4, 3)
-    assert "boxes may not fit" in samples.notes[-1]
+    with pytest.raises(SetaError, match="is 4×4, but its boxes are for an image of 8×4"):
+        samples[0]
 
 
 def test_a_coco_box_of_no_known_category_is_refused(load):

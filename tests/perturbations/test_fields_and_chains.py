@@ -115,14 +115,14 @@ def test_what_has_its_severity_is_scored_once_also_after_a_resume(tmp_path):
     assert conditions(run)[4:] == [(half, 1)]
 
 
-def test_the_values_of_a_dict_are_used_or_warned_of(tmp_path):
+def test_the_values_of_a_dict_are_used_or_refused(tmp_path):
     asked = {"typos": [1, 3], "case": "4-5", "loud": lambda text, severity, rng: text.upper()}
     with warnings.catch_warnings(action="error"):
         run = seta.run(echo()[0], [QUESTION], asked, [2], workspace=tmp_path)
     typos, case = "keyboard_typos", "change_case"
     assert conditions(run) == [(typos, 1), (typos, 3), (case, 4), (case, 5), ("loud", 2)]
-    with pytest.warns(UserWarning, match="weights="):
-        assert [one.spec for one in resolve({"fog": 0.05})] == ["fog"]
+    with pytest.raises(SetaError, match="weights="):
+        resolve({"fog": 0.05})
 
 
 def test_numbers_are_perturbed_in_proportion_to_their_column(tmp_path):

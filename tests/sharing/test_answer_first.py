@@ -109,3 +109,17 @@ def test_an_answer_under_another_relation_is_judged_by_labels_or_not_at_all(run_
         for one in seta.compare_fixes(before, [after]).standings
     }
     assert changed[True, None] is changed[True, "last"] is None and changed[True, "reader"]
+
+
+def test_a_relation_loosened_in_its_own_code_is_another_relation(run_of):
+    strict, same, loose = (
+        relations.custom(measure, at_most=0, name="gap")
+        for measure in (
+            lambda a, b: abs(a - b),
+            lambda a, b: abs(a - b),
+            lambda a, b: abs(a - b) // 2,
+        )
+    )
+    before = run_of(relation=strict)
+    assert seta.gate(run_of(relation=same), baseline=before)
+    assert failing(seta.gate(run_of(range(15), relation=loose), baseline=before)) == ["baseline"]

@@ -84,3 +84,11 @@ def test_a_list_is_not_taken_for_a_run(numbers):
         seta.compare(run, [run])
     with pytest.raises(seta.SetaError, match="a list"):
         seta.compare_fixes(run, run)
+
+
+def test_a_narrow_gain_among_several_fixes_may_be_chance(numbers):
+    baseline, narrow = numbers(range(6)), numbers(name="narrow")
+    assert seta.compare_fixes(baseline, [narrow]).comparisons["narrow"].verdict == "better"
+    useless = [numbers(range(6), name=name) for name in "ab"]
+    found = seta.compare_fixes(baseline, [narrow, *useless]).comparisons["narrow"]
+    assert (found.verdict, found.reason) == ("unclear", "may be chance among 3 fixes")

@@ -133,3 +133,19 @@ def test_the_pytest_example_passes(tmp_path):
         text=True,
     )
     assert "1 passed" in done.stdout, done.stdout
+
+
+def test_a_perturbation_that_changes_nothing_passes_no_limit(numbers):
+    def idle(sample, severity, rng):
+        return sample
+
+    verdict = gate(numbers(perturbations=[idle]), max_failure_rate=0.1)
+    assert failing(verdict) == ["perturbed samples"]
+    mixed = numbers(perturbations={"idle": idle, "fog": lambda sample, severity, rng: sample + 0.1})
+    assert failing(gate(mixed, conditions={"idle": 0.1, "fog": 0.1})) == ["condition idle"]
+
+
+def test_a_large_rise_fails_although_few_samples_cannot_prove_it(numbers):
+    before, after = (numbers(breaks, breaks, samples=range(5)) for breaks in ((), range(5)))
+    assert failing(gate(after, baseline=before)) == ["enough samples"]
+    assert gate(before, baseline=after)

@@ -59,7 +59,7 @@ def coco_rows(document: dict[str, Any], name: str, note: Note) -> list[Row]:
                 cells["crowds"] = crowds[image_id]
             if image_id in captions:
                 cells["captions"] = captions[image_id]
-            stated = image.get("width") and image.get("height")
+            stated = found and image.get("width") and image.get("height")
             size = (int(image["width"]), int(image["height"])) if stated else None
             rows.append(Row(where, cells, size=size, categories=declared))
     if unknown := (objects.keys() | captions.keys()) - seen:
@@ -94,9 +94,12 @@ def largest(objects: list[dict[str, Any]]) -> str | None:
     return objects[areas.index(max(areas))]["category"] if objects else None
 
 
-def check_size(image: Any, stated: tuple[float, ...], note: Note) -> None:
-    if image.shape[1::-1] != stated:
-        note("Some images are not of the size that their annotations state: boxes may not fit.")
+def check_size(image: Any, stated: tuple[float, ...]) -> None:
+    if (size := image.shape[1::-1]) != stated:
+        raise SetaError(
+            "it is {}×{}, but its boxes are for an image of {:g}×{:g}. Mend them, or give the "
+            "images alone.".format(*size, *stated)
+        )
 
 
 def _first(document: Any, key: str) -> dict[str, Any]:

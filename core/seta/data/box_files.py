@@ -132,8 +132,8 @@ def is_voc(file: File) -> bool:
 def read_voc(file: File, image: Any, note: Note) -> list[dict[str, Any]]:
     root = _annotation(file)
     size = _numbers(root, "size/width", "size/height")
-    if all(side > 0 for side in size):
-        check_size(image, size, note)
+    if all(side > 0 for side in size) and root.find("object") is not None:
+        check_size(image, size)
     objects: list[dict[str, Any]] = []
     for number, element in enumerate(root.findall("object"), 1):
         box = _numbers(element, "bndbox/xmin", "bndbox/ymin", "bndbox/xmax", "bndbox/ymax")

@@ -176,7 +176,7 @@ def _file_manifest(
 
 def _read_sized(read: Callable[[Note], Any], size: tuple[int, int], note: Note) -> Any:
     image = read(note)
-    check_size(image, size, note)
+    check_size(image, size)
     return image
 
 

@@ -11,7 +11,9 @@ from seta.data.sources import source_of
 from seta.data.twins import Twins
 from seta.errors import SetaError
 from seta.execution.conditions import Conditions, plan_conditions
+from seta.kinds import kind_of
 from seta.perturbations import seeded
+from seta.perturbations.moved_pixels import refuse_moved_pixels
 from seta.perturbations.recordings import recordings_in, with_twins
 from seta.pipelines.definition import Pipeline
 from seta.pipelines.loading import load_pipeline
@@ -112,6 +114,10 @@ def prepare(
     conditions, twins, settings = plan_conditions(
         pipeline, settings, data, first, perturbations, existing
     )
+    if kind_of(first).name == "image" and any(one.geometry for one in plan.graph.components):
+        strongest = {one.name: (one, severity) for one, severity in conditions if not one.built_in}
+        for perturbation, severity in strongest.values():
+            refuse_moved_pixels(perturbation, severity, first)
     settings = replace(settings, repeats=settings.repeats or pipeline.repeats)
     return Experiment(plan, data, conditions, settings, twins)
 

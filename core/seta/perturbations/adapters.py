@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def from_torchvision(transform: Any, *, name: str | None = None) -> Perturbation:
-    """A torchvision transform as a seeded perturbation. Boxes and masks are not mapped back.
+    """A torchvision transform as a seeded perturbation.
 
     Args:
         transform: A v1 or v2 transform, or a function from a severity to one. Leave out
@@ -38,7 +38,7 @@ def from_torchvision(transform: Any, *, name: str | None = None) -> Perturbation
 
 
 def from_albumentations(transform: Any, *, name: str | None = None) -> Perturbation:
-    """An Albumentations transform as a seeded perturbation. Boxes and masks are not mapped back.
+    """An Albumentations transform as a seeded perturbation.
 
     Args:
         transform: A transform, or a function from a severity to one. Give it `p=1`, or some samples

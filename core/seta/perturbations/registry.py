@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -148,11 +147,10 @@ def _entry(resolver: _Resolver, key: Spec, value: Any) -> list[Perturbation]:
     if isinstance(value, str | list | tuple | range | set):
         return [_at(one, s) for one in resolver.expand(key) for s in parse_severities(value)]
     if value is not None:
-        warnings.warn(
-            f"perturbations= ignores the {value!r:.40} beside {key!r:.60}. Severities are a list, "
+        raise SetaError(
+            f"perturbations= cannot use {value!r:.40} beside {key!r:.60}. Severities are a list, "
             "as in {'fog': [3]}. How often a condition occurs is told afterwards: "
-            "run.advice(weights={'fog': 0.05}).",
-            stacklevel=2,
+            "run.advice(weights={'fog': 0.05})."
         )
     return resolver.expand(key)
 

@@ -19,6 +19,7 @@ import threading
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -73,6 +74,14 @@ def code_digest(roots: Iterable[Any], packages: Collection[str] = ()) -> CodeDig
     return CodeDigest(
         digest(list(parts.values())).hex(), bodies, hints, [*walk.opaque], walk.files()
     )
+
+
+def portable_digest(functions: Collection[Any]) -> str:
+    """Of their own code, after a digest of the versions between which it may differ anyway."""
+    if not functions:
+        return ""
+    versions = sys.version_info[:2], cloudpickle.__version__, metadata.version("seta-dash")
+    return f"{digest(versions).hex()[:8]}:{code_digest(functions).bodies}"
 
 
 def file_digest(path: str) -> str | None:

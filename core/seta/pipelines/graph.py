@@ -35,6 +35,8 @@ class ComponentInfo:
     stateful: bool = False
     # It is called for each frame of a video, or for items in each. A call's path starts there.
     per_frame: bool = False
+    # Of the user's own code in its relations: "environment:digest". Empty if there is none.
+    relation_code: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from seta.errors import SetaError, suggest
+from seta.pipelines.code_digest import portable_digest
 from seta.pipelines.component import Declaration, Function
 from seta.pipelines.definition import META, Pipeline
 from seta.pipelines.dependencies import (
@@ -257,5 +258,6 @@ def _info(pipeline: Pipeline, component: Component, output: bool) -> ComponentIn
         stateful=declared.stateful,
         has_truth=declared.truth is not None,
         glue=component.glue,
+        relation_code=portable_digest([r.measure for r in declared.relations if r.users_code]),
         description="" if declared.attribute else first_line(declared.function),
     )

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seta.analysis.compare.accuracy import RIGHT, counted_in
+from seta.analysis.compare.changes import LEVEL
 from seta.analysis.compare.common_pairs import pair_up_all
 from seta.analysis.compare.comparison import Comparison, RunLike, compared, results_of, titles
 from seta.analysis.resampling import Estimate, rate, rates
 from seta.analysis.results import Results
 from seta.analysis.table import Array, Table
+from seta.analysis.triage.enrichment import holm
 from seta.analysis.weights import Weights
 from seta.errors import SetaError
 from seta.store.reader import read_run
@@ -94,6 +96,7 @@ def compare_fixes(
             changed[first] = pairing.before.failed("output")
             changed[name] = None if parts.lost_outputs else pairing.failed("output")[1]
             rejudged[name] = parts.rejudged
+    comparisons = _among_several(comparisons)
     standings, pairs = list[Standing](), 0
     for name, (results, table) in tables.items():
         standings += _standings(name, results, table, changed[name], rejudged.get(name, ()))
@@ -101,6 +104,26 @@ def compare_fixes(
     order = list(dict.fromkeys(one.component for one in standings))
     standings.sort(key=lambda one: order.index(one.component))
     return Candidates(first, pairs, tuple(standings), comparisons)
+
+
+def _among_several(comparisons: dict[str, Comparison]) -> dict[str, Comparison]:
+    """Of many useless fixes one looks better by chance, so that verdict allows for their number."""
+    p_values = holm(np.array([_p_of_gain(one) for one in comparisons.values()]))
+    for (name, one), p in zip(list(comparisons.items()), p_values, strict=True):
+        if one.verdict == "better" and p >= LEVEL:
+            reason = f"may be chance among {len(comparisons)} fixes"
+            headline = f"The gain {reason}. Taken alone: {one.headline}"
+            comparisons[name] = replace(one, verdict="unclear", reason=reason, headline=headline)
+    return comparisons
+
+
+def _p_of_gain(comparison: Comparison) -> float:
+    if comparison.verdict != "better" or comparison.overall is None:
+        return 1.0
+    gains = [one for one in comparison.accuracy.values() if one.direction > 0]
+    gains += [one for one in comparison.moved.values() if one.direction < 0]
+    overall = comparison.overall.p_value if comparison.overall.verdict == "better" else 1.0
+    return min(overall, *(one.p_value or 1.0 for one in gains), 1.0)
 
 
 def _standings(

@@ -43,7 +43,11 @@ def common_parts(old: Graph, new: Graph) -> CommonParts:
 
 
 def _judged_alike(one: ComponentInfo, other: ComponentInfo) -> bool:
-    return set(one.criteria) == set(other.criteria)
+    """The user's own code in a relation compares only where the same versions digested it."""
+    (made_by, _, code), (also_by, _, other_code) = (
+        info.relation_code.partition(":") for info in (one, other)
+    )
+    return set(one.criteria) == set(other.criteria) and (made_by != also_by or code == other_code)
 
 
 def _paired_outputs(old: Graph, new: Graph) -> list[tuple[str, str]]:

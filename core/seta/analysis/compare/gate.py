@@ -14,7 +14,7 @@ from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.raising import MAX_RAISED
 from seta.analysis.resampling import Estimate, rate, rates
 from seta.analysis.results import Results
-from seta.analysis.table import Table
+from seta.analysis.table import Array, Table
 from seta.analysis.weights import (
     Weights,
     conditions_named,
@@ -31,6 +31,10 @@ from seta.usercode.notebooks import Displayed
 MAX_SET_ASIDE = 0.05
 # A baseline must hold this share of the run's pairs, and the run this share of the baseline's.
 _LEAST_IN_COMMON = 0.5
+# A perturbation that leaves more of its samples as they were tests nothing.
+_MOST_UNCHANGED = 0.9
+# A rise of this much is significant in all but very small runs, and fails in those too.
+_LARGE_RISE = 0.25
 _FAIL = {"any": "break a relation", "output": "change the answer", "wrong": "turn wrong"}
 _WORDS = {"worse": "Significantly worse", "better": "Better", "unclear": "No clear change"}
 
@@ -144,6 +148,7 @@ def gate(
     limited = failure or "any"
     judged = table.under(limited)
     checks += _left_out(results, MAX_SET_ASIDE if max_set_aside is None else max_set_aside)
+    checks += _idle("perturbed samples", table.unchanged)
     checks += _raising(results, MAX_RAISED if max_raised is None else max_raised)
     if weights:
         checks.append(Check("weights", not untested(whole, weights), weights_note(whole, weights)))
@@ -155,7 +160,8 @@ def gate(
         pairs = whole.under(limited)
         rows = conditions_named(pairs, name)[pairs.condition]
         measured = rates(pairs, pairs.failed(limited) & rows, rows)[0] if rows.any() else None
-        checks.append(_within(f"condition {name}", measured, limit, _FAIL[limited]))
+        idle = _idle(f"condition {name}", pairs.unchanged[rows])
+        checks += idle or [_within(f"condition {name}", measured, limit, _FAIL[limited])]
     for name, limit in components.items():
         if not table.is_judged[index := table.graph.index(name)]:
             raise SetaError(f"{name} has no relations, so it is never out of spec. Give it one.")
@@ -188,6 +194,13 @@ def _left_out(results: Results, limit: float) -> Iterator[Check]:
         seen = f"{len(reasons):,} of {total:,} ({_beside(share, limit)}); {_limit(limit)}"
         passed = _holds(share, limit)
         yield Check(name, passed, seen if passed else f"{seen} The first: {reasons[0]}")
+
+
+def _idle(name: str, unchanged: Array) -> list[Check]:
+    if not len(unchanged) or unchanged.mean() <= _MOST_UNCHANGED:
+        return []
+    seen = f"{percent(unchanged.mean())} of the perturbed samples equal the clean ones"
+    return [Check(name, False, f"{seen}, and pass untested. Use perturbations that suit the data.")]
 
 
 def _raising(results: Results, limit: float) -> Iterator[Check]:
@@ -259,7 +272,10 @@ def _regression(
     yield from _still_answers(comparison)
     if baseline.raising or results.raising:
         yield _no_loss(comparison, RAISING_LOSS, "No part raises significantly more than before.")
-    yield _no_worse("no regression", comparison.overall, comparison.failure)
+    yield _no_worse("no regression", overall := comparison.overall, comparison.failure)
+    if overall.verdict == "unclear" and overall.difference.value >= _LARGE_RISE:
+        seen = f"{counted(comparison.samples, 'sample')} cannot show that so large a rise is chance"
+        yield Check("enough samples", False, f"{seen}. Add samples to both runs.")
     if len(comparison.perturbations) > 1:
         for name, shift in comparison.perturbations.items():
             yield _no_worse(f"no regression under {name}", shift, comparison.failure)
