@@ -74,6 +74,7 @@ def show_form() -> None:
         source, perturbations=names, severities=severities, workers=config.workers or 1
     )
     settings = form.pick_size(settings, outline, data.count, like)
+    thresholds = form.pick_thresholds(outline, like)
     reuse = None
     if earlier and earlier.keeps_calls:
         label = f"Reuse the calls of {escape(earlier.name)}"
@@ -102,7 +103,7 @@ def show_form() -> None:
             "Nothing was launched: the data has changed. Check the new count, and launch again."
         )
     elif launched:
-        whole = replace(settings, reuse=reuse)
+        whole = replace(settings, reuse=reuse, thresholds=thresholds)
         path = once("launch", lambda: actions.launch(name.strip() or first, whole, note))
         go("runs", run=path.stem, against=param("like"), failure=ADVISED)
 

@@ -15,7 +15,7 @@ _RATES = {
     "clean_accuracy": "Right, clean",
     "perturbed_accuracy": "Right, perturbed",
 }
-_LATENCY = "Latency: median to 95th percentile"
+_LATENCY = "Latency, median to 95th"
 _GAP = 0.03
 
 
@@ -63,7 +63,7 @@ def candidates_figure(found: Candidates, *, dark: bool = False) -> go.Figure:
             domain=[(number - 1) / len(shown), number / len(shown) - _GAP],
             anchor="y",
             side="top",
-            title={"text": title, "font": {"size": 13}, "standoff": 6},
+            title={"text": _two_lines(title), "font": {"size": 13}, "standoff": 6},
             range=[0, (1.9 if title == _LATENCY else 1.3) * max(bar.high for bar in bars) or 1],
             showticklabels=False,
             showgrid=False,
@@ -79,14 +79,19 @@ def candidates_figure(found: Candidates, *, dark: bool = False) -> go.Figure:
     titles = [WHOLE if part is None else shortened(part, 30) for part in parts]
     return figure_of(
         traces,
-        (19 * len(runs) + 14) * len(parts) + 80,
+        (19 * len(runs) + 14) * len(parts) + 96,
         barmode="overlay",
         showlegend=True,
         legend={"orientation": "h", "y": 0, "yanchor": "top"},
-        margin={"l": 4, "r": 4, "t": 30, "b": 4},
+        margin={"l": 4, "r": 4, "t": 46, "b": 4},
         yaxis=named_axis(titles, dark, range=[len(parts) - 0.5, -0.5]),
         **axes,
     )
+
+
+def _two_lines(title: str) -> str:
+    """Plotly does not wrap a title, and four on one line each overlap in a narrow window."""
+    return title.replace(" ", "<br>", 1)
 
 
 def _bars(bars: list[Bar], colour: str, dark: bool) -> dict[str, Any]:

@@ -62,17 +62,22 @@ def show_tables(results: Results) -> None:
 def show_handover(results: Results, failure: str) -> None:
     st.subheader("Hand the run over", anchor=False)
     st.caption("One file for another dashboard, with the same rates and attribution.")
-    choices = ["whole", "strip"] if results.header.settings.private else list(_CONTENTS)
+    names, meanings = _CONTENTS, _MEANINGS
+    if results.header.settings.private:
+        names = {"whole": "All that this run has", "strip": _CONTENTS["strip"]}
+        meanings = _MEANINGS | {
+            "whole": "Figures, tags and comments. It has no samples or outputs."
+        }
     contents = kept(
         st.radio,
         "It holds",
         key="contents",
         value="whole",
-        options=choices,
-        format_func=_CONTENTS.__getitem__,
+        options=list(names),
+        format_func=names.__getitem__,
         horizontal=True,
     )
-    st.caption(_MEANINGS[contents])
+    st.caption(meanings[contents])
     worst = None
     if contents == "slim":
         worst = kept(st.number_input, "Failed pairs to keep", key="slim", value=50, min_value=0)

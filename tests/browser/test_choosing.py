@@ -1,5 +1,6 @@
 """Weights and several candidates, both of which live in the address."""
 
+import re
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -72,3 +73,18 @@ def test_several_candidates_stand_side_by_side(page, served, idle, choose):
     assert address(page)["also"] == reader
     legend = page.locator(".st-key-candidates .legendtext")
     expect(legend).to_have_text(["before", "new detector", "new <b>reader"])
+
+
+def test_the_baseline_and_the_candidates_outlast_a_choice_of_run(page, served, idle, choose):
+    (before, detector, reader), url = served
+    page.goto(f"{url}/compare?run={detector}&against={before}&also={reader}")
+    expect(page.get_by_text("new detector against before")).to_be_visible()
+    choose(page, "Run", "new <b>reader")
+    expect(page).to_have_url(re.compile(f"run={reader}"))
+    idle(page)
+    assert (address(page)["against"], address(page)["also"]) == (before, detector)
+    page.get_by_role("link", name="Its details").last.click()
+    expect(page.get_by_role("heading", name="By perturbation")).to_be_visible()
+    assert (address(page)["run"], address(page)["against"]) == (detector, before)
+    choose(page, "Judge by", "Any component")
+    expect(page.get_by_text("Better: the failure rate went from")).to_be_visible()

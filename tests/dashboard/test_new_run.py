@@ -78,6 +78,35 @@ def test_varying_a_run_keeps_its_twins_and_the_severities_of_its_links(page, tmp
     assert any("2 of 2 samples have a twin" in caption for caption in captions)
 
 
+def test_varying_a_run_keeps_its_moved_thresholds_and_counts_a_condition_once(
+    page, tmp_path, monkeypatch
+):
+    (tmp_path / "lines.txt").write_text("one a\ntwo b\n")
+    (tmp_path / "words.py").write_text(
+        "import seta\npipeline = seta.Pipeline('echo', source='text')\n"
+        "@pipeline.component(relations=[seta.relations.levenshtein(at_most=1, name='edits')])\n"
+        "def echo(text):\n    return text\n"
+    )
+    earlier = Settings(
+        pipeline=str(tmp_path / "words.py"),
+        data=str(tmp_path / "lines.txt"),
+        perturbations=("change_case", "change_case:2", "change_case:3"),
+        severities=(2, 5),
+        thresholds=(("echo", "edits", 3.0), ("gone", "edits", 2.0)),
+    )
+    launched = []
+
+    def launch(workspace, name, settings, note, conditions):
+        launched.append(settings.thresholds)
+        raise InterruptedError
+
+    monkeypatch.setattr(launching, "launch", launch)
+    page.query_params["like"] = create(tmp_path / ".seta", "earlier", earlier).stem
+    assert page.run().metric[0].value == "6"
+    next(button for button in page.button if button.label == "Launch").click().run()
+    assert launched == [(("echo", "edits", 3.0),)]
+
+
 def test_nothing_is_launched_on_more_data_than_was_shown(page, tmp_path):
     (tmp_path / "texts" / "a").mkdir(parents=True)
     for name in ("one", "two"):

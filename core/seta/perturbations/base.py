@@ -73,7 +73,12 @@ class Perturbation:
 
 
 def count_conditions(specs: Sequence[str], severities: Sequence[int]) -> int:
-    return sum(1 if _has_one_severity(spec) else len(severities) for spec in specs)
+    """Each once, so fog:3 adds none to fog at severities that include 3."""
+    written = (
+        [spec] if _has_one_severity(spec) else [f"{spec}:{level}" for level in severities]
+        for spec in specs
+    )
+    return len({condition for some in written for condition in some})
 
 
 def _has_one_severity(spec: str) -> bool:

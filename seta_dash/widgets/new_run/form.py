@@ -13,6 +13,7 @@ from seta_dash.hosting.confinement import offer_for, offered
 from seta_dash.panels.glossary import HELP
 from seta_dash.settings.config import Config
 from seta_dash.widgets.controls import kept
+from seta_dash.widgets.text import escape
 from seta_samples import SAMPLES
 
 _SAMPLES_AT_FIRST = 100
@@ -155,3 +156,12 @@ def pick_size(settings: Settings, outline: Outline, count: int, like: Settings |
         corruptions=start.corruptions,
         example_megabytes=start.example_megabytes,
     )
+
+
+def pick_thresholds(outline: Outline, like: Settings | None) -> tuple[tuple[str, str, float], ...]:
+    """Those that the earlier run moved, as far as this pipeline has them."""
+    known = {(name, one.name) for name, one in outline.graph.criteria if one.measured}
+    moved = tuple(one for one in (like.thresholds if like else ()) if tuple(one[:2]) in known)
+    named = ", ".join(f"{criterion} of {name} at {to:g}" for name, criterion, to in moved)
+    label = escape(f"Keep the moved thresholds: {named}")
+    return moved if moved and kept(st.checkbox, label, key="thresholds", value=True) else ()
