@@ -43,7 +43,7 @@ def panels(found: Candidates) -> dict[str, list[Bar]]:
         median, p95 = one.median_seconds, one.p95_seconds
         if median is not None and p95 is not None:
             times = duration(median), duration(p95)
-            texts = " to ".join(times), "median {}, 95th percentile {}".format(*times)
+            texts = times[0], "median {}, 95th percentile {}".format(*times)
             bars[_LATENCY].append(Bar(*_place(one), median, median, p95, *texts))
     return {title: some for title, some in bars.items() if some}
 

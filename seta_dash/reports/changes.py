@@ -32,7 +32,6 @@ _NOTES = {
     "clean_accuracy": "A model that ignores its input is perfectly robust, so this must not fall.",
     "perturbed_accuracy": "The share of calls on perturbed samples that match the label.",
 }
-_VERDICTS = {"better": "better", "worse": "worse", "unclear": ""}
 
 
 def sheets(found: Candidates) -> list[Sheet]:
@@ -61,7 +60,7 @@ def failure_rates(comparison: Comparison) -> Sheet:
         [
             *("All pairs" if name is None else name, percent(shift.before), percent(shift.after)),
             *(points(shift.difference), f"{shift.fixed:,}", f"{shift.broken:,}"),
-            "" if comparison.verdict == "incomparable" else _VERDICTS[shift.verdict],
+            _rate_verdict(comparison, shift),
         ]
         for name, shift in shifts(comparison)
     ]
@@ -78,6 +77,12 @@ def failure_rates(comparison: Comparison) -> Sheet:
     return Sheet(RATES[comparison.failure], note, columns, rows)
 
 
+def _rate_verdict(comparison: Comparison, shift: Shift) -> str:
+    if comparison.verdict == "incomparable" or shift.verdict == "unclear":
+        return ""
+    return "in doubt" if shift.verdict == "better" and comparison.is_in_doubt else shift.verdict
+
+
 def side_by_side(found: Candidates) -> Sheet:
     """A column that no run can fill is left out."""
     rows = []
@@ -87,13 +92,14 @@ def side_by_side(found: Candidates) -> Sheet:
         rows.append(
             [
                 *(WHOLE if one.component is None else one.component, one.run),
+                _verdict(found.comparisons[one.run]) if is_judged else "",
                 *(percent(rate.value) if rate else "" for rate in rates),
                 *("" if s is None else duration(s) for s in (one.median_seconds, one.p95_seconds)),
-                _verdict(found.comparisons[one.run]) if is_judged else "",
             ]
         )
-    columns = ["Part", "Run", "Changed", "Right, clean", "Right, perturbed", "Median", "95th pct."]
-    filled = [cells for cells in zip([*columns, "Verdict"], *rows, strict=True) if any(cells[1:])]
+    columns = ["Part", "Run", "Verdict", "Changed", "Right, clean", "Right, perturbed"]
+    columns += ["Median", "95th pct."]
+    filled = [cells for cells in zip(columns, *rows, strict=True) if any(cells[1:])]
     titles, *lines = [*zip(*filled, strict=True)] or [()]
     note = (
         f"On the {counted(found.pairs, 'pair')} that all runs scored. Changed: the final answer "

@@ -127,7 +127,8 @@ def test_without_labels_collapsed_answers_are_not_called_better(run_of, old, new
     found = seta.compare(before, after)
     assert (found.verdict, found.overall.verdict) == ("unclear", "better")
     assert "collapsed" in found.headline
-    assert failing(seta.gate(after, baseline=before)) == ["clean answers"]
+    verdict = seta.gate(after, baseline=before)
+    assert failing(verdict) == ["clean answers"] and "Better" not in str(verdict)
 
 
 def test_a_constant_is_found_behind_scores_and_beside_an_id(tmp_path):
@@ -197,7 +198,7 @@ def test_the_row_of_a_fix_gives_the_reason(run_of):
         )
     )
     rows = side_by_side(seta.compare_fixes(before, [fixed, blind])).rows
-    assert [row[-1] for row in rows[:3]] == ["", "better", "unclear: it may ignore its input"]
+    assert [row[2] for row in rows[:3]] == ["", "better", "unclear: it may ignore its input"]
 
 
 def test_a_stripped_baseline_still_guards(run_of, tmp_path):

@@ -73,7 +73,7 @@ def test_the_command_takes_several_candidates(numbers, command):
     assert status == 0 and "<b>: Better" in text and "c: Worse" in text
     assert "\\u0026lt;b" in (page := Path("fixes.html").read_text()) or "&lt;b&gt;" in page
     text = command("compare", "old", "<b>", "c", "--markdown")[1]
-    assert "| Whole pipeline | c | 38% |" in text and "| reader | old | 25% |" in text
+    assert "| Whole pipeline | c | worse | 38% |" in text and "| reader | old |  | 25% |" in text
     document = json.loads(command("compare", "old", "<b>", "c", "--json")[1])
     assert (len(document["standings"]), list(document["comparisons"])) == (9, ["<b>", "c"])
 

@@ -92,6 +92,7 @@ def test_a_model_that_is_down_fails_the_gate_stripped_or_not(run_of, tmp_path):
     for run in (down, export_run(down, tmp_path / "bare.seta", strip=True)):
         found = seta.compare(before, run)
         assert (found.verdict, found.overall.verdict) == ("worse", "better")
+        assert "Better" not in str(seta.gate(run, baseline=before))
         assert failing(seta.gate(run, max_failure_rate=0.2)) == ["raised calls"]
         assert failing(seta.gate(run, baseline=before)) == ["raised calls", "newly raising"]
 

@@ -64,6 +64,8 @@ class Comparison(Displayed):
     pairs: int = 0
     reason: str = ""
     moved: dict[str, Change] = field(default_factory=dict)
+    # A lower failure rate may then only mean that it has stopped working.
+    is_in_doubt: bool = False
 
     def __str__(self) -> str:
         return "\n".join([self.headline, *(caveat.text for caveat in self.caveats)])
@@ -117,6 +119,8 @@ def compared(
         pairing = pairing.weighted(weights)
         caveats.append(Caveat("weights", note, blocks=not len(pairing.after)))
     was_down = [part for part in old.raising if part.exceeds()]
+    known = {part.name for part in was_down}
+    down = [part for part in new.raising if part.exceeds() and part.name not in known]
     caveats += [Caveat("raising", f"In the baseline, {part}") for part in was_down]
     samples, judged = len(pairing.after.sample_starts), pairing.under(failure)
     if samples and not len(judged.after):
@@ -138,8 +142,6 @@ def compared(
         verdict, reason = "incomparable", ""
         sentences = ["These runs cannot be compared fairly.", *lost]
     else:
-        known = {part.name for part in was_down}
-        down = [part for part in new.raising if part.exceeds() and part.name not in known]
         verdict, reason, sentences = verdict_of(
             Evidence(
                 failure, overall, losses, down, answers, accuracies.answer, moved, asked is None
@@ -167,6 +169,7 @@ def compared(
         pairs=len(pairing.after),
         reason=reason,
         moved=moved,
+        is_in_doubt=bool(losses or down or (answers and answers.warning)),
     )
 
 

@@ -272,13 +272,13 @@ def _regression(
     yield from _still_answers(comparison)
     if baseline.raising or results.raising:
         yield _no_loss(comparison, RAISING_LOSS, "No part raises significantly more than before.")
-    yield _no_worse("no regression", overall := comparison.overall, comparison.failure)
+    yield _no_worse("no regression", overall := comparison.overall, comparison)
     if overall.verdict == "unclear" and overall.difference.value >= _LARGE_RISE:
         seen = f"{counted(comparison.samples, 'sample')} cannot show that so large a rise is chance"
         yield Check("enough samples", False, f"{seen}. Add samples to both runs.")
     if len(comparison.perturbations) > 1:
         for name, shift in comparison.perturbations.items():
-            yield _no_worse(f"no regression under {name}", shift, comparison.failure)
+            yield _no_worse(f"no regression under {name}", shift, comparison)
     if failure is None and len(results.table.graph.judged) > 1:
         yield _no_worse_inside(comparison)
 
@@ -321,8 +321,11 @@ def _still_answers(comparison: Comparison) -> Iterator[Check]:
         )
 
 
-def _no_worse(name: str, shift: Shift, failure: str) -> Check:
+def _no_worse(name: str, shift: Shift, comparison: Comparison) -> Check:
     word = "Less steady, but more often right" if shift.more_often_right else _WORDS[shift.verdict]
+    if shift.verdict == "better" and comparison.is_in_doubt:
+        word = "Lower, which proves nothing here"
+    failure = comparison.failure
     return Check(
         name,
         not shift.is_regression,

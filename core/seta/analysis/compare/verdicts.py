@@ -19,6 +19,7 @@ _RATES = {
     "output": "changed answers",
     "wrong": "right answers that turn wrong",
 }
+_BLIND = "it may ignore its input"
 _LOSSES = {
     SET_ASIDE_LOSS: "more is left out",
     ACCURACY_LOSS: "less accurate",
@@ -77,14 +78,15 @@ def verdict_of(found: Evidence) -> tuple[str, str, list[str]]:
     has_labels = "clean" in found.accuracy
     answers = str(found.answers) if found.answers.warning or not has_labels else ""
     if found.losses:
-        reason = ", ".join(dict.fromkeys(_LOSSES[loss.check] for loss in found.losses))
+        check = found.losses[0].check
+        reason = _BLIND if found.answers.warning and check == ACCURACY_LOSS else _LOSSES[check]
         return "worse", reason, ["Worse.", *(loss.text for loss in found.losses), answers, rate]
     if found.down and overall.verdict != "worse":
         reason = f"{found.down[0].name} raises on clean samples"
         return "unclear", reason, ["Cannot tell.", *map(str, found.down), answers, rate]
     if found.answers.warning and overall.verdict != "worse":
-        opening = "Cannot tell: it may ignore its input."
-        return "unclear", "it may ignore its input", [opening, answers, rate]
+        opening = f"Cannot tell: {_BLIND}."
+        return "unclear", _BLIND, [opening, answers, rate]
     worse, better = (component_sentence(found.moved, direction) for direction in (1, -1))
     rest = [worse, *(_accuracy(*entry) for entry in found.accuracy.items()), answers]
     gained = any(change.direction > 0 for change in found.accuracy.values())
