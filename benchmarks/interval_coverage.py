@@ -93,7 +93,7 @@ def table_of(faults, spread, reached=None, weights=None):
         unchanged=blank > 0,
         copy_of=np.arange(size).repeat(PAIRS),
         turned_wrong=blank > 0,
-        redrawn=np.zeros((len(game), len(NAMES)), np.uint8),
+        changes=np.zeros((len(game), len(NAMES)), np.uint8),
     )
 
 

@@ -1,6 +1,6 @@
 """How often α, "first to violate" and the default advice name the component worth fixing.
 
-    python benchmarks/planted_faults.py [FAMILY...] [--each 8] [--samples 1000] [--graph-only]
+    python benchmarks/planted_faults.py [FAMILY...] [--each 8] [--samples 1000] [--plain 8]
 
 Each synthetic pipeline runs as a graph and as plain code. The truth is the repair that removes
 most changed answers in re-runs on other samples, without the engine.
@@ -33,7 +33,8 @@ from seta import relations
 FRESH_SAMPLES = 2000
 # The best repair is a clear winner if it removes this much more of the failures than any other.
 CLEAR_LEAD = 0.10
-COLUMNS = ("α", "First to violate", "Right", "Through a threshold", "Undecided")
+COLUMNS = ("α", "First to violate", "Right", "Right alone", "Undecided")
+OF_ALL = ("Wrong", "Only innocent", "A stretch")
 CALLS = ("replay calls", "all calls")
 
 
@@ -62,7 +63,7 @@ def model_of(part, dice):
     """Its function, and the names of its parameters. Only a model sees the perturbation."""
     if part.glued:
         return lambda text: apply(part, dice, *ast.literal_eval(text)), [f"{part.name}_prompt"]
-    if part.is_model:
+    if part.reads_sample:
         return lambda x, *upstream: apply(part, dice, x, *upstream), ["x", *part.reads]
     return lambda meta, *up: apply(part, dice, (meta["id"], 0), *up), ["meta", *part.reads]
 
@@ -99,7 +100,7 @@ def as_plain_code(parts, dice):
         def make(part, sample, *upstream):
             if part.glued:
                 return watched[part.name](fuse(sample, *upstream))
-            return watched[part.name](sample if part.is_model else meta, *upstream)
+            return watched[part.name](sample if part.reads_sample else meta, *upstream)
 
         return trace(parts, x, make)
 
@@ -130,7 +131,7 @@ def trial(family, seed, size, fresh=FRESH_SAMPLES, forms=tuple(FORMS)):
     expected = changed_answers(parts, dice, range(size)) if is_steady else None
     for form in forms:
         with tempfile.TemporaryDirectory() as folder:
-            dice.calls = 0
+            dice.calls, dice.shares_objects = 0, form == "plain"
             run = seta.run(
                 FORMS[form](parts, dice), samples, [degrade], SEVERITIES, workspace=folder
             )
@@ -138,17 +139,23 @@ def trial(family, seed, size, fresh=FRESH_SAMPLES, forms=tuple(FORMS)):
             if is_steady and pairs.output_failed.sum() != expected:
                 raise AssertionError(f"{family} {seed}: the {form} form and the re-run disagree.")
             named = (*advice.components, *advice.alternatives)
-            is_right = advice.components == (truth,) or truth in advice.alternatives
+            is_stretch, weak = advice.verdict == "between", {p.name for p in parts if p.is_weak}
+            is_alone = named == (truth,)
+            is_right = truth in named if is_stretch or advice.alternatives else is_alone
             yield {
                 "family": family,
+                "pipeline": (family, seed),
                 "form": form,
                 "is clear": most - second >= CLEAR_LEAD,
                 "α": credit(run.attribution("output").alpha.dropna().to_dict(), truth),
                 "First to violate": credit(Counter(pairs["first"][pairs.output_failed]), truth),
                 "Right": is_right,
-                "Through a threshold": is_right and advice.components != (truth,),
+                "Right alone": is_alone,
                 "Undecided": not named,
                 "Wrong": bool(named) and most - max(repairs[n] for n in named) >= CLEAR_LEAD,
+                "Only innocent": bool(named) and weak.isdisjoint(named),
+                "A stretch": is_stretch,
+                "named": len(named),
                 "replay calls": replay_calls(run),
                 "all calls": dice.calls,
                 "about": f"{family} {seed}, {form}: {advice.headline} Repairs: "
@@ -163,13 +170,16 @@ def replay_calls(run):
 
 def call_ratio(outcomes, calls):
     """The plain form's model calls over the graph form's."""
+    both = {one["pipeline"] for one in outcomes if one["form"] == "plain"}
+    outcomes = [one for one in outcomes if one["pipeline"] in both]
     graph, plain = (sum(one[calls] for one in outcomes if one["form"] == form) for form in FORMS)
     return plain / max(graph, 1)
 
 
 def print_table(outcomes):
-    """`Wrong` counts every pipeline, and the columns before it only the clear winners."""
-    columns = ["Family", "Form", "Pipelines", "Clear winners", *COLUMNS, "Wrong", *CALLS]
+    """From `Wrong` on the columns count every pipeline, and before it only the clear winners."""
+    columns = ["Family", "Form", "Pipelines", "Clear winners", *COLUMNS, *OF_ALL, "Its length"]
+    columns += CALLS
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
     for family in (*dict.fromkeys(one["family"] for one in outcomes), "all"):
         both = [one for one in outcomes if family in (one["family"], "all")]
@@ -177,7 +187,9 @@ def print_table(outcomes):
             found = [one for one in both if one["form"] == form]
             clear = [one for one in found if one["is clear"]]
             cells = [f"{mean(one[name] for one in clear):.1%}" if clear else "" for name in COLUMNS]
-            cells += [f"{mean(one['Wrong'] for one in found):.1%}"]
+            cells += [f"{mean(one[name] for one in found):.1%}" for name in OF_ALL]
+            lengths = [one["named"] for one in found if one["A stretch"]]
+            cells += [f"{mean(lengths):.1f}" if lengths else ""]
             cells += [f"{call_ratio(both, calls):.2f}×" * (form == "plain") for calls in CALLS]
             print(f"| {family} | {form} | {len(found)} | {len(clear)} |", " | ".join(cells), "|")
 
@@ -188,17 +200,18 @@ def main():
     parser.add_argument("--each", type=int, default=8, help="pipelines of each family")
     parser.add_argument("--samples", type=int, default=1000)
     parser.add_argument("--first-seed", type=int, default=2000, help="those below were tuned on")
-    parser.add_argument("--graph-only", action="store_true", help="plain code takes far longer")
+    parser.add_argument("--plain", type=int, default=8, help="how many of each also as plain code")
     options, outcomes = parser.parse_args(), []
     seeds = range(options.first_seed, options.first_seed + options.each)
-    forms = ("graph",) if options.graph_only else tuple(FORMS)
     # Ctrl-C gives the table of the pipelines that are done.
     with suppress(KeyboardInterrupt):
         for seed, family in product(seeds, options.families or FAMILIES):
+            forms = tuple(FORMS) if seed in seeds[: options.plain] else ("graph",)
             for one in list(trial(family, seed, options.samples, forms=forms)):
                 outcomes.append(one)
                 is_missed = one["is clear"] and not one["Right"]
                 mark = "WRONG" if one["Wrong"] else "missed" if is_missed else "fine"
+                mark = "INNOCENT" if one["Only innocent"] else mark
                 print(f"{mark}: {one['about']}", file=sys.stderr, flush=True)
     print_table(outcomes)
 

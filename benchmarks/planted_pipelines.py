@@ -4,11 +4,14 @@ A value is 10 × its error + its drift, and a drift of 1 is within tolerance. No
 engine.
 """
 
+import ast
 import random
 import statistics
+import tempfile
 import zlib
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -24,7 +27,8 @@ class Part:
 
     They are the chances of an error on the sample, of an error on an input's drift, and of a drift
     of 5. It is called only where `gate` gives `route`, and hides upstream errors with chance
-    `absorbs`. The rest stay after a repair.
+    `absorbs`. The rest stay after a repair. One with a `carrier` hands the sample on in that form,
+    and one that reads `through` a carrier sees the sample only so.
     """
 
     name: str
@@ -44,10 +48,16 @@ class Part:
     glued: bool = False
     noise: float = 0.0
     memory: float = 0.0
+    carrier: str | None = None
+    through: str | None = None
 
     @property
     def is_weak(self):
         return bool(self.fragility or self.touchy or self.slips)
+
+    @property
+    def reads_sample(self):
+        return bool(self.is_model or self.carrier) and not self.through
 
     @property
     def is_per_item(self):
@@ -163,9 +173,52 @@ def state(parts, rng):
     return _beside(parts, Part("tracker", memory=rng.uniform(0.02, 0.12)))
 
 
+def _behind(parts, rng, carriers, fragility=0.0):
+    """A weak model sees the sample only through these relays, of which the first may be weak."""
+    fitting = [one for one in parts if one.is_weak and one.rule == "sum" and not one.gate]
+    if not fitting:
+        return _behind(_beside(parts, Part("late", fragility=_degree(rng))), rng, carriers)
+    reader, relays = rng.choice(fitting), []
+    for carrier in carriers:
+        reads, through = ((relays[-1].name,), relays[-1].carrier) if relays else ((), None)
+        relay = Part(f"relay{len(relays)}", reads, "relay", bool(fragility), tolerance=None)
+        relays.append(replace(relay, carrier=carrier, through=through, fragility=fragility))
+        fragility = 0.0
+    blind = replace(reader, reads=(relays[-1].name, *reader.reads), through=carriers[-1])
+    return [*relays, *(blind if part is reader else part for part in parts)]
+
+
+def relays(parts, rng):
+    """One to three stages convert the sample, and are blameless."""
+    return _behind(parts, rng, rng.choices(["array", "text", "record"], k=rng.randint(1, 3)))
+
+
+def weak_relay(parts, rng):
+    """A backbone errs, and hands its features to a head that is weak too."""
+    return _behind(parts, rng, ["array"], _degree(rng))
+
+
+def hidden_channel(parts, rng):
+    """A blameless stage leaves the sample with a service, or on an object."""
+    return _behind(parts, rng, [rng.choice(["job", "object"])])
+
+
+def files(parts, rng):
+    """A blameless stage writes the sample to a file, always of one name."""
+    return _behind(parts, rng, ["file"])
+
+
+def rewording(parts, rng):
+    """A blameless stage words the sample anew each time, and some model errs at random."""
+    return sampling_noise(_behind(parts, rng, ["wording"]), rng)
+
+
 TWISTS = {
     twist.__name__.replace("_", " "): twist
-    for twist in (wobble, glue, tight, loose, no_relations, sampling_noise, reordering, state)
+    for twist in (
+        *(wobble, glue, tight, loose, no_relations, sampling_noise, reordering, state),
+        *(relays, weak_relay, hidden_channel, files, rewording),
+    )
 }
 FAMILIES = (*SHAPES, *TWISTS)
 
@@ -185,6 +238,9 @@ class Dice:
     def __init__(self, parts, samples, seed):
         rng = np.random.default_rng(seed)
         self.server, self.seen, self.calls = random.Random(seed), {}, 0
+        self.left, self.folder = {}, tempfile.TemporaryDirectory()
+        # A graph's components must not share an object, so there it is a job.
+        self.shares_objects = True
         self.difficulty = rng.gamma(2, 0.5, samples).tolist()
         self.items = rng.integers(1, MOST_ITEMS + 1, samples).tolist()
         self.routes = rng.choice(3, (samples, MOST_ITEMS), p=rng.dirichlet([2] * 3)).tolist()
@@ -215,6 +271,34 @@ def call(part, dice, sample, severity, inputs, item=0):
     # An expert's answer includes its route, so that a lost or misrouted item changes the merge.
     own = 100 * (part.route + 1) if part.gate else 0
     return 10 * (own + error + (0 if hides < part.absorbs else passed_on)) + drift
+
+
+def pack(carrier, dice, content):
+    """`content` is (the sample's number, the severity, an error)."""
+    if carrier == "array":
+        return 2.0 * np.array(content)
+    if carrier == "record":
+        return {"tokens": list(content), "language": "en"}
+    if carrier == "file":
+        Path(dice.folder.name, "page.txt").write_text(repr(content))
+        return Path(dice.folder.name, "page.txt")
+    if carrier == "object" and dice.shares_objects:
+        dice.left["object"] = content
+        return True
+    if carrier in ("job", "object"):
+        dice.left[job := f"job {len(dice.left)}"] = content
+        return {"job": job, "status": "done"}
+    return f"{content} # {dice.server.random() if carrier == 'wording' else ''}"
+
+
+def unpack(carrier, dice, packed):
+    if carrier == "array":
+        return tuple(int(number) // 2 for number in packed)
+    if carrier == "record":
+        return tuple(packed["tokens"])
+    if carrier in ("job", "object"):
+        return dice.left["object" if packed is True else packed["job"]]
+    return ast.literal_eval(packed.read_text() if carrier == "file" else packed)
 
 
 def _detect(part, dice, sample, severity):
@@ -258,6 +342,13 @@ def trace(parts, sample, make):
 
 def apply(part, dice, sample, *upstream):
     """`sample` is (its number, the severity). `upstream` are outputs, lists of them, or None."""
+    if part.through:
+        *sample, error = unpack(part.through, dice, upstream[0])
+        upstream = (10 * error, *upstream[1:])
+    if part.carrier:
+        dice.calls += 1
+        error = sum(upstream) // 10 + _deviation(part, dice, *sample, 0)[0]
+        return pack(part.carrier, dice, (*sample, error))
     if part.is_per_item:
         ((item, value),) = upstream
         return call(part, dice, *sample, [value], item)

@@ -11,7 +11,7 @@ from seta.analysis.compare.comparison import changed_rows
 from seta.analysis.replays import passing
 from seta.analysis.results import Results
 from seta.analysis.scores import broken_criteria
-from seta.analysis.table import Array, Table, mask_of
+from seta.analysis.table import Array, Table
 from seta.analysis.thresholds import EVENT_COUNTS, by_owner, limits, rescored
 from seta.analysis.triage.detail import load_remarks
 from seta.analysis.triage.labels import samples_by_label
@@ -19,6 +19,7 @@ from seta.analysis.triage.selection import Route, Selection
 from seta.analysis.triage.slices import rows_of
 from seta.errors import SetaError, suggest
 from seta.faulttree.measured.examples import event_rows
+from seta.games.trees import mask_of
 from seta.store.database import SUFFIX
 from seta.store.header import read_header
 from seta.store.records import FAILURE_CLASSES, Count

@@ -12,6 +12,11 @@ def misspelt_product(text, severity, rng):
     return text[:-2] + "x"
 
 
+def reworded(text, severity, rng):
+    """Harmless. An answer that changed in every pair would be taken for a new wording."""
+    return text.replace(" on ", " for ")
+
+
 def misspelt_topic(text, severity, rng):
     return text.replace("warranty", "warrenty")
 
@@ -28,7 +33,7 @@ def misspelt_topic(text, severity, rng):
 def test_a_planted_culprit_behind_a_chat_service(
     name, perturbation, culprit, recipe, chat_service, tmp_path
 ):
-    run = seta.run(recipe(name), QUESTIONS, [perturbation], [1], workspace=tmp_path)
+    run = seta.run(recipe(name), QUESTIONS, [perturbation, reworded], [1], workspace=tmp_path)
     assert set(run.pairs().status) == {"scored"}
     assert run.advice().components == (culprit,)
     assert run.causes("output").share[culprit] == 1

@@ -1,5 +1,7 @@
 """The advice with no `failure` given, and when a threshold decides. Noise never changes `round`."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -45,10 +47,10 @@ def test_harmless_wobble_is_not_named_and_a_real_swap_agrees(run):
     result = run(wobbling())
     advice = result.advice()
     assert (advice.failure, advice.components) == ("output", ("classifier",))
-    assert "embed would lead, but accounts for 0% of changed answers" in str(advice)
+    assert "embed would lead, but that fix leaves the rate at which the final answer" in str(advice)
     explicit = result.advice("any")
     assert explicit.components == ("embed",)
-    assert "It does nothing for the final answer" in str(explicit)
+    assert "That fix leaves the rate at which the final answer changes at 13%" in str(explicit)
     assert run(wobbling(classifier=lambda x: round(x[0]))).failure_rate("output").value == 0
     steadied = run(wobbling(embed=lambda x: round(x[1])))
     assert steadied.failure_rate("output") == result.failure_rate("output")
@@ -64,13 +66,13 @@ def test_a_set_that_would_lead_is_named_whole_even_if_it_is_undecided(run):
     )
     result = run(pipeline, NUMBERS[:5])
     assert (result.advice("any").verdict, result.advice().failure) == ("undecided", "output")
-    assert "left and right would lead, but account for 0%" in str(result.advice())
+    assert "left and right would lead, but that fix leaves" in str(result.advice())
 
 
 def test_it_stays_the_advice_under_any_where_both_agree_or_no_answer_changed(run):
     agreeing = run(wobbling(embed=lambda x: round(x[1])))
     assert agreeing.advice() == agreeing.advice("any")
-    assert "the final answer changes in 0% of pairs, down from 1" in str(agreeing.advice())
+    assert "the final answer changes from 13% to 0%" in str(agreeing.advice())
     harmless = run(wobbling(classifier=lambda x: round(x[0]))).advice()
     assert (harmless.failure, harmless.components) == ("any", ("embed",))
     assert "No final answer changed" in str(harmless)
@@ -79,7 +81,7 @@ def test_it_stays_the_advice_under_any_where_both_agree_or_no_answer_changed(run
 def test_without_replay_it_says_who_differs_first_and_gives_no_order(run):
     advice = run(wobbling(embed=lambda x: round(x[1])), replay=False).advice()
     assert (advice.verdict, advice.components) == ("fix", ("classifier",))
-    assert advice.headline == "classifier differs first in 100% of failures, which may be harmless."
+    assert re.match(r"classifier differs first in (\d+) of \1 failed pairs, which", advice.headline)
     assert "retrain" not in str(advice)
 
 
@@ -90,24 +92,27 @@ def cropping(tolerance):
     )
 
 
-@pytest.mark.parametrize(
-    ("tolerance", "leader", "other", "verb"),
-    [(0.02, "crop", "classifier", "loosen"), (0.5, "classifier", "crop", "tighten")],
-)
-def test_where_a_threshold_decides_the_headline_names_both(run, tolerance, leader, other, verb):
-    advice = run(cropping(tolerance)).advice()
-    assert (advice.components, advice.alternatives) == ((leader,), (other,))
-    assert all(word in advice.headline for word in (leader, other, verb))
+def test_where_a_loose_relation_decides_the_headline_names_both(run):
+    advice = run(cropping(0.5)).advice()
+    assert (advice.components, advice.alternatives) == (("classifier",), ("crop",))
+    assert all(word in advice.headline for word in ("classifier", "crop", "tighten"))
 
 
-@pytest.mark.parametrize(("tolerance", "other"), [(0.02, "classifier"), (0.5, "crop")])
-def test_in_plain_code_too(run, tolerance, other):
+def test_under_a_tight_relation_the_crop_is_a_relay(run):
+    advice = run(cropping(0.02)).advice()
+    assert (advice.verdict, advice.components) == ("between", ("classifier", "crop"))
+    assert "loosen the relation of crop" in advice.summary
+
+
+@pytest.mark.parametrize("tolerance", [0.02, 0.5])
+def test_in_plain_code_too(run, tolerance):
     pipeline = seta.Pipeline("p", source="x")
     crop = pipeline.watch(name="crop", relations=[relations.close(abs=tolerance)])(lambda x: x[0])
     beside = pipeline.watch(name="beside", relations=EQUAL)(lambda x: round(x[1]))
     classifier = pipeline.watch(name="classifier", relations=EQUAL)(fragile)
     pipeline.main(name="last")(lambda x: beside(x) + classifier(crop(x)))
-    assert run(pipeline, limit=50).advice().alternatives == (other,)
+    advice = run(pipeline, limit=50).advice()
+    assert (*advice.components, *advice.alternatives) == ("classifier", "crop")
 
 
 def test_a_tie_that_a_tighter_relation_would_break_says_so(run):
@@ -170,7 +175,7 @@ def test_a_model_with_no_relations_is_not_told_to_loosen_one(run):
     pipeline = define(
         scores=(lambda x: x[0], None), last=(lambda scores: int(scores != round(scores)), None)
     )
-    assert "if it is a model, retrain it" in str(run(pipeline).advice())
+    assert "loosen" not in str(run(pipeline).advice())
 
 
 def test_a_tie_is_not_called_a_lead(run):
@@ -183,7 +188,7 @@ def test_a_tie_is_not_called_a_lead(run):
         last=(lambda left, right: left + right, EQUAL),
     )
     advice = run(pipeline, samples=[np.zeros(2), np.ones(2)]).advice()
-    assert "left and right are level, at 50% of failures each" in advice.headline
+    assert advice.components == () and "are level" in advice.headline
 
 
 def test_nobody_is_told_to_retrain_a_template(run):
@@ -192,11 +197,10 @@ def test_nobody_is_told_to_retrain_a_template(run):
         llm=(lambda prompt: fragile(float(prompt[3:])), EQUAL),
     )
     advice = run(pipeline).advice()
-    assert advice.alternatives == ("llm",)
-    assert "@pipeline.glue" in str(advice) and "retrain" not in str(advice)
+    assert advice.components == ("llm", "prompt") and "retrain" not in str(advice)
 
 
-def test_a_splitter_that_drops_some_changes_is_still_suspected_of_being_glue(tmp_path):
+def test_a_splitter_that_drops_some_changes_is_still_a_relay(tmp_path):
     def advice(watch_splitter):
         pipeline = seta.Pipeline("orders", source="text")
 
@@ -216,9 +220,7 @@ def test_a_splitter_that_drops_some_changes_is_still_suspected_of_being_glue(tmp
         return seta.run(pipeline, texts, [slip], [1], workspace=tmp_path).advice()
 
     watched, unwatched = advice(True), advice(False)
-    assert watched.components == ("split",)
-    assert "80% of the perturbed samples" in str(watched) and "leave it unwatched" in str(watched)
-    assert unwatched.components == ("find",) and "leave it unwatched" not in str(unwatched)
+    assert (watched.components, unwatched.components) == (("find", "split"), ("find",))
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_a_perturbation_that_ignores_its_severity_counts_once(run):
     found = {finding.check: finding.seen for finding in result.health()}
     assert "40 pairs failed" in found["too few failures"]
     assert "mirror" in found["same at every severity"]
-    assert "percentages are weighted" in str(result.advice())
+    assert "from 25% to 0%" in result.advice().summary
 
 
 @pytest.mark.parametrize("model", [np.floor, lambda x: x])

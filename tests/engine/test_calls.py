@@ -18,7 +18,8 @@ EQUAL = [relations.equal()]
 def no_steadiness_check(monkeypatch):
     """It repeats the clean calls of a few samples on purpose."""
     monkeypatch.setattr("seta.execution.task_packer._STEADINESS_CHECKS", 0)
-    monkeypatch.setattr("seta.execution.retracing._SAMPLES_EACH", 0)
+    monkeypatch.setattr("seta.execution.checks._SAMPLES_EACH", 0)
+    monkeypatch.setattr("seta.execution.checks.Checks.is_due", lambda *_: False)
 
 
 def by_severity(sample, severity, rng):

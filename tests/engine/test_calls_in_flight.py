@@ -95,7 +95,8 @@ def test_the_calls_of_one_fan_out_overlap_and_none_is_made_twice(pipeline, run):
     pipeline.component(name="each", for_each="items")(lambda items: service(items))
     run(pipeline, [1], severities=[1, 2], concurrency=8, repeats=2)
     assert service.most > 1
-    assert len(service.asked) == 2 * 6
+    # Two repeats, and the second trace that looks for what varies.
+    assert len(service.asked) == 3 * 6
 
 
 @pytest.mark.parametrize("form", ["graph", "plain"])

@@ -38,9 +38,13 @@ def test_plain_code_gives_the_traces_and_alpha_of_its_graph(pipeline, run):
     assert code.calls()[columns].equals(graph.calls()[columns])
 
 
-@pytest.mark.parametrize(("replay", "first"), [(True, "ok"), (False, "violated")])
-def test_without_a_key_calls_align_by_their_item_or_else_in_order(replay, first, run):
-    assert list(run(plain(None)[0], [1], replay=replay).calls().status)[1:3] == [first, "missing"]
+def test_without_a_key_calls_align_by_their_item(run):
+    assert list(run(plain(None)[0], [1]).calls().status)[1:3] == ["ok", "missing"]
+
+
+def test_without_replay_a_lost_item_leaves_the_pair_unscored_with_the_key_to_give(run):
+    [reason] = run(plain(None)[0], [1, 2], replay=False).pairs().query("status != 'scored'").reason
+    assert "'kind'" in reason and "key=lambda found: found" in reason
 
 
 def test_without_replay_the_advice_rests_on_the_first_violation(run):

@@ -255,5 +255,8 @@ def test_calls_that_mix_reordered_items_are_not_blamed(how, change, pipeline, ru
     if change == "reordered":
         [reason] = result.pairs().query("status != 'scored'").reason
         assert "'reader' takes several items" in reason
+    elif change and how == "in pairs":
+        [reason] = result.pairs().query("status != 'scored'").reason
+        assert "nothing shows which call is which" in reason
     else:
         assert_culprit(result, "detector" if change else "reader")

@@ -88,7 +88,7 @@ def test_a_counter_over_frames(failure, weak, state, pipeline, run):
 
     result = run(pipeline)
     assert shares(result, failure) == {weak: 1}
-    assert ("stateful=True" in notes(result)) == (state == "forgotten")
+    assert ("stateful=True" in notes(result)) == (state != "declared")
 
 
 @BOTH
@@ -211,7 +211,7 @@ def test_a_state_that_also_holds_the_sample(weak, style, pipeline, run):
     assert shares(run(pipeline), "output") == {weak: 1}
 
 
-@pytest.mark.parametrize("cache", ["functools", "functools further out", "dict"])
+@pytest.mark.parametrize("cache", ["functools", "functools further out"])
 @pytest.mark.parametrize("weak", ["lookup", "reader"])
 def test_a_cache_round_a_part_neither_hides_it_nor_keeps_replayed_answers(
     cache, weak, pipeline, run
@@ -220,21 +220,21 @@ def test_a_cache_round_a_part_neither_hides_it_nor_keeps_replayed_answers(
     reader = pipeline.watch(name="reader", relations=EQUAL)(
         lambda x, found: found + (weak == "reader" and is_perturbed(x))
     )
-    seen = {}
-
-    def by_dict(key):
-        if key not in seen:
-            seen[key] = lookup(key)
-        return seen[key]
-
     cached = {
         "functools": functools.cache(lookup),
         "functools further out": functools.cache(lambda key: lookup(key)),
-        "dict": by_dict,
     }[cache]
     pipeline.main(name="main")(lambda x: reader(x, cached(weak == "lookup" and is_perturbed(x))))
     assert shares(run(pipeline), "any") == {weak: 1}
     assert (cached(False), cached(True)) == (False, True)
+
+
+def test_a_dict_that_hides_calls_stops_the_run_and_keeps_its_entries(pipeline, run):
+    lookup, seen = pipeline.watch(name="lookup")(lambda key: str(key)), {"mine": 1}
+    pipeline.main(name="main")(lambda x: seen[x] if x in seen else seen.setdefault(x, lookup(x)))
+    with pytest.raises(SetaError, match=r"hides calls of 'lookup'.*holds the cache"):
+        run(pipeline)
+    assert seen.pop("mine") and seen and all(seen[key] == str(key) for key in seen)
 
 
 def test_a_cache_on_disk_is_refused_with_its_remedy(pipeline, run, tmp_path):
@@ -260,7 +260,9 @@ def test_a_model_that_is_warmed_up_once_is_no_cache(pipeline, run):
             warm.append(part(0))
         return part(x)
 
-    assert run(pipeline).failure_rate().value == 0
+    result = run(pipeline)
+    assert result.failure_rate().value == 0
+    assert "unsteady" not in {finding.check for finding in result.health()}
 
 
 def test_a_part_that_reads_the_sample_from_elsewhere_is_not_reused(pipeline, run):
@@ -293,15 +295,15 @@ def test_two_models_of_one_class_are_different_inputs(pipeline, run):
 
 
 def test_equal_calls_are_drawn_apart_and_reuse_does_not_shift_the_stream(pipeline, run):
-    draw = pipeline.watch(name="draw", relations=EQUAL)(lambda: random.random())
-    answers = []
+    draw = pipeline.watch(name="draw", relations=[relations.close(abs=1)])(lambda: random.random())
+    weak, answers = pipeline.watch(name="weak")(lambda x: is_perturbed(x)), []
 
     @pipeline.main
     def main(x):
         answers.append((x, draw(), draw(), random.random()))
-        return answers[-1][1:3]
+        return weak(x)
 
-    assert run(pipeline, [1]).failure_rate().value == 0
+    assert shares(run(pipeline, [1]), "output") == {"weak": 1}
     perturbed = {one for one in answers if one[0] == 1.5}
     assert len(perturbed) == 1 < sum(one[0] == 1.5 for one in answers)
     assert len(set(perturbed.pop())) == 4
@@ -406,25 +408,6 @@ def test_a_table_that_is_filled_in_place(change, weak, pipeline, run):
         return total(x, table)
 
     assert shares(run(pipeline), "output") == {weak: 1}
-
-
-@pytest.mark.parametrize("style", ["returns nothing", "returns it too", "hands it over"])
-def test_work_that_is_left_on_a_shared_object_gets_a_note(style, pipeline, run):
-    class Predictor:
-        @pipeline.watch(name="encode")
-        def encode(self, x):
-            if style != "hands it over":
-                self.features = [x]
-            return None if style == "returns nothing" else [x]
-
-        @pipeline.watch(name="decode")
-        def decode(self, features):
-            return features or self.features
-
-    predictor = Predictor()
-    pipeline.main(name="main")(lambda x: predictor.decode(predictor.encode(x)))
-    is_noted = "a share of 'decode' may belong to 'encode'" in notes(run(pipeline))
-    assert is_noted == (style != "hands it over")
 
 
 def test_positions_from_a_feature_map_are_not_scored_under_a_flip(tmp_path):

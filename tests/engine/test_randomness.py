@@ -34,7 +34,7 @@ def test_the_advice_names_no_component_within_its_noise_floor(pipeline, run):
     floors = result.component_rates().noise_floor
     assert floors["noisy"] == pytest.approx(0.5, abs=0.06)
     assert floors["fragile"] == 0
-    assert result.causes().share.idxmax() == "noisy"
+    assert result.causes().share["noisy"] == pytest.approx(0, abs=0.2)
     assert result.advice().components == ("fragile",)
     assert checks(result)["within noise floor"] == ("noisy",)
 
@@ -97,8 +97,7 @@ def test_inherited_noise_does_not_hide_a_steady_components_fault(pipeline, run):
     pipeline.component(name="sampled", relations=EQUAL)(lambda robust: random.random() < 0.5)
     pipeline.component(name="fragile", relations=EQUAL)(lambda x, sampled: (sampled, 0 < x % 3 < 1))
     result = run(pipeline, list(range(90)), repeats=5)
-    rates = result.component_rates().loc["fragile"]
-    assert rates.violation_rate < rates.noise_floor
+    assert result.component_rates().noise_floor["fragile"] > 0.4
     assert result.advice().components == ("fragile",)
 
 

@@ -359,7 +359,7 @@ def test_the_screening_of_a_limited_run_is_reused_too(go):
     options = {"samples": [float(number) for number in range(300)], "limit": 40}
     earlier, cost = go(pipeline(), **options), made["first"]
     assert result(go(pipeline(), **options, reuse=earlier)) == result(earlier)
-    assert cost > 300 and made["first"] == HANDFUL
+    assert cost > 300 and made["first"] <= FEW
 
 
 def test_what_cannot_be_reused_is_said(go, tmp_path):

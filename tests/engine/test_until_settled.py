@@ -125,8 +125,7 @@ def test_the_command_stops_and_its_resume_goes_on(tmp_path):
     assert pairs_after("resume", "latest") == 400
 
 
-def test_it_waits_until_a_tight_threshold_would_show(tmp_path):
-    """The reader absorbs 60% of the violations, but only 40% among the first 30 samples."""
+def test_it_settles_on_the_stretch_of_a_relay(tmp_path):
     turn = {index: place for place, index in enumerate(shuffled(len(SAMPLES), 0))}
     pipeline = seta.Pipeline("tight", source="x")
     pipeline.component(name="crop", relations=[relations.equal()])(lambda x: x)
@@ -136,4 +135,4 @@ def test_it_waits_until_a_tight_threshold_would_show(tmp_path):
         return crop[1] > 0 and turn[crop[0]] % 5 < (3 if turn[crop[0]] < 30 else 2)
 
     run = settle(pipeline, tmp_path)
-    assert run.advice().alternatives == ("head",) and samples_of(run) < 400
+    assert run.advice().components == ("head", "crop") and samples_of(run) < 400

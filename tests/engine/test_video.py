@@ -138,8 +138,8 @@ def test_the_fragile_part_gets_the_whole_share(trace, form, fragile):
 def test_frames_come_in_batches_and_an_unchanged_one_is_not_called_again(trace):
     batches = []
     trace(graph(batches=batches), samples=[road()])
-    # The clean clip, the one frame that differs, and the clip again to check for randomness.
-    assert [len(batch) for batch in batches] == [4, 4, 1, 4, 4]
+    # The clean clip, the clip again to check for randomness, and the one frame that differs.
+    assert [len(batch) for batch in batches] == [4, 4, 4, 4, 1]
     assert {shape for batch in batches for shape in batch} == {(100, 120, 3)}
 
 

@@ -104,10 +104,14 @@ CASES = {
 }
 
 
-def run_case(name, workspace, samples=8):
+def nudge(sample, severity, rng):
+    return {**sample, "nudged": True}
+
+
+def run_case(name, workspace, samples=8, perturbations=(jolt,)):
     values = [{"value": index, "jolted": False} for index in range(samples)]
     pipeline = next(case for title, (case, _) in CASES.items() if title.startswith(f"{name} "))
-    return seta.run(pipeline, values, perturbations=[jolt], severities=[1], workspace=workspace)
+    return seta.run(pipeline, values, perturbations, severities=[1], workspace=workspace)
 
 
 def assert_scores(run, failure, alpha, share, fixed_alone):
@@ -184,7 +188,7 @@ def test_own_rate_counts_a_fault_that_another_was_hiding(tmp_path):
 @pytest.mark.parametrize(
     ("case", "failure", "verdict", "components", "phrase"),
     [
-        (1, "any", "fix", ("a",), "inherited from upstream"),
+        (1, "any", "fix", ("a",), "calls are inherited"),
         (2, "any", "fix together", ("a", "b"), "no single fix"),
         (3, "output", "either", ("m1", "m2"), "the same pairs"),
         (5, "any", "fix", ("b",), "may be too loose"),
@@ -192,12 +196,18 @@ def test_own_rate_counts_a_fault_that_another_was_hiding(tmp_path):
     ],
 )
 def test_advice(case, failure, verdict, components, phrase, tmp_path):
-    advice = run_case(case, tmp_path).advice(failure)
+    advice = run_case(case, tmp_path, 12, [jolt, nudge]).advice(failure)
     assert (advice.verdict, advice.components) == (verdict, components)
     assert phrase in str(advice)
 
 
+def test_where_no_answer_holds_it_cannot_tell_a_culprit_from_a_relay(tmp_path):
+    advice = run_case(1, tmp_path).advice()
+    assert (advice.verdict, advice.components) == ("between", ("b", "c", "a"))
+    assert "Too few answers hold" in advice.headline
+
+
 def test_three_samples_settle_nothing(tmp_path):
     advice = run_case(1, tmp_path, samples=3).advice()
-    assert (advice.verdict, advice.components, advice.leaders) == ("undecided", (), ("a",))
+    assert (advice.verdict, advice.components, advice.leaders) == ("undecided", (), tuple("bca"))
     assert advice.more_samples > 0

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from seta.analysis.replays import passing
-from seta.analysis.resampling import Estimate, rates, ratios
+from seta.analysis.resampling import Estimate, p_value, rates, ratios
 from seta.analysis.table import Array, Table
 from seta.games.trees import Game, members
+
+_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,25 @@ class Cause:
 
 
 def pair_shares(table: Table, failure: str) -> Array:
-    """Pair × component: the Shapley values of each failed pair, and 0 for the others."""
+    """Pair × component: the Shapley values of each failed pair, and 0 for the others.
+
+    With a noise floor, a pair that passed by luck counts too, against what hardening gains by luck.
+    """
     table.require_replay()
-    shares = table.worlds.shares(table.failing_mask(failure))[table.game]
-    return np.asarray(shares * table.failed(failure)[:, None])
+    values = table.worlds.shares(table.failing_mask(failure))[table.game]
+    if table.has_noise_floor:
+        return np.asarray(values * exceeds_noise_floor(table, failure))
+    return np.asarray(values * table.failed(failure)[:, None])
+
+
+def exceeds_noise_floor(table: Table, failure: str) -> bool:
+    """Whether the perturbations surely add failures. Otherwise there is nothing to share out."""
+    excess = table.at_stake(failure)
+    return bool(table.weight @ excess > 0 and p_value(table, excess) < _LEVEL)
+
+
+def shares(table: Table, failure: str) -> list[Estimate]:
+    return ratios(table, pair_shares(table, failure), table.at_stake(failure))
 
 
 def failed_with_each_hardened(table: Table, failure: str) -> Array:
@@ -35,11 +52,14 @@ def failed_with_each_hardened(table: Table, failure: str) -> Array:
 
 def causes(table: Table, failure: str) -> dict[str, Cause]:
     failed, still_failed = table.failed(failure), failed_with_each_hardened(table, failure)
-    shares = ratios(table, pair_shares(table, failure), failed)
-    fixed = table.weight @ (failed[:, None] & ~still_failed) / (table.weight @ failed or 1)
+    mended = failed[:, None] & ~still_failed
+    if table.has_noise_floor:
+        mended = (failed[:, None] * 1 - still_failed) * exceeds_noise_floor(table, failure)
+    found = shares(table, failure)
+    fixed = table.weight @ mended / (table.weight @ table.at_stake(failure) or 1)
     what_if = rates(table, still_failed)
     return {
-        name: Cause(shares[i], float(fixed[i]), what_if[i])
+        name: Cause(found[i], float(fixed[i]), what_if[i])
         for i, name in enumerate(table.graph.names)
     }
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from seta.analysis.causes import pair_shares
-from seta.analysis.resampling import Estimate, rates, ratios
+from seta.analysis.causes import pair_shares, shares
+from seta.analysis.resampling import Estimate, rates
 from seta.analysis.scores import scores
 from seta.analysis.table import Table
 from seta.store.records import Count
@@ -66,9 +66,8 @@ def measured(table: Table, failure: str, measure: Measure) -> dict[str | None, P
         behind, defined = behind & failed[:, None], table.is_judged
         estimates = [score.alpha for score in scores(table, failure).values()]
     else:
-        shares = pair_shares(table, failure)
-        behind, defined = shares != 0, np.ones_like(defined)
-        estimates = ratios(table, shares, failed)
+        behind, defined = pair_shares(table, failure) != 0, np.ones_like(defined)
+        estimates = shares(table, failure)
     columns = zip(names, estimates, behind.sum(axis=0).tolist(), defined.flat, strict=True)
     return {name: Point(estimate, pairs) for name, estimate, pairs, known in columns if known}
 

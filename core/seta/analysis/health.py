@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seta.analysis.advice.explanations import unexplained
 from seta.analysis.advice.noise import Floor
-from seta.analysis.advice.unsteady import unsteady_components
 from seta.analysis.call_order import unwatched_share
 from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.raising import RaisingPart
@@ -20,6 +20,7 @@ from seta.analysis.scores import (
     scores,
 )
 from seta.analysis.table import Table
+from seta.analysis.unsteady import unsteady_components
 from seta.perturbations.base import SEVERITIES
 from seta.store import records
 from seta.store.header import FAILED, FINISHED, Header
@@ -37,6 +38,7 @@ _UNSCORED_REMEDIES = {
     records.PERTURBATION_ERROR: "Mend the perturbation. No component was blamed for these pairs.",
     records.REPLAY_ERROR: "They have a violation, so failure rates are too low without them. Mend "
     "the cause and resume, or run without replay.",
+    records.UNALIGNED: "They have a violation, so failure rates are too low without them.",
     records.OVER_LIMIT: "Cap the number of items that the component returns.",
     records.NO_TWIN: "They are in no figure. To include them, add twins and resume.",
     records.OUT_OF_FRAME: "The right answer changes with the image. Use lower severities, or keep "
@@ -153,6 +155,12 @@ def evidence(table: Table, failure: str) -> Iterator[Finding]:
     if alike := [table.conditions[group[0]].perturbation for group in table.alike]:
         seen = f"Every severity gave the same input under {listed(alike)}."
         yield Finding("same at every severity", seen, "Its pairs count once. One severity will do.")
+    if sentence := unexplained(table, failure):
+        remedy = (
+            "The code may read something that replay cannot set, such as a clock or a database. "
+            "Hand it to a watched part as an argument."
+        )
+        yield Finding("unexplained", sentence, remedy)
     if sampled := int(table.worlds.sampled[table.game].sum()):
         yield Finding(
             "sampled replay",

@@ -10,10 +10,10 @@ from seta.analysis.advice.caveats import early_stop, with_clean_errors, with_gap
 from seta.analysis.advice.noise import Floor, noise_floors
 from seta.analysis.advice.other_leaders import with_other_leaders
 from seta.analysis.advice.recommendation import Advice, advise
-from seta.analysis.advice.unsteady import unsteady_components
 from seta.analysis.clean_errors import CleanErrors, clean_errors
 from seta.analysis.raising import CleanRaises, RaisingPart, clean_raises
 from seta.analysis.table import Table, load_table
+from seta.analysis.unsteady import unsteady_components
 from seta.analysis.weights import Weights, checked, weighted, weights_note
 from seta.store.header import Header
 from seta.store.reader import read_run

@@ -7,6 +7,7 @@ from seta.analysis.clean_errors import CleanErrors
 from seta.analysis.resampling import Estimate, rates
 from seta.analysis.results import Results
 from seta.analysis.scores import accuracies, scores
+from seta.analysis.stretches import stretches
 from seta.analysis.table import Table
 from seta.store.records import Count
 
@@ -25,9 +26,13 @@ def attribution_rows(table: Table, failure: str) -> Rows:
 
 
 def cause_rows(table: Table, failure: str) -> Rows:
+    names, within = table.graph.names, dict[int, str]()
+    for stretch in reversed(stretches(table)):
+        within |= dict.fromkeys(stretch.components, stretch.name(names))
     return {
-        name: _columns("share", cause.share) | {"fixed_alone": cause.fixed_alone}
-        for name, cause in causes(table, failure).items()
+        name: _columns("share", cause.share)
+        | {"fixed_alone": cause.fixed_alone, "stretch": within.get(index)}
+        for index, (name, cause) in enumerate(causes(table, failure).items())
     }
 
 

@@ -129,8 +129,9 @@ class Run(Displayed):
             weights: How often each condition occurs, by "fog" or "fog:3". Others are left out.
 
         Returns:
-            `share`, the Shapley value, and `fixed_alone`, the fraction of failed pairs that
-            hardening this component alone repairs.
+            `share`, the Shapley value; `fixed_alone`, the fraction of failed pairs that hardening
+            this component alone repairs; and `stretch`, the components that it cannot be told
+            from, if any. With random components, both figures are of what exceeds the noise floor.
 
         Raises:
             SetaError: The run has no replay or no such condition, or "wrong" lacks labels.
@@ -193,10 +194,10 @@ class Run(Displayed):
             weights: How often each condition occurs, by "fog" or "fog:3". Others are left out.
 
         Returns:
-            The advice. `.verdict` is "fix", "fix together", "either", "undecided", "noise" or
-            "nothing failed". `.components` are those to fix, `.alternatives` the second where a
-            threshold decides, `.failure` the definition that it used, and `.more_samples` about how
-            many more would tell, where it cannot yet.
+            The advice. `.verdict` is "fix", "fix together", "either", "between", "undecided",
+            "noise" or "nothing failed". `.components` are those to fix, or the stretch that the
+            weakness lies in. `.alternatives` has the second where a threshold decides, `.failure`
+            the definition that it used, and `.more_samples` about how many more would tell.
 
         Raises:
             SetaError: The run has no such perturbation or severity, or "wrong" lacks labels.

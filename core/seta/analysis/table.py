@@ -1,7 +1,7 @@
 """A run's scored pairs as arrays, which every analysis works on."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seta.analysis.call_order import with_observed_order
-from seta.analysis.randomness import Randomness
 from seta.analysis.repeated_inputs import alike_conditions, first_copies
 from seta.analysis.replays import Worlds
 from seta.errors import SetaError, suggest
-from seta.games.trees import Game
+from seta.games.trees import Game, mask_of, members
 from seta.perturbations.base import ALIASES
 from seta.pipelines.graph import Graph
+from seta.pipelines.traits import RANDOM, Traits, having
 from seta.store.database import damaged
 from seta.store.header import Header
 from seta.store.reader import read_run
-from seta.store.records import Condition, Count, condition_of, pair_id, sample_of
+from seta.store.records import Change, Condition, Count, Retrace, condition_of, pair_id, sample_of
 
 Array = NDArray[Any]
 FAILURES = ("any", "output", "wrong")
@@ -28,7 +28,7 @@ FAILURES = ("any", "output", "wrong")
 Flow = tuple[int, tuple[int, ...], tuple[int, ...], int]
 _PER_PAIR = (
     *("ids", "weight", "tally", "worst", "game", "route", "first", "unchanged"),
-    *("copy_of", "turned_wrong", "redrawn"),
+    *("copy_of", "turned_wrong", "changes"),
 )
 
 
@@ -39,7 +39,8 @@ class Table:
     `tally` is pair × component × `Count`, and `worst` is pair × `graph.criteria`. `game` indexes
     `worlds`, and `route` is a key of `routes`. `first` is who went wrong first, or -1. `weight`
     undoes stratified sampling, and lets each group of `alike` conditions count as one. `copy_of`
-    is the first sample with the same content, and `redrawn` is pair × component.
+    is the first sample with the same content, and `changes` is pair × component. `sensitive` has a
+    row of (pair id, reader, upstream) where what the upstream's relations accept breaks a reader.
     """
 
     graph: Graph
@@ -57,9 +58,11 @@ class Table:
     unchanged: Array
     copy_of: Array
     turned_wrong: Array
-    redrawn: Array
+    changes: Array
     alike: tuple[list[int], ...] = ()
-    randomness: Randomness = field(default_factory=Randomness)
+    sensitive: Array = field(default_factory=lambda: np.zeros((0, 3), np.int64))
+    traits: Traits = frozenset()
+    retraces: tuple[Retrace, ...] = ()
     # False where the stored games do not say whether a right answer turned wrong.
     replayed_labels: bool = True
 
@@ -142,12 +145,30 @@ class Table:
 
     def broken_by_tolerated(self, upstream: int) -> Array:
         """Pair × component: what `upstream`'s relations accept is enough to break it."""
-        name, found = self.graph.names[upstream], np.zeros_like(self.differs)
-        for index, info in enumerate(self.graph.components):
-            if name in (suspects := self.graph.suspects(info.name)):
-                bit = suspects.index(name)
-                found[:, index] = self.count(Count.SENSITIVE_TO)[:, index] >> bit & 1
+        found = np.zeros_like(self.differs)
+        pairs, readers, _ = self.sensitive[self.sensitive[:, 2] == upstream].T
+        rows = np.searchsorted(self.ids, pairs).clip(max=len(self) - 1)
+        is_here = self.ids[rows] == pairs if len(self) else np.zeros(len(pairs), bool)
+        found[rows[is_here], readers[is_here]] = True
         return found
+
+    def changed(self, change: Change) -> Array:
+        """Pair × component: whether its calls differ from their twins in any of these ways."""
+        return np.asarray(self.changes & change.value > 0)
+
+    @property
+    def has_noise_floor(self) -> bool:
+        """Whether replay drew random components afresh, so that hardened worlds fail by chance."""
+        return self.replayed and bool(having(RANDOM, self.traits))
+
+    def left_over(self, failure: str) -> Array:
+        """The pairs that fail with everything hardened: the noise floor, or else unexplained."""
+        return self.failed(failure, range(len(self.graph.components)))
+
+    def at_stake(self, failure: str) -> Array:
+        """What shares and gains divide, by pair: the failures, less the noise floor."""
+        failed = self.failed(failure).astype(np.int8)
+        return failed - self.left_over(failure) if self.has_noise_floor else failed
 
     def judged(self, failure: str) -> list[int]:
         """The components that decide whether a pair passes."""
@@ -220,10 +241,6 @@ class Table:
         return np.array(wanted, bool)
 
 
-def mask_of(indices: Iterable[int]) -> int:
-    return sum(1 << int(index) for index in set(indices))
-
-
 def _chosen(what: str, asked: Any, known: list[Any]) -> set[Any]:
     if asked is None:
         return set(known)
@@ -256,7 +273,8 @@ def load_table(header: Header) -> Table:
         with read_run(header.path) as stored:
             pairs, weights = stored.scored_pairs(players), stored.weights()
             games, routes, conditions = stored.games(), stored.routes(), stored.conditions()
-            copies, retraces = first_copies(stored.sample_digests()), stored.retraces()
+            copies, retraces = first_copies(stored.sample_digests()), stored.retraces(graph)
+            sensitive = stored.sensitivities()
             graph = with_observed_order(graph, stored.clean_timings()) if graph.main else graph
             # A run of format 1 keeps the figures that it was published with.
             alike = () if header.first_format == 1 else alike_conditions(stored, conditions)
@@ -279,19 +297,25 @@ def load_table(header: Header) -> Table:
             pairs.unchanged.astype(bool),
             np.array(list(copies.values()), np.int64)[of_sample],
             _turned_wrong(pairs.turned_wrong, tally, graph),
-            np.frombuffer(pairs.redrawn, np.uint8).reshape(size, players),
+            np.frombuffer(pairs.changes, np.uint8).reshape(size, players),
             alike,
+            np.array([*sensitive, *_from_masks(pairs.ids, tally, graph)], np.int64).reshape(-1, 3),
+            header.traits,
+            tuple(retraces),
             replayed_labels=not replayed or bool((pairs.turned_wrong >= 0).all()),
         )
-        if alike:
-            table = replace(table, weight=table.weight / table.repeats)
-        if retraces and size:
-            starts, amiss = table.sample_starts, table.failed("any") | table.turned_wrong
-            failing = zip(table.sample[starts], np.logical_or.reduceat(amiss, starts), strict=True)
-            table = replace(table, randomness=Randomness(retraces, dict(failing)))
-        return table
+        return replace(table, weight=table.weight / table.repeats) if alike else table
     except (ValueError, TypeError, LookupError) as error:
         raise SetaError(damaged(header.path, error)) from error
+
+
+def _from_masks(ids: Array, tally: Array, graph: Graph) -> Iterator[tuple[int, int, int]]:
+    """The sensitivities of a run up to format 2."""
+    masks = tally[:, :, Count.SENSITIVE_TO]
+    for row, reader in zip(*np.nonzero(masks), strict=True):
+        suspects = graph.names if graph.main else graph.components[reader].reads
+        for bit in members(int(masks[row, reader])):
+            yield ids[row], reader, graph.index(suspects[bit])
 
 
 def _turned_wrong(stored: Array, tally: Array, graph: Graph) -> Array:

@@ -9,81 +9,46 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from seta.execution.attempts import Budget, TimedOut, fault_of, timed_out
-from seta.execution.concurrency import Concurrency
-from seta.execution.devices import Device
-from seta.execution.event_loop import EventLoop
+from seta.execution.attempts import TimedOut, fault_of, timed_out
 from seta.execution.judges import asked_sparingly
-from seta.execution.plain.performance import Ended, Performance
+from seta.execution.plain.main_run import MainRun
 from seta.execution.plain.watcher import Watcher
 from seta.execution.retries import Retries
-from seta.execution.reuse.memory import Memory
-from seta.execution.watchdog import BATCHING, CALLING, LOADING, Unattributed, Watchdog
+from seta.execution.runtime import Runtime
+from seta.execution.watchdog import BATCHING, CALLING, Unattributed
 from seta.pipelines.component import Function
-from seta.pipelines.dependencies import DEVICE, resource_reads
-from seta.pipelines.plan import Component, Plan
+from seta.pipelines.plan import Component
+from seta.store.records import UNSCORED
+from seta.tracing.interventions import Ended
 from seta.tracing.shown_values import collecting
-from seta.tracing.trace import NOTHING, Fault, Request, Result, Script, Unscored, Value, Watched
+from seta.tracing.trace import NOTHING, Fault, Request, Result, Unscored, Value
 from seta.usercode.introspection import signature_of
-from seta.usercode.seeding import seed_globals
-from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
+from seta.usercode.tracebacks import UsersCodeError
 from seta.values.copying import isolated
-from seta.values.digest import combine, digest
+from seta.values.digest import combine
 from seta.values.lending import lent
 
 
-class Caller:
-    """One to a process. `known_faults` are the calls that have killed or hung a worker before."""
+class Caller(Runtime):
+    """Serves the requests of a worker's traces: calls of a graph, and runs of a main function."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        device: str,
-        timeout: float | None,
-        watchdog: Watchdog,
-        concurrency: int = 1,
-    ) -> None:
-        self.plan = plan
-        self.timeout = timeout
-        self.watchdog = watchdog
-        self.budget = Budget(watchdog.count)
-        self.known_faults: Mapping[bytes, Fault] = {}
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
         self.batching = True
         self.model_seconds = 0.0
-        self._resources: dict[str, Any] = {DEVICE: device}
-        self.loop = EventLoop()
-        self.memory = Memory(plan, timeout)
-        self.device = Device()
         self._positional: dict[int, list[str]] = {}
         self._watcher: Watcher | None = None
         self._timing = threading.local()
-        self.concurrency = Concurrency(concurrency)
         self._under_way: dict[bytes, threading.Event] = {}
-        shared = plan.pipeline._resources, self.concurrency, lambda calls: self.budget.charge(calls)
-        for component in plan.components.values():
+        resources = self.plan.pipeline._resources
+        shared = resources, self.concurrency, lambda calls: self.budget.charge(calls)
+        for component in self.plan.components.values():
             declared = component.declared
             relations = tuple(
                 asked_sparingly(relation, declared, *shared) if relation.users_code else relation
                 for relation in declared.relations
             )
             component.declared = replace(declared, relations=relations)
-
-    def resource(self, name: str) -> Any:
-        if name not in self._resources:
-            pipeline = self.plan.pipeline
-            arguments = {other: self.resource(other) for other in resource_reads(pipeline, name)}
-            # A model with random initial weights is then the same model in every worker.
-            seed_globals(int.from_bytes(digest(name)[:8]), every_device=True)
-            self.watchdog.begin(LOADING)
-            try:
-                with self.memory.observer.loading(name):
-                    self._resources[name] = self.loop.opened(pipeline._resources[name](**arguments))
-            except (Exception, SystemExit) as error:
-                message = f"Resource '{name}' failed to load: {summarise(error)}"
-                raise UsersCodeError(message, users_traceback(error)) from error
-            finally:
-                self.watchdog.end()
-        return self._resources[name]
 
     @contextmanager
     def in_flight(self) -> Iterator[None]:
@@ -94,11 +59,6 @@ class Caller:
         finally:
             self.watchdog = watchdog
             watchdog.end()
-
-    def seed(self, identity: bytes) -> None:
-        # With calls in flight it would serve none of them, and would disturb a perturbation.
-        if not self.concurrency.is_active:
-            seed_globals(int.from_bytes(identity[:8]))
 
     def serve(self, component: Component, requests: list[Request]) -> None:
         """Gives each request a result in its subject's memo, or a refusal."""
@@ -188,32 +148,28 @@ class Caller:
     ) -> Result:
         watcher = self._watcher = self._watcher or Watcher(self, main)
 
-        def perform(script: Script) -> Result:
+        def run_once() -> Result:
             shown: dict[str, Any] = {}
-            tries: list[Performance] = []
+            tries: list[MainRun] = []
 
             def attempt() -> Any:
                 # The calls of its parts are counted instead, if it has any.
                 self.budget.charge(int(len(self.plan.components) == 1))
-                with watcher.performing(request, script) as performance, suppress(Ended):
-                    tries.append(performance)
-                    self.seed(performance.seed)
+                with watcher.running(request) as run, suppress(Ended):
+                    tries.append(run)
+                    self.seed(run.seed)
                     return self._invoke(main, identity, [request], resources, shown)
 
             output, fault, seconds = self._outcome(main, attempt, shown)
             request.seconds += seconds
-            result = _result(output, fault, seconds + tries[-1].spared_seconds, shown)
-            result.inner = tries[-1].calls
+            if fault and fault.kind == "timed out" and tries[-1].clock.waited:
+                raise Unscored(UNSCORED, f"'{main.name}' timed out after waiting for a service")
+            result = _result(output, fault, max(seconds + tries[-1].clock.correction, 0.0), shown)
+            result.inner = tries[-1].end()
             return result
 
-        unmade = watcher.unmade()
-        script = request.script or (Script() if self.plan.replays else _Afresh())
-        result = perform(script)
-        if request.script is None and unmade != watcher.unmade():
-            result = perform(script)
-        if watcher.caches.needs_check and (request.script is None or request.script.is_real):
-            result = watcher.caches.checked(result, lambda: perform(Script()))
-        return result
+        unmade, result = watcher.unmade(), run_once()
+        return result if unmade == watcher.unmade() else run_once()
 
     def _outcome(
         self, component: Component, attempt: Callable[[], Any], shown: dict[str, Any]
@@ -282,18 +238,13 @@ class Caller:
         return self.loop.finished(function(*leading, **arguments))
 
 
-class _Afresh(Script):
-    def reuses(self, call: Watched) -> bool:
-        return False
-
-
 def _identity(request: Request) -> bytes:
     return combine(request.subject.seed, request.key)
 
 
 def _result(output: Any, fault: Fault | None, seconds: float, shown: dict[str, Any]) -> Result:
     seen = {name: Value(value) for name, value in shown.items()}
-    return Result(NOTHING if fault else Value(isolated(output)), fault, seconds, seen)
+    return Result(NOTHING if fault else Value.copy_of(output), fault, seconds, seen)
 
 
 def _positional_only(function: Function) -> list[str]:
@@ -314,7 +265,7 @@ def _split(
             )
     return [
         Result(
-            Value(isolated(output[call])),
+            Value.copy_of(output[call]),
             None,
             seconds / size,
             {name: Value(values[call]) for name, values in shown.items()},

@@ -11,7 +11,8 @@ from seta.execution.examples import ExampleRoom
 from seta.execution.experiment import Experiment
 from seta.execution.progress import Progress
 from seta.execution.reuse.dependencies import Dependencies
-from seta.execution.tasks import CallCount, Event, Printed, TaskDone
+from seta.execution.tasks import CallCount, Event, Found, Printed, TaskDone
+from seta.pipelines.traits import Traits, concern_only_replay, notes_on
 from seta.store import records
 from seta.store.answer_spread import AnswerCounts, stored_spreads
 from seta.store.header import CANCELLED, STOPPED, Header
@@ -60,6 +61,9 @@ class Collector:
         self.dependencies.add_code(experiment)
         # Nothing is written before, so that a refused resume leaves the run as it was.
         self.has_begun = False
+        self.traits = header.traits
+        # Whether pairs were dropped, for having been done before a trait was known.
+        self.has_outdated_pairs = False
         self.calls = 0
         self.is_budget_spent = False
         # How many pairs each sample that is under way still owes.
@@ -77,9 +81,12 @@ class Collector:
     def take(self, event: Event | None) -> None:
         if isinstance(event, PairRecord | SampleRecord) and self.experiment.settings.private:
             event.clean_trace = self._disguised(event.clean_trace)
-        if isinstance(event, PairRecord):
+        if isinstance(event, Found):
+            self._learn(event.traits - self.traits)
+        elif isinstance(event, PairRecord) and self._is_outdated(event):
+            self.has_outdated_pairs = True
+        elif isinstance(event, PairRecord):
             self.examples.admit(event)
-            self._notes |= dict.fromkeys(event.notes)
             self.writer.add(event)
             self.progress.scored += event.status == records.SCORED
             self.progress.failed += event.failed
@@ -96,6 +103,22 @@ class Collector:
         elif isinstance(event, records.Retrace):
             self.writer.add_retrace(event)
         self.count(event)
+
+    def _learn(self, traits: Traits) -> None:
+        """Drops the stored pairs that these new traits may change."""
+        if not traits:
+            return
+        self.traits |= traits
+        if self.progress.done:
+            self.writer.forget_pairs(unless_in_spec=concern_only_replay(traits))
+            self.has_outdated_pairs, self.progress.failed = True, 0
+            self.progress.done = self.progress.scored = len(self.writer.stored.finished_pairs())
+        self.commit()
+
+    def _is_outdated(self, pair: PairRecord) -> bool:
+        unknown = frozenset() if pair.traits is None else self.traits - pair.traits
+        is_in_spec = pair.status == records.SCORED and pair.game is None
+        return bool(unknown) and not (is_in_spec and concern_only_replay(unknown))
 
     def count(self, event: Event | None) -> None:
         """Notes what an event tells besides results, and looks for a cancel."""
@@ -122,6 +145,7 @@ class Collector:
 
     def end(self, **meta: object) -> None:
         self.dependencies.add_code(self.experiment)
+        self.note(notes_on(self.traits))
         self.commit(**meta)
 
     def commit(self, **meta: object) -> None:
@@ -147,6 +171,7 @@ class Collector:
             progress=asdict(progress),
             examples=self.examples.to_json(),
             notes=list(self._notes),
+            traits=sorted(self.traits),
             log=self._log,
             reused=self.reused,
             dependencies=self.dependencies.to_json(self.experiment.settings.private),

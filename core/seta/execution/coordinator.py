@@ -196,6 +196,7 @@ class Coordinator:
                 frozenset(collector.examples.full),
                 ranks_with_room=self.writer.large_values.wanted,
                 reused=reused,
+                traits=collector.traits,
             )
             for group in takewhile(lambda _: not collector.is_budget_spent, packer.groups(due))
         )
@@ -230,6 +231,11 @@ class Coordinator:
                 if collector.is_budget_spent or is_settled(Results(read_header(self.writer.path))):
                     return
             yield self._due(order[start:end], done)
+            while collector.has_outdated_pairs and not collector.is_budget_spent:
+                collector.commit()
+                collector.has_outdated_pairs, done = False, stored.finished_pairs()
+                collector.progress.done = len(done)
+                yield self._due(order[:end], done)
 
     def _due(self, samples: list[tuple[int, int, str]], done: set[int]) -> Iterator[Due]:
         """Those of the (turn, index, name) that lack pairs."""

@@ -3,11 +3,12 @@
 import asyncio
 import inspect
 import threading
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 from typing import Any
 
 from seta.values.copying import read_out
+from seta.values.streams import is_async_stream
 
 _CLOSING_SECONDS = 5
 
@@ -22,7 +23,7 @@ class EventLoop:
 
     def finished(self, result: Any) -> Any:
         """What a call gives in the end: a coroutine's result, a stream's items."""
-        if inspect.isawaitable(result) or isinstance(result, AsyncIterator):
+        if inspect.isawaitable(result) or is_async_stream(result):
             result = self._wait(_drained(result))
         return read_out(result)
 
@@ -75,4 +76,4 @@ async def _outcome(awaitable: Any) -> tuple[Any, BaseException | None]:
 async def _drained(result: Any) -> Any:
     if inspect.isawaitable(result):
         result = await result
-    return [item async for item in result] if isinstance(result, AsyncIterator) else result
+    return [item async for item in result] if is_async_stream(result) else result

@@ -10,7 +10,7 @@ from typing import Any
 from seta.boxes.detection import as_detection
 from seta.execution.answers import judged_answers
 from seta.execution.value_refs import References
-from seta.execution.verdicts import First, failure_class, first_violation, routes
+from seta.execution.verdicts import First, change_of, failure_class, first_violation, routes
 from seta.games.trees import Game
 from seta.kinds import kind_of
 from seta.limits import STORED_OUTPUT_BYTES
@@ -19,9 +19,6 @@ from seta.relations.base import WITH_BOXES
 from seta.store.large_values import Rank
 from seta.store.records import (
     FAILURE_CLASSES,
-    NOT_REDRAWN,
-    REDRAWN,
-    REDRAWN_BY_UPSTREAM,
     SCORED,
     TRACED,
     CallRecord,
@@ -107,7 +104,14 @@ class SampleRecorder:
             first.blamed if first else -1,
             turned_wrong(context, trace),
         )
-        record.redrawn = bytes(_redrawn(context, name, trace, replay) for name in trace)
+        blind = replay.blind if replay else ()
+        record.changes = bytes(change_of(context, name, trace, name in blind) for name in trace)
+        record.game = replay.game.to_json() if replay else None
+        replay = replay if replay and replay.alone else None
+        if replay and replay.sensitive:
+            index, links = context.plan.graph.index, replay.sensitive.items()
+            found = sorted((index(name), index(one)) for name, some in links for one in some)
+            record.sensitive = json.dumps(found)
         moments = _moments(context, trace)
         tally, worst = array("H"), array("d")
         for name, component in context.plan.components.items():
@@ -120,7 +124,6 @@ class SampleRecorder:
         record.digest = context.sample.digest.hex()
         record.unchanged = context.sample.digest == context.subject.value.digest
         record.frame = json.dumps(context.frame.to_json()) if context.frame else None
-        record.game = replay.game.to_json() if replay else None
         record.routes = routes(context, trace)
         own = [i for i, name in enumerate(trace) if replay and replay.alone[name].violating]
         cells = (own or [record.first]) if record.failed else [PASSING]
@@ -201,9 +204,6 @@ class SampleRecorder:
         if replay and own:
             row[Count.OWN] = len(own)
             row[Count.OWN_CLASSES] = sum(_CLASS_BITS[kind] for kind in set(own.values()))
-            blamed = replay.sensitive.get(component.name, ())
-            reads = enumerate(context.plan.graph.suspects(component.name))
-            row[Count.SENSITIVE_TO] = sum(1 << bit for bit, name in reads if name in blamed)
         return [min(count, 0xFFFF) for count in row]
 
     def _record(
@@ -255,18 +255,6 @@ def _status(
         # Raising where the clean call raised too is no violation.
         return fault.kind if fault else "ok", None
     return fault.kind if fault else "violated", failure_class(component, stage, call.path, clean)
-
-
-def _redrawn(context: Context, name: str, trace: Trace, replay: Replay | None) -> int:
-    """A call on unchanged inputs is not made again, so a random component cannot differ there."""
-
-    def is_new(stage: Stage) -> bool:
-        known = {call.result for call in context.clean[name].calls.values()}
-        return any(call.result not in known for call in stage.calls.values())
-
-    if not is_new(trace[name]):
-        return NOT_REDRAWN
-    return REDRAWN if replay is None or is_new(replay.alone[name]) else REDRAWN_BY_UPSTREAM
 
 
 def _own_classes(component: Component, replay: Replay, clean: dict[Path, Call]) -> dict[Path, str]:

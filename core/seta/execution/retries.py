@@ -38,7 +38,13 @@ _RATE_LIMIT = re.compile(
 class Retries:
     """The attempts at one call."""
 
-    def __init__(self, declared: Declaration, concurrency: Concurrency) -> None:
+    def __init__(
+        self,
+        declared: Declaration,
+        concurrency: Concurrency,
+        on_wait: Callable[[float], None] = lambda _: None,
+    ) -> None:
+        self._on_wait = on_wait
         self._declared, self._concurrency = declared, concurrency
         self._counted = self._free = 0
         self._began, self._waited = time.monotonic(), 0.0
@@ -83,6 +89,7 @@ class Retries:
             raise Unscored(UNSCORED, reason, users_traceback(error)) from error
         wait = min(max(backoff, *map(asked_wait, responses)), _LONGEST_WAIT)
         self._began, self._waited = time.monotonic() + wait, self._waited + wait
+        self._on_wait(wait)
         return wait
 
 

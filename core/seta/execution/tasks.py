@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from seta.pipelines.traits import Traits
 from seta.sample import Sample
 from seta.store.kept_calls import KeptCall, KeptCalls
 from seta.store.large_values import Rank
@@ -54,6 +55,14 @@ class Task:
     ranks_with_room: frozenset[Rank] = frozenset(Rank)
     reused: frozenset[str] = frozenset()
     checking: bool = False
+    traits: Traits = frozenset()
+
+
+@dataclass(slots=True)
+class Found:
+    """All the traits that a worker knows of, whenever there is a new one."""
+
+    traits: Traits
 
 
 @dataclass(slots=True)
@@ -87,7 +96,9 @@ class Printed:
     text: str
 
 
-Event = SampleRecord | PairRecord | Retrace | KeptCalls | Reach | CallCount | TaskDone | Printed
+Event = (
+    SampleRecord | PairRecord | Retrace | Found | KeptCalls | Reach | CallCount | TaskDone | Printed
+)
 
 
 class Pool(Protocol):

@@ -1,8 +1,9 @@
-"""Readings of a judged trace: failure classes, routes, the first violation."""
+"""Readings of a judged trace: failure classes, changes, routes, the first violation."""
 
 import json
 import math
 from collections import Counter
+from itertools import chain
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -11,9 +12,11 @@ import numpy as np
 from seta.pipelines.graph import ROUTING
 from seta.pipelines.plan import Component
 from seta.relations.base import WITH_BOXES
+from seta.store.records import Change
 from seta.tracing.clips import frozen_frames
 from seta.tracing.context import Context
 from seta.tracing.trace import Call, Path, Stage, Trace
+from seta.tracing.volatile import compared_fields, signature_of
 from seta.usercode.tensors import is_tensor, tensor_to_array
 
 
@@ -51,6 +54,34 @@ def _is_malformed(before: Any, after: Any, component: Component) -> bool:
         and not isinstance(after, type(before))
         and not isinstance(before, type(after))
     )
+
+
+def change_of(context: Context, name: str, trace: Trace, is_blind: bool) -> Change:
+    component, stage, clean = context.plan.components[name], trace[name], context.clean[name].calls
+    aligned = (path for path in stage.calls if path not in stage.extra)
+    calls = [(clean[stage.twins[path] or ()], stage.calls[path]) for path in aligned]
+    found = Change(0)
+    if differing := [pair for pair in calls if _digests(pair[0]) != _digests(pair[1])]:
+        found = Change.BY_PARTS if is_blind else Change.BY_SAMPLE
+        signatures = ({signature_of(component, c.inputs) for c in pair} for pair in differing)
+        is_masked = component.traits or component.declared.essence
+        if is_masked and all(len(both) == 1 for both in signatures):
+            found = Change.VOLATILE
+    if stage.violating and not context.plan.graph.components[component.index].has_relations:
+        twin, call = next(pair for pair in calls if pair[1].path in stage.violating)
+        fields = compared_fields(twin.result.output, call.result.output).values()
+        found |= Change.WHOLLY * all(old is not None for old in fields)
+        found |= Change.FREE_TEXT * any(map(_is_free_text, chain(*filter(None, fields))))
+    return found
+
+
+def _digests(call: Call) -> list[bytes]:
+    return [value.digest for value in call.inputs.values()]
+
+
+def _is_free_text(leaf: Any) -> bool:
+    # Some scripts have no spaces.
+    return isinstance(leaf, str) and (len(leaf.split()) >= 3 or len(leaf[:20].encode()) >= 20)
 
 
 def routes(context: Context, trace: Trace) -> str:

@@ -25,6 +25,9 @@ class Watchdog:
     def name(self, call: bytes) -> None:
         """Names the watched call within the main function that a death would be put down to."""
 
+    def postpone(self, seconds: float) -> None:
+        """Adds the wait for a busy service to the time limit of the running call."""
+
     def count(self, calls: int) -> None:
         """Counts the calls of the current task, which are paid for even if the worker dies."""
 
@@ -39,6 +42,10 @@ class Alarm(Watchdog):
         if limit and on_main_thread and hasattr(signal, "setitimer"):
             self._previous = signal.signal(signal.SIGALRM, _interrupt), True
             signal.setitimer(signal.ITIMER_REAL, limit)
+
+    def postpone(self, seconds: float) -> None:
+        if self._previous and (left := signal.getitimer(signal.ITIMER_REAL)[0]):
+            signal.setitimer(signal.ITIMER_REAL, left + seconds)
 
     def end(self) -> None:
         if self._previous:
@@ -90,6 +97,10 @@ class Heartbeat(Watchdog):
 
     def name(self, call: bytes) -> None:
         self._memory[_LAYOUT.size - len(call) : _LAYOUT.size] = call
+
+    def postpone(self, seconds: float) -> None:
+        kind, began, limit, call = _LAYOUT.unpack_from(self._memory)
+        _LAYOUT.pack_into(self._memory, 0, kind, began, limit + seconds, call)
 
     def end(self) -> None:
         self._memory[0] = IDLE

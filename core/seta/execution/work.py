@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 from seta.errors import SetaError
 from seta.execution.attempts import Budget, BudgetSpent
 from seta.execution.calling import Caller
+from seta.execution.checks import Checks
 from seta.execution.lockstep import complete
 from seta.execution.recording import PASSING, SampleRecorder
-from seta.execution.retracing import Retracer
-from seta.execution.tasks import Assignment, CallCount, Event, Reach, Task, TaskDone
+from seta.execution.tasks import Assignment, CallCount, Event, Found, Reach, Task, TaskDone
 from seta.execution.value_refs import References
 from seta.execution.watchdog import Watchdog
 from seta.geometry import Frame
@@ -25,30 +25,33 @@ from seta.perturbations.base import Perturbation
 from seta.perturbations.recordings import recordings_in, with_twins
 from seta.perturbations.steps import require_one_image
 from seta.pipelines.plan import Plan
+from seta.pipelines.traits import Traits, concern_only_replay
 from seta.store.records import (
     PERTURBATION_ERROR,
     REPLAY_ERROR,
     SET_ASIDE,
     UNSCORED,
     PairRecord,
+    Retrace,
     SampleRecord,
 )
 from seta.store.settings import Settings
-from seta.tracing.clean_trace import trace_clean
-from seta.tracing.context import Context
+from seta.tracing.clean_trace import CleanTrace, trace_clean
+from seta.tracing.context import Context, TooManyCalls
 from seta.tracing.evaluation import evaluate
-from seta.tracing.plain.hidden_state import StateCheck
 from seta.tracing.replay import Replay, replay
 from seta.tracing.trace import Job, Request, Subject, Trace, Unscored, Value
 from seta.tracing.truth import clean_game
-from seta.usercode.tracebacks import summarise, users_traceback
+from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
+from seta.values import files
 from seta.values.copying import isolated
-from seta.values.digest import combine
+from seta.values.digest import combine, digest
 
 T = TypeVar("T")
 Conditions = Sequence[tuple[Perturbation, int]]
 _WINDOW_BYTES = 2**27
 _LARGE_RESULT_BYTES = 2**21
+_HOPELESS_REPLAYS = 2
 
 
 @dataclass(slots=True)
@@ -57,6 +60,8 @@ class _Pair:
     condition: int
     twins: dict[str, Any]
     conditions_left: int
+    # Those that were known when its clean trace began.
+    traits: Traits
     ahead: "Future[tuple[Value, Frame | None]] | None" = None
     made: Sequence[Request] = ()
 
@@ -80,15 +85,27 @@ class Worker:
         self.caller.memory.is_private = settings.private
         self._perturber = ThreadPoolExecutor(1, thread_name_prefix="seta-perturb")
         self._reported_calls = 0
-        self._state_check = StateCheck()
+        self._checks = Checks(plan, settings.private)
+        self._reported_traits: Traits = frozenset()
+        self._replayed = self._over_limit = 0
         self._has_traced_a_pair = False
-        self._retracer = Retracer(plan, settings.repeats or 1, settings.private)
+        files.begin_run()
 
     def close(self) -> None:
         self._perturber.shutdown(cancel_futures=True)
         self.caller.loop.close()
+        files.end_run()
 
     def work(self, task: Task) -> Iterator[Event]:
+        for name, trait in task.traits:
+            self.plan.components[name].traits.add(trait)
+        for event in self._work(task):
+            if not task.checking and self._reported_traits != (traits := self.plan.traits):
+                self._reported_traits = traits
+                yield Found(traits)
+            yield event
+
+    def _work(self, task: Task) -> Iterator[Event]:
         began, caller = time.perf_counter(), self.caller
         caller.budget, self._reported_calls = Budget(caller.watchdog.count, task.allowance), 0
         caller.budget.charge(0)
@@ -134,10 +151,10 @@ class Worker:
                 if pair.ahead is None and self.conditions[pair.condition][0].thread_safe:
                     pair.ahead = self._perturber.submit(self._perturb, pair)
             for record in complete([self._trace_pair(task, pair) for pair in window], self.caller):
-                self._retracer.note(record)
+                self._checks.note(record)
                 yield record
             ended = (pair.recorder for pair in window if pair.conditions_left == 1)
-            again = [self._retracer.retrace(one.index, one.reference.context) for one in ended]
+            again = [self._retrace(one) for one in ended]
             yield from filter(None, complete([] if task.checking else again, self.caller))
             for pair in window:
                 _forget_large_results(pair)
@@ -159,12 +176,12 @@ class Worker:
         def perturbed(pair: _Pair) -> tuple[list[Event], list[_Pair]]:
             record, recorder = finish(self._trace_pair(task, pair)), pair.recorder
             _forget_large_results(pair)
-            self._retracer.note(record)
+            self._checks.note(record)
             self._has_traced_a_pair = True
             owed[recorder.index] -= 1
             if owed[recorder.index] or task.checking:
                 return [record], []
-            retrace = finish(self._retracer.retrace(recorder.index, recorder.reference.context))
+            retrace = finish(self._retrace(recorder))
             return [record, *filter(None, [retrace])], []
 
         def width() -> int:
@@ -196,8 +213,7 @@ class Worker:
             self.plan, self.caller.resource, Subject(value, meta, sample.label, seed), value
         )
         try:
-            repeats = (settings.repeats or 1) if assignment.conditions else 1
-            reference = yield from trace_clean(start, repeats)
+            reference, traits, retrace = yield from self._reference(task, assignment, start)
             clean = reference.context.clean
             self.caller.memory.saw(clean)
             if not assignment.conditions:
@@ -206,14 +222,39 @@ class Worker:
             return self._refuse(assignment, refusal, value)
         is_wanted = settings.replay and not task.checking
         game = (yield from clean_game(reference.context)) if is_wanted else None
-        self._retracer.begin(index, assignment.check_steadiness or any(reference.noise.values()))
         references = References(settings.private, assignment.files, task.ranks_with_room)
         self.caller.memory.references[value.digest] = references
         recorder = SampleRecorder(index, reference, references)
         for done, condition in enumerate(assignment.conditions):
             left = len(assignment.conditions) - done
-            pairs.append(_Pair(recorder, condition, assignment.twins, left))
-        return [recorder.sample(game)]
+            pairs.append(_Pair(recorder, condition, assignment.twins, left, traits))
+        return [recorder.sample(game), *filter(None, [retrace])]
+
+    def _reference(
+        self, task: Task, assignment: Assignment, start: Context
+    ) -> Job[tuple[CleanTrace, Traits, Retrace | None]]:
+        """The clean trace, the traits that it rests on, and what a second one showed."""
+        repeats = (self.settings.repeats or 1) if assignment.conditions else 1
+        traits, checks, retrace = self.plan.traits, self._checks, None
+        reference = yield from trace_clean(start, repeats)
+        if task.checking or not assignment.conditions:
+            return reference, traits, None
+        is_noisy = any(reference.noise.values())
+        if assignment.check_steadiness or is_noisy or checks.is_due(reference.context):
+            if (yield from checks.has_lost_calls(reference.context, reference.context.clean)):
+                reference = yield from trace_clean(start, repeats)
+            retrace = yield from checks.repeat(assignment.index, reference.context, b"again")
+        if not concern_only_replay(self.plan.traits - traits):
+            traits = self.plan.traits
+            reference = yield from trace_clean(start, repeats)
+        return reference, traits, retrace
+
+    def _retrace(self, recorder: SampleRecorder) -> Job[Retrace | None]:
+        """Once all the sample's pairs are done."""
+        if not self._checks.is_suspect(recorder.index):
+            return None
+        context = recorder.reference.context
+        return (yield from self._checks.repeat(recorder.index, context, b"suspect"))
 
     def _refuse(self, assignment: Assignment, refusal: Unscored, value: Value) -> list[Event]:
         if not assignment.conditions:
@@ -223,17 +264,15 @@ class Worker:
         refer = References(self.settings.private, assignment.files)
         refer.keep_sample(value)
         reason, traceback = refer.message(refusal.reason), refer.detail(refusal.traceback)
-        digest = value.digest.hex()
-        return [
-            SampleRecord(
-                assignment.index, SET_ASIDE, reason, traceback, digest, values=refer.values
-            )
-        ]
+        about = reason, traceback, value.digest.hex()
+        return [SampleRecord(assignment.index, SET_ASIDE, *about, values=refer.values)]
 
     def _unscored(self, sample: int, condition: int, refusal: Unscored) -> PairRecord:
         refer = References(self.settings.private)
         reason, traceback = refer.message(refusal.reason), refer.detail(refusal.traceback)
-        return PairRecord(sample, condition, refusal.status, reason, traceback)
+        record = PairRecord(sample, condition, refusal.status, reason, traceback)
+        record.traits = self.plan.traits
+        return record
 
     def _perturb(self, pair: _Pair) -> tuple[Value, Frame | None]:
         perturbation, severity = self.conditions[pair.condition]
@@ -254,21 +293,31 @@ class Worker:
         ), result.frame
 
     def _trace_pair(self, task: Task, pair: _Pair) -> Job[PairRecord]:
-        clean, replayed = pair.recorder.reference.context, None
         try:
-            sample, frame = pair.ahead.result() if pair.ahead else self._perturb(pair)
-            context = Context(self.plan, clean.resource, clean.subject, sample, frame, clean.clean)
-            pair.made = context.new_calls
-            if self.plan.main and self.plan.replays and not task.checking:
-                yield from self._state_check.check(context, pair.conditions_left, task.reused)
-            trace = yield from evaluate(context)
-            observed_calls = len(context.new_calls)
-            self.caller.memory.saw(trace, pair.condition)
-            replays = self.settings.replay and not task.checking
-            if replays and not all(stage.in_spec for stage in trace.values()):
-                replayed = yield from _replay(context, trace)
+            record = yield from self._scored(task, pair)
         except Unscored as refusal:
-            return self._unscored(pair.recorder.index, pair.condition, refusal)
+            record = self._unscored(pair.recorder.index, pair.condition, refusal)
+        record.traits = pair.traits
+        return record
+
+    def _scored(self, task: Task, pair: _Pair) -> Job[PairRecord]:
+        clean, replayed = pair.recorder.reference.context, None
+        self._keep_up(task, pair)
+        sample, frame = pair.ahead.result() if pair.ahead else self._perturb(pair)
+        context = Context(self.plan, clean.resource, clean.subject, sample, frame, clean.clean)
+        if self.plan.is_random:
+            perturbation, severity = self.conditions[pair.condition]
+            context.draw = digest((perturbation.name, severity))
+        pair.made = context.new_calls
+        trace = yield from evaluate(context)
+        observed_calls = len(context.new_calls)
+        self.caller.memory.saw(trace, pair.condition)
+        has_violation = not all(stage.in_spec for stage in trace.values())
+        if self.settings.replay and not task.checking and (has_violation or context.draw):
+            if self.plan.main and has_violation:
+                yield from self._checks.after_violation(context, task.reused)
+            self._keep_up(task, pair)
+            replayed = yield from self._replay(context, trace)
         repeatable = self.conditions[pair.condition][0].built_in
 
         def has_room(cell: int) -> bool:
@@ -280,17 +329,31 @@ class Worker:
         for_replay = context.new_calls[observed_calls:]
         record.seconds = sum(request.seconds for request in context.new_calls[:observed_calls])
         record.replay_seconds = sum(request.seconds for request in for_replay)
-        record.replay_calls = sum(bool(one.served and not one.script) for one in for_replay)
-        record.notes = self._state_check.new_notes()
+        calls = (one for one in for_replay if one.component is not self.plan.main)
+        record.replay_calls = sum(bool(one.served) for one in calls)
         return record
 
+    def _keep_up(self, task: Task, pair: _Pair) -> None:
+        """A pair that is not replayed yet can take in new traits, if they concern only replay."""
+        traits = self.plan.traits
+        if concern_only_replay(traits - pair.traits):
+            pair.traits = traits
+        elif not task.checking:
+            raise Unscored(UNSCORED, "It is done again, with what has been found since")
 
-def _replay(context: Context, trace: Trace) -> Job[Replay]:
-    try:
-        return (yield from replay(context, trace))
-    except Unscored as refusal:
-        status = UNSCORED if refusal.status == UNSCORED else REPLAY_ERROR
-        raise Unscored(status, f"In replay: {refusal.reason}", refusal.traceback) from None
+    def _replay(self, context: Context, trace: Trace) -> Job[Replay]:
+        self._replayed += 1
+        try:
+            replayed = yield from replay(context, trace)
+            if not replayed.is_explained:
+                yield from self._checks.look_into(context, trace)
+            return replayed
+        except Unscored as refusal:
+            self._over_limit += isinstance(refusal, TooManyCalls)
+            if self._over_limit == self._replayed == _HOPELESS_REPLAYS:
+                raise UsersCodeError(f"Stopped at the first pairs. {refusal.reason}.") from None
+            status = UNSCORED if refusal.status == UNSCORED else REPLAY_ERROR
+            raise Unscored(status, f"In replay: {refusal.reason}", refusal.traceback) from None
 
 
 def _forget_large_results(pair: _Pair) -> None:
@@ -299,7 +362,5 @@ def _forget_large_results(pair: _Pair) -> None:
     for request in pair.made:
         result = request.served
         values = (result.output, *result.shown.values()) if result else ()
-        # A call that encloses others holds on to their inputs.
-        holds_calls = result and result.inner
-        if holds_calls or sum(size_of(value.obj) for value in values) > _LARGE_RESULT_BYTES:
+        if sum(size_of(value.obj) for value in values) > _LARGE_RESULT_BYTES:
             request.subject.memo.pop(request.key, None)

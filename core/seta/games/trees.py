@@ -4,7 +4,7 @@ Players are bit positions and coalitions are bit masks. Nothing here knows about
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, combinations, pairwise
@@ -24,6 +24,10 @@ class Leaf(NamedTuple):
 
 
 Payoff = Callable[[int], float]
+
+
+def mask_of(players: Iterable[int]) -> int:
+    return sum(1 << int(player) for player in set(players))
 
 
 def members(coalition: int) -> Iterator[int]:

@@ -36,6 +36,7 @@ class Declaration:
     role: str | None = None
     uses: tuple[str, ...] = ()
     stateful: bool = False
+    pure: bool = False
     version: str | float | None = None
     attribute: "Attribute | None" = None
     # Turns an argument into what counts of it, where a framework adds ids that change every time.
@@ -91,7 +92,9 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
         require(name, callable, "a function")
     for name in ("timeout", "deadline"):
         require(name, lambda value: isinstance(value, Real) and float(value) > 0, "seconds above 0")
-    require("stateful", lambda value: isinstance(value, bool), "True or False")
+    for name in ("stateful", "pure"):
+        require(name, lambda value: isinstance(value, bool), "True or False")
+    require("pure", lambda pure: not (pure and options.get("stateful")), "False if it is stateful")
     require("version", lambda value: isinstance(value, str | int | float), "text or a number")
     require("for_each", lambda value: isinstance(value, str), "the name of one component")
     require("batch", lambda size: isinstance(size, Integral) and int(size) > 0, "1 or more")

@@ -238,6 +238,7 @@ class Pipeline:
         name: str | None = None,
         key: Function | None = None,
         stateful: bool = False,
+        pure: bool = False,
         **options: Unpack[Options],
     ) -> Callable[[F], F]:
         """Marks a part of existing code as a component. Outside a run it behaves as before.
@@ -251,6 +252,8 @@ class Pipeline:
             key: Takes some of its parameters by name, and says which call is which.
             stateful: It remembers earlier calls, as a tracker does, and so is never skipped.
                 The main function must make or reset that state.
+            pure: Its result depends on its arguments alone, and it has no other effect. A perturbed
+                trace then skips a call that the sample has had before.
             **options: As for `component`.
 
         Raises:
@@ -260,7 +263,7 @@ class Pipeline:
             >>> @pipeline.watch(relations=[relations.equal()], key=lambda box: box)
             ... def classify(image, box): ...
         """
-        watched = {"form": "watched", "key": key, "stateful": stateful}
+        watched = {"form": "watched", "key": key, "stateful": stateful, "pure": pure}
 
         def register(function: F) -> F:
             declared = self._add(function, name, relations, options, **watched)
@@ -277,6 +280,7 @@ class Pipeline:
         name: str | None = None,
         key: Function | None = None,
         stateful: bool = False,
+        pure: bool = False,
         **options: Unpack[Options],
     ) -> None:
         """Marks a method or callable attribute of code that you do not edit.
@@ -290,6 +294,7 @@ class Pipeline:
             name: By default, the attribute's name.
             key: As for `watch`.
             stateful: As for `watch`.
+            pure: As for `watch`.
             **options: As for `component`.
 
         Raises:
@@ -308,7 +313,7 @@ class Pipeline:
         # Only for its code digest: looking the attribute up could load a model.
         found = None if isinstance(owner, str) else inspect.getattr_static(owner, attribute, None)
         function = found if inspect.isfunction(found) else Pipeline.watch_attribute
-        watched = {"form": "watched", "key": key, "stateful": stateful}
+        watched = {"form": "watched", "key": key, "stateful": stateful, "pure": pure}
         where = Attribute(owner, attribute)
         self._add(function, name or attribute, relations, options, attribute=where, **watched)
 
@@ -319,6 +324,7 @@ class Pipeline:
         *,
         relations: Any = None,
         name: str | None = None,
+        pure: bool = False,
         **options: Unpack[Options],
     ) -> None:
         """Marks a submodule of a PyTorch model. Fused paths that would skip it are turned off.
@@ -328,6 +334,7 @@ class Pipeline:
             path: The submodule, as `named_modules` calls it. By default, the whole.
             relations: What may change in its result. With none it is not judged, yet has a share.
             name: By default, the path.
+            pure: As for `watch`.
             **options: As for `component`.
 
         Raises:
@@ -342,7 +349,7 @@ class Pipeline:
             forward, whole = submodule_of(module, path).forward, type(module).__name__
         name = name or path or whole
         where = Attribute(module, "forward", path)
-        self._add(forward, name, relations, options, form="watched", attribute=where)
+        self._add(forward, name, relations, options, form="watched", attribute=where, pure=pure)
 
     def main(
         self,

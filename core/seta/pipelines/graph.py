@@ -33,6 +33,7 @@ class ComponentInfo:
     glue: tuple[str, ...] = field(default=(), compare=False)
     has_truth: bool = field(default=False, compare=False)
     stateful: bool = False
+    has_relations: bool = field(default=True, compare=False)
     # It is called for each frame of a video, or for items in each. A call's path starts there.
     per_frame: bool = False
     # Of the user's own code in its relations: "environment:digest". Empty if there is none.
@@ -82,10 +83,6 @@ class Graph:
                 + suggest(str(component), self.names)
             )
         return self.names.index(component)
-
-    def suspects(self, component: str) -> tuple[str, ...]:
-        """What the bits of its stored sensitivity stand for. In plain code any part may feed it."""
-        return tuple(self.names if self.main else self.components[self.index(component)].reads)[:16]
 
     def upstream_of(self, component: str) -> set[str]:
         """Every component whose output reaches this one."""

@@ -19,6 +19,7 @@ from seta.pipelines.dependencies import (
 )
 from seta.pipelines.graph import DEADLINE, ROUTING, VALID, ComponentInfo, Graph
 from seta.pipelines.signatures import first_line, parameters
+from seta.pipelines.traits import IMPURE, LEAVES_STATE, RANDOM, STATEFUL, Traits
 from seta.relations.base import Criterion, Geometry
 from seta.relations.discrete import equal
 
@@ -65,10 +66,30 @@ class Component:
     parameters: dict[str, tuple[str, ...]] = field(default_factory=dict)
     # A watched part, if replay may find out that it changes which calls follow.
     may_steer: bool = False
-    # A watched part that is never skipped: declared stateful, or found to be.
-    keeps_state: bool = False
+    # What the run has observed of it: names from `seta.pipelines.traits`, and volatile fields.
+    traits: set[str] = field(default_factory=set)
     # By reader, the key and the least IoU by which its items align.
     item_rules: dict["Component", tuple[Function | None, float]] = field(default_factory=dict)
+
+    @property
+    def is_pure(self) -> bool:
+        """Declared to depend on nothing but its arguments."""
+        return self.declared.pure or self.declared.form == "graph"
+
+    @property
+    def is_random(self) -> bool:
+        return RANDOM in self.traits
+
+    @property
+    def keeps_state(self) -> bool:
+        """Its results depend on its earlier calls."""
+        return self.declared.stateful or (STATEFUL in self.traits and not self.is_random)
+
+    @property
+    def may_skip(self) -> bool:
+        """Nothing speaks against giving it an earlier result. A random part keeps one draw."""
+        is_impure = IMPURE in self.traits and not self.is_random
+        return not (is_impure or self.keeps_state or LEAVES_STATE in self.traits)
 
     @property
     def parent(self) -> str | None:
@@ -89,6 +110,15 @@ class Plan:
     main: Component | None
     # Whether plain code may be run again for one trace, and its calls be reused.
     replays: bool = True
+
+    @property
+    def traits(self) -> Traits:
+        components = self.components.values()
+        return frozenset((one.name, trait) for one in components for trait in list(one.traits))
+
+    @property
+    def is_random(self) -> bool:
+        return any(one.is_random for one in self.components.values())
 
     def is_read(self, component: Component) -> bool:
         if self.main:
@@ -163,7 +193,6 @@ def _component(
         resources=tuple(name for name in inputs if name in pipeline._resources),
         geometry="both" if len(geometries) > 1 else next(iter(geometries), None),
         glue=tuple(glue),
-        keeps_state=declared.stateful,
         parameters={name: tuple(parameters_of(pipeline, name)) for name in (*glue, declared.name)},
     )
     component.depends_on_sample = (
@@ -256,6 +285,7 @@ def _info(pipeline: Pipeline, component: Component, output: bool) -> ComponentIn
         uses=declared.uses,
         judged=output or bool(pipeline._declarations[component.name].relations),
         stateful=declared.stateful,
+        has_relations=bool(pipeline._declarations[component.name].relations),
         has_truth=declared.truth is not None,
         glue=component.glue,
         relation_code=portable_digest([r.measure for r in declared.relations if r.users_code]),

@@ -7,6 +7,7 @@ from typing import Any
 
 from seta.errors import SetaError
 from seta.pipelines.graph import Graph
+from seta.pipelines.traits import Traits
 from seta.store.database import damaged
 from seta.store.locks import is_held
 from seta.store.reader import read_run
@@ -83,6 +84,10 @@ class Header:
     @property
     def reused(self) -> dict[str, int]:
         return {str(name): int(calls) for name, calls in self.meta.get("reused", {}).items()}
+
+    @property
+    def traits(self) -> Traits:
+        return frozenset((str(name), str(trait)) for name, trait in self.meta.get("traits", ()))
 
     @property
     def first_format(self) -> int:

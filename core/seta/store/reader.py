@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seta.games.trees import mask_of
+from seta.pipelines.graph import Graph
 from seta.store.database import reading
 from seta.store.kept_calls import KeptCall
 from seta.store.records import (
     OUT_OF_FRAME,
-    RANDOM,
     SCORED,
     SET_ASIDE,
     THE_SAMPLE,
@@ -42,12 +43,12 @@ _SMALL_BYTES = 2**13
 class ScoredPairs(NamedTuple):
     """Columns, in the order of `ids`. `game` is 0 for a pair that has none.
 
-    For a pair of format 1, `turned_wrong` is -1 and `redrawn` is all 0.
+    For a pair of format 1, `turned_wrong` is -1 and `changes` is all 0.
     """
 
     tally: bytes
     worst: bytes
-    redrawn: bytes
+    changes: bytes
     ids: NDArray[Any]
     game: NDArray[Any]
     route: NDArray[Any]
@@ -111,8 +112,8 @@ class Reader:
             fields = list(zip(*some, strict=True))
             blobs.append([b"".join(column) for column in fields[:3]])
             numbers.append(np.array(fields[3:], np.int64))
-        tally, worst, redrawn = map(b"".join, zip(*blobs, strict=True))
-        return ScoredPairs(tally, worst, redrawn, *np.concatenate(numbers, axis=1))
+        tally, worst, changes = map(b"".join, zip(*blobs, strict=True))
+        return ScoredPairs(tally, worst, changes, *np.concatenate(numbers, axis=1))
 
     def unscored_pairs(self) -> list[Unscored]:
         query = "SELECT id, status, reason, traceback FROM pairs WHERE status != ? ORDER BY id"
@@ -133,15 +134,23 @@ class Reader:
     def clean_games(self) -> dict[int, str]:
         return dict(self._rows("SELECT id, clean_game FROM samples WHERE clean_game IS NOT NULL"))
 
-    def retraces(self) -> list[Retrace]:
-        """Format 1 kept only who disagreed with itself, which comes as a retrace of no draws."""
-        rows = self._rows(f"SELECT {_listing('retraces', Retrace._fields)} FROM retraces")
-        found = [Retrace(sample, draws, *map(json.loads, rest)) for sample, draws, *rest in rows]
+    def retraces(self, graph: Graph) -> list[Retrace]:
+        """Each format kept them in another place."""
+        names, judged = graph.names, mask_of(graph.judged)
+        query = "SELECT sample, varied FROM variations"
+        found = [Retrace(sample, json.loads(text)) for sample, text in self._rows(query)]
+        for sample, text in self._rows("SELECT sample, upsets FROM retraces"):
+            sources = [names[index] for index, _, outcome in json.loads(text) if outcome & judged]
+            found += [Retrace(sample, {name: [] for name in sources})] * bool(sources)
         query = "SELECT id, steadiness FROM samples WHERE steadiness LIKE '%\"unsteady\": [%'"
         for sample, text in self._rows(query):
-            causes = dict.fromkeys(json.loads(text)["unsteady"], RANDOM)
-            found.append(Retrace(sample, 0, [], causes, {}))
+            found.append(Retrace(sample, {name: [] for name in json.loads(text)["unsteady"]}))
         return found
+
+    def sensitivities(self) -> list[tuple[int, int, int]]:
+        """Each (pair, reader, upstream) of the pairs' `sensitive`."""
+        rows = self._rows("SELECT id, sensitive FROM pairs WHERE sensitive IS NOT NULL")
+        return [(pair, *link) for pair, text in rows for link in json.loads(text)]
 
     def has_perturbed_sample(self, pair: int) -> bool:
         query = "SELECT 1 FROM pairs JOIN vals USING (digest) WHERE id = ?"

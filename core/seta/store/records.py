@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ RELATION_ERROR = "relation error"
 PERTURBATION_ERROR = "perturbation error"
 # One of the others, met only in a replayed world.
 REPLAY_ERROR = "replay error"
+# It has missing or extra calls, and nothing shows which.
+UNALIGNED = "unaligned"
 OVER_LIMIT = "over limit"
 OUT_OF_FRAME = "out of frame"
 NO_TWIN = "no twin"
@@ -30,10 +32,19 @@ MOST_CONDITIONS = 10_000
 FAILURE_CLASSES = ("O", "C", "VC", "VS", "L")
 # A reference to a value is its JSON if short, else "#" and its digest, or else one of these.
 THE_SAMPLE, WITHHELD = "@sample", "@withheld"
-# Why a component disagrees with itself. Bookkeeping is ids, times and token counts in its output.
-RANDOM, MEMORY, BOOKKEEPING = "random", "memory", "bookkeeping"
-# Whether a pair called a component anew: only for an upstream violation, or even without one.
-NOT_REDRAWN, REDRAWN_BY_UPSTREAM, REDRAWN = range(3)
+
+
+class Change(IntFlag):
+    """How a component's calls in a pair differ from their twins.
+
+    With none of the first three, their arguments are the same. Format 2 has only the first two.
+    """
+
+    BY_PARTS = 1  # Their arguments differ, but only by what other components gave.
+    BY_SAMPLE = 2  # Their arguments would differ even if the others gave the same.
+    VOLATILE = 4  # Their arguments differ only in fields that differ between any two traces.
+    WHOLLY = 8  # It has no relation, and no field of its output is as it was.
+    FREE_TEXT = 16  # It has no relation, and a sentence in its output differs.
 
 
 def pair_id(sample: Any, condition: Any) -> Any:
@@ -65,7 +76,7 @@ class Count(IntEnum):
     CLEAN_CALLS = 7
     CLASSES = 8  # a mask of FAILURE_CLASSES
     OWN_CLASSES = 9
-    SENSITIVE_TO = 10  # a mask over the first 16 that it reads: in spec, yet enough to break it
+    SENSITIVE_TO = 10  # up to format 2, a pair's `sensitive` as a mask over the first 16 it reads
     LABELLED = 11
     RIGHT_CLEAN = 12
     RIGHT_PERTURBED = 13
@@ -146,17 +157,13 @@ class SampleRecord:
 
 
 class Retrace(NamedTuple):
-    """A clean sample, traced `draws` more times, letting one component at a time vary.
+    """A clean sample whose second trace disagreed with its first.
 
-    An upset is (that component, who then went wrong first, the outcome as in a game's leaf).
-    `fields` has, for bookkeeping, the fields that changed and the `of=` that leaves them out.
+    `varied` has each component that differed by itself, with the fields of its output that did.
     """
 
     sample: int
-    draws: int
-    upsets: list[tuple[int, int, int]]
-    causes: dict[str, str]
-    fields: dict[str, tuple[list[str], str]]
+    varied: dict[str, list[str]]
 
 
 @dataclass(slots=True)
@@ -175,7 +182,9 @@ class PairRecord:
     failed: bool = False
     first: int = -1
     turned_wrong: bool | None = None
-    redrawn: bytes | None = None
+    changes: bytes | None = None
+    # JSON of each [reader, upstream] where what the upstream's relations accept breaks the reader.
+    sensitive: str | None = None
     tally: bytes = b""
     worst: bytes = b""
     game: str | None = None
@@ -188,7 +197,8 @@ class PairRecord:
     large: dict[str, bytes] = field(default_factory=dict)
     example: dict[str, bytes] = field(default_factory=dict)
     cells: tuple[int, ...] = ()
-    notes: list[str] = field(default_factory=list)
+    # What was known of the components when it was done, if a worker did it.
+    traits: frozenset[tuple[str, str]] | None = None
 
     @property
     def rank(self) -> Rank:

@@ -41,7 +41,7 @@ CREATE TABLE routes (id INTEGER PRIMARY KEY, json TEXT UNIQUE);
 CREATE TABLE remarks (pair INTEGER PRIMARY KEY, tags TEXT, comment TEXT);
 """
 # Where a record's field has another name than its column.
-FIELD_OF = {"take": "clean_trace", "class": "failure_class"}
+FIELD_OF = {"take": "clean_trace", "class": "failure_class", "redrawn": "changes"}
 
 
 class NewColumn(NamedTuple):
@@ -83,7 +83,10 @@ ADDED: dict[int, list[NewColumn | NewTable]] = {
         ),
         NewTable("large_values", "(digest TEXT PRIMARY KEY, rank INTEGER, size INTEGER)"),
     ],
-    3: [],
+    3: [
+        NewColumn("pairs", "sensitive", "TEXT"),
+        NewTable("variations", "(sample INTEGER PRIMARY KEY, varied TEXT)"),
+    ],
 }
 FORMAT_VERSION = max(ADDED)
 

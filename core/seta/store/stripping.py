@@ -9,7 +9,7 @@ from seta.store.records import SCORED, SET_ASIDE, WITHHELD
 
 _KEPT_META = (
     *("name", "created", "queued", "status", "settings", "graph", "progress", "revision"),
-    *("versions", "sampling", "first_format", "reused", "answer_spreads"),
+    *("versions", "sampling", "first_format", "reused", "answer_spreads", "traits"),
 )
 _REASON = "'The reason is withheld'"
 _ERROR = json.dumps(["The error is withheld", ""])
@@ -30,7 +30,7 @@ _KEPT: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "pairs": (
         "id status digest frame unchanged first tally worst game routes seconds replay_calls "
-        "replay_seconds turned_wrong redrawn",
+        "replay_seconds turned_wrong redrawn sensitive",
         {
             "reason": f"iif(status = '{SCORED}', '', {_REASON})",
             "traceback": "''",
@@ -44,6 +44,7 @@ _KEPT: dict[str, tuple[str, dict[str, str]]] = {
     ),
     # The keys of an output may be data.
     "retraces": ("sample draws upsets causes", {"fields": "'{}'"}),
+    "variations": ("sample", {"varied": "without_fields(varied)"}),
     "games": ("id json", {}),
     "routes": ("id json", {}),
     # A comment may quote the data.
@@ -57,6 +58,9 @@ def stripped_columns(source: sqlite3.Connection) -> Iterator[tuple[str, dict[str
     names: dict[str, str] = {}
     source.create_function(
         "renamed", 1, lambda old: old and names.setdefault(old, f"t{len(names)}")
+    )
+    source.create_function(
+        "without_fields", 1, lambda text: json.dumps({name: [] for name in json.loads(text)})
     )
     for table, (kept, replaced) in _KEPT.items():
         yield table, {name: name for name in kept.split()} | replaced

@@ -93,6 +93,15 @@ class Writer:
             query = "DELETE FROM kept_calls WHERE component = ?"
             self.connection.executemany(query, [(name,) for name in components])
 
+    def forget_pairs(self, unless_in_spec: bool) -> None:
+        """Deletes all the pairs, or all but those that were scored and needed no replay."""
+        self.commit()
+        kept = "game IS NULL AND status = 'scored'" if unless_in_spec else "0"
+        with self._transaction():
+            self.connection.execute(f"DELETE FROM pairs WHERE NOT ({kept})")
+            self.connection.execute("DELETE FROM calls WHERE pair NOT IN (SELECT id FROM pairs)")
+            write_meta(self.connection, revision=time.time_ns())
+
     def add_retrace(self, retrace: Retrace) -> None:
         self._retraces.append(retrace)
 
@@ -124,13 +133,8 @@ class Writer:
             insert(self.connection, "kept_calls", KeptCall._fields, kept)
             self._write_samples(samples)
             self._write_pairs(pairs)
-            self.connection.executemany(
-                "INSERT OR REPLACE INTO retraces VALUES (?, ?, ?, ?, ?)",
-                [
-                    (sample, draws, *map(json.dumps, rest))
-                    for sample, draws, *rest in self._retraces
-                ],
-            )
+            varied = [(one.sample, json.dumps(one.varied)) for one in self._retraces]
+            insert(self.connection, "variations", Retrace._fields, varied)
             if samples or pairs or self._retraces:
                 meta["revision"] = time.time_ns()
             write_meta(self.connection, **meta)

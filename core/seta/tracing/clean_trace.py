@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from seta.store.records import SET_ASIDE
 from seta.tracing.context import Context
 from seta.tracing.evaluation import evaluate
-from seta.tracing.trace import Job, Subject, Unscored
+from seta.tracing.plain.worlds import judge_run
+from seta.tracing.trace import Job, Trace, Unscored
 from seta.usercode.tracebacks import summarise, users_traceback
-from seta.values.digest import combine
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def trace_clean(start: Context, repeats: int) -> Job[CleanTrace]:
     differs: dict[tuple[int, int], set[str]] = {}
     for first in usable:
         for second, context in enumerate(repeated):
-            trace = yield from evaluate(against(repeated[first], context.subject))
+            trace = yield from judged_against(repeated[first], context)
             differs[first, second] = {name for name, stage in trace.items() if not stage.in_spec}
 
     def most_agreeable(without: int | None) -> int:
@@ -77,15 +77,17 @@ def _own_noise(name: str, upstream: set[str], noisy: list[set[str]]) -> float | 
 
 
 def _repeat(context: Context, repeat: int) -> Context:
-    first = context.subject
-    subject = Subject(first.value, first.meta, first.label, combine(first.seed, b"%d" % repeat))
-    return Context(context.plan, context.resource, subject, first.value)
+    subject = context.subject.afresh(b"%d" % repeat)
+    return Context(context.plan, context.resource, subject, subject.value)
 
 
-def against(reference: Context, subject: Subject) -> Context:
-    return Context(
-        reference.plan, reference.resource, subject, subject.value, clean=reference.clean
-    )
+def judged_against(reference: Context, other: Context) -> Job[Trace]:
+    """The clean trace of `other`, judged by that of `reference`. No call is made again."""
+    plan, subject = reference.plan, other.subject
+    context = Context(plan, reference.resource, subject, subject.value, clean=reference.clean)
+    if plan.main:
+        return (yield from judge_run(context, other.clean[plan.main.name].calls[()].result))
+    return (yield from evaluate(context))
 
 
 def _check_usable(context: Context) -> Job[None]:
@@ -100,7 +102,7 @@ def _check_usable(context: Context) -> Job[None]:
         if isinstance(answer, Exception) and context.clean[name].broken:
             reason = f"The when= of '{name}' raised on the clean sample: {summarise(answer)}"
             raise Unscored(SET_ASIDE, reason, users_traceback(answer))
-    for name, stage in (yield from evaluate(context)).items():
+    for name, stage in (yield from judged_against(context, context)).items():
         for path in stage.violating:
             measured = zip(components[name].criteria, stage.measures[path], strict=True)
             broken = next(c.describe(value) for c, value in measured if not c.holds(value))

@@ -1,5 +1,7 @@
 """What every step of evaluating one sample under one condition shares."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,17 +11,40 @@ from seta.kinds import is_image
 from seta.pipelines.definition import META
 from seta.pipelines.plan import Component, Plan
 from seta.relations.points import declared_keypoints
+from seta.store.records import OVER_LIMIT
 from seta.tracing.clips import frame_read
-from seta.tracing.trace import Call, Job, Path, Request, Result, Script, Subject, Trace, Value
+from seta.tracing.interventions import through, together
+from seta.tracing.skipping import recording, skipping
+from seta.tracing.trace import (
+    Call,
+    Intervention,
+    Invocation,
+    Job,
+    Path,
+    Proceed,
+    Request,
+    Result,
+    Subject,
+    Trace,
+    Unscored,
+    Value,
+)
 from seta.values.digest import combine
 from seta.values.lending import lent
 
 Wanted = tuple[Path, dict[str, Value], bool]
 
 
+class TooManyCalls(Unscored):
+    """A pair has made more real calls than it may."""
+
+
 @dataclass(slots=True, eq=False)
 class Context:
-    """`sample` is the one that this trace reads. `clean` is empty while the clean trace is made."""
+    """One sample under one condition. `sample` is the value that its trace reads.
+
+    `clean` is empty while the clean trace is made. Every call passes through `interventions`.
+    """
 
     plan: Plan
     resource: Callable[[str], Any]
@@ -27,48 +52,87 @@ class Context:
     sample: Value
     frame: Frame | None = None
     clean: Trace = field(default_factory=dict)
+    interventions: tuple[Intervention, ...] = ()
+    # Random components are drawn afresh for each one of these, and once only.
+    draw: bytes = b""
+    # Whether its trace is observed, and so really calls every part that is not declared pure.
+    is_observed: bool = True
     new_calls: list[Request] = field(default_factory=list)
+    real_calls: int = 0
+    most_real_calls: float = math.inf
     matchings: dict[tuple[Any, ...], dict[int, int]] = field(default_factory=dict)
     measures: dict[tuple[Any, ...], tuple[float, ...]] = field(default_factory=dict)
     _moves: dict[tuple[Any, ...], Value] = field(default_factory=dict)
     # Of plain code, the world that was last evaluated.
     observed: Any = None
-    _performances: int = 0
+    _main_runs: int = 0
 
-    def call(self, component: Component, wanted: list[Wanted]) -> Job[list[Call]]:
-        """Calls `component` on each (path, inputs, moved), unless it has seen those inputs."""
-        memo, name = self.subject.memo, component.name.encode()
-        keys = [combine(name, *[v.digest for v in inputs.values()]) for _, inputs, _ in wanted]
-        requests = {
-            key: Request(component, key, inputs, self.subject)
-            for key, (_, inputs, _) in zip(keys, wanted, strict=True)
-            if key not in memo
-        }
-        # Other traces of the sample may take results out of the memo while this one waits.
-        known = {key: memo[key] for key in keys if key not in requests}
-        if requests:
-            yield from self._wait_for(list(requests.values()))
+    def call(
+        self, component: Component, wanted: list[Wanted], *interventions: Intervention
+    ) -> Job[list[Call]]:
+        """Calls a component of a graph on each (path, inputs, moved)."""
+        stack = (*interventions, *self.interventions, self._name, skipping(self.subject, False))
+        calls = [Invocation(component, path, inputs) for path, inputs, _ in wanted]
+        results = yield from together([through(stack, call, self._make) for call in calls])
         return [
-            Call(path, inputs, known.get(key) or memo[key], moved)
-            for key, (path, inputs, moved) in zip(keys, wanted, strict=True)
+            Call(call.place, call.inputs, result, moved)
+            for call, result, (_, _, moved) in zip(calls, results, wanted, strict=True)
         ]
 
-    def perform(self, sample: Value, script: Script) -> Job[Result]:
-        """Runs the main function of plain code once more."""
-        main = self.plan.main
+    def run_main(
+        self, sample: Value, *interventions: Intervention, is_observed: bool = False
+    ) -> Job[Result]:
+        """Runs the main function of plain code. Its result's `inner` are the watched calls."""
+        main, subject = self.plan.main, self.subject
         assert main
-        self._performances += 1
-        key = combine(b"performance %d" % self._performances, self.sample.digest)
-        request = Request(main, key, self.own_inputs(main, sample), self.subject, script=script)
-        yield from self._wait_for([request])
-        return self.subject.memo.pop(key)
+        self._main_runs += 1
+        key = combine(b"run %d" % self._main_runs, self.sample.digest, self.draw)
+        stack = (*interventions, *self.interventions)
+        stack += (skipping(subject, is_observed), recording(subject))
 
-    def _wait_for(self, requests: list[Request]) -> Job[None]:
-        yield requests
-        for request in requests:
-            if request.refusal:
-                raise request.refusal
-            self.new_calls += [*request.parts, request]
+        def make(call: Invocation) -> Job[Result]:
+            yield from self._wait_for(Request(main, key, call.inputs, subject, stack, self.draw))
+            return subject.memo.pop(key)
+
+        call = Invocation(main, (), self.own_inputs(main, sample))
+        return (yield from through(self.interventions, call, make))
+
+    def _name(self, call: Invocation, proceed: Proceed) -> Job[Result]:
+        """Names a call of a graph by its inputs, which other interventions may have changed."""
+        digests = [value.digest for value in call.inputs.values()]
+        call.signature = call.identity = combine(call.component.name.encode(), *digests)
+        call.draw = self.draw if call.component.is_random else b""
+        return proceed(call)
+
+    def _make(self, call: Invocation) -> Job[Result]:
+        request = Request(call.component, call.memo_key, call.inputs, self.subject)
+        yield from self._wait_for(request)
+        return self.subject.memo[request.key]
+
+    def _wait_for(self, request: Request) -> Job[None]:
+        if self.real_calls > self.most_real_calls:
+            raise TooManyCalls(OVER_LIMIT, self._why_so_many())
+        yield [request]
+        if request.refusal:
+            raise request.refusal
+        self.new_calls += [*request.parts, request]
+        is_call = request.component is not self.plan.main and bool(request.served)
+        self.real_calls += len(request.parts) + is_call
+
+    def _why_so_many(self) -> str:
+        values = defaultdict(set)
+        for request in (one for one in self.new_calls if one.component is not self.plan.main):
+            for name, value in request.inputs.items():
+                values[request.component.name, name].add(value.digest)
+        reason = f"The pair took over {self.most_real_calls:,.0f} real calls."
+        if not values:
+            return reason
+        part, name = max(values, key=lambda key: len(values[key]))
+        return (
+            f"{reason} The argument '{name}' of '{part}' keeps changing: it had "
+            f"{len(values[part, name]):,} values. Keep what changes out of it, watch a function "
+            "that does not take it, or turn replay off"
+        )
 
     def own_inputs(self, component: Component, sample: Value, path: Path = ()) -> dict[str, Value]:
         """The inputs that come from no other component."""

@@ -5,7 +5,7 @@ from seta.tracing.alignment import twin_of
 from seta.tracing.context import Context
 from seta.tracing.geometric_pairs import require_judgeable, require_known_size
 from seta.tracing.judging import judge
-from seta.tracing.plain.worlds import observe
+from seta.tracing.plain.worlds import judge_run
 from seta.tracing.trace import Job, Stage, Trace
 from seta.tracing.wiring import due_calls
 
@@ -15,7 +15,8 @@ def evaluate(context: Context) -> Job[Trace]:
     if context.frame:
         require_judgeable(context, context.frame)
     if context.plan.main:
-        return (yield from observe(context, context.plan.main))
+        whole = yield from context.run_main(context.sample, is_observed=context.is_observed)
+        return (yield from judge_run(context, whole))
     trace: Trace = {}
     for component in context.plan.components.values():
         trace[component.name] = yield from run_component(context, component, trace)

@@ -3,55 +3,62 @@
 from seta.pipelines.plan import Component
 from seta.tracing.context import Context
 from seta.tracing.evaluation import run_component
+from seta.tracing.game_tree import Played
 from seta.tracing.hardening import harden
 from seta.tracing.judging import judge
-from seta.tracing.trace import Fork, Job, Stage, Trace
+from seta.tracing.labels import outcome_of
+from seta.tracing.trace import Job, Stage, Trace
 from seta.tracing.wiring import read_in_frame
 
 
 class GraphWorlds:
-    """A state is a trace of the components so far."""
-
     def __init__(self, context: Context, observed: Trace) -> None:
         self.context = context
         self.observed = observed
         self.components = list(context.plan.components.values())
-        self.start: Trace = {}
-        self._independent: dict[str, tuple[Stage, Stage, bool]] = {}
+        # Each stage when hardened: itself, if that changes nothing.
+        self._hardened: dict[Stage, Stage] = {}
 
-    def advance(self, state: Trace, hardened: int, unhardened: int) -> Job[Fork | Trace]:
-        trace = dict(state)
-        for component in self.components[len(trace) :]:
+    def play(self, base: Played | None, hardened: int) -> Job[Played]:
+        """A world's state is its stages before they were hardened."""
+        earlier, given = (base.state, base.trace) if base else (self.observed, self.observed)
+        trace: Trace = {}
+        stages, players, has_changed = {}, [], False
+        for component in self.components:
             name = component.name
-            both = self._independent.get(name) or (yield from self._both_ways(component, trace))
-            stage, redone, is_same = both
-            if stage.violating and not (unhardened and is_same):
-                return Fork(component, trace | {name: stage}, trace | {name: redone})
-            trace[name] = stage
-        return trace
+            stage = earlier[name]
+            if has_changed and (component.upstream or component.steers):
+                stage = yield from run_component(self.context, component, trace)
+            if stage not in self._hardened:
+                self._hardened[stage] = yield from self._harden(component, stage, trace)
+            stages[name] = stage
+            trace[name] = self._hardened[stage] if hardened >> component.index & 1 else stage
+            players += [component.index] * (self._hardened[stage] is not stage)
+            has_changed |= trace[name] is not given[name]
+        return Played(trace, outcome_of(self.context, trace), tuple(players), stages)
 
-    def _both_ways(self, component: Component, trace: Trace) -> Job[tuple[Stage, Stage, bool]]:
-        """Its stage as it is and hardened, and whether their outputs are the same."""
-        stage = redone = yield from self._stage(component, trace)
-        if stage.violating:
-            redone = yield from harden(self.context, component, stage, trace)
-        both = stage, redone, redone is stage or _same_outputs(stage, redone)
-        if not (component.upstream or component.steers):
-            # The same in every world, of which a vote of such members has thousands.
-            self._independent[component.name] = both
-        return both
+    def _harden(self, component: Component, stage: Stage, trace: Trace) -> Job[Stage]:
+        redone = yield from harden(self.context, component, stage, trace)
+        return stage if redone is stage or _same_outputs(stage, redone) else redone
 
-    def _stage(self, component: Component, trace: Trace) -> Job[Stage]:
-        if all(stage is self.observed[name] for name, stage in trace.items()):
-            return self.observed[component.name]
-        return (yield from run_component(self.context, component, trace))
+    def repeats(self) -> Job[bool]:
+        """With nothing hardened, a graph's world is the trace itself."""
+        yield from ()
+        return True
 
-    def sensitivities(self, alone: Trace, trace: Trace) -> Job[dict[str, set[str]]]:
+    def blind_components(self) -> Job[set[str]]:
+        yield from ()
+        return {one.name for one in self.components if not one.reads_sample}
+
+    def sensitivities(
+        self, worlds: dict[str, Played], all_hardened: Played
+    ) -> Job[dict[str, set[str]]]:
         """Tries each call that fails alone on the clean sample, with its upstream inputs as is."""
         found: dict[str, set[str]] = {}
-        context = self.context
+        context, trace = self.context, all_hardened.trace
         for component in self.components:
-            stage, clean = alone[component.name], context.clean[component.name].calls
+            stage = worlds[component.name].trace[component.name]
+            clean = context.clean[component.name].calls
             wanted, differing = [], {}
             for path in sorted(stage.violating):
                 upstream = {

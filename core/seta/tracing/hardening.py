@@ -9,20 +9,28 @@ from seta.tracing.clips import names_by_id
 from seta.tracing.context import Context
 from seta.tracing.judging import judge, relations_hold
 from seta.tracing.routing import item_routes_the_same
-from seta.tracing.trace import Call, Job, Path, Stage, Trace, Value
-from seta.tracing.wiring import read
+from seta.tracing.trace import Call, Invocation, Job, Path, Proceed, Result, Stage, Trace, Value
+from seta.tracing.wiring import read, read_in_frame
 
 
 def harden(context: Context, component: Component, stage: Stage, trace: Trace) -> Job[Stage]:
-    """`stage`, with each violating call made again on inputs that are as clean as they may be."""
-    wanted = []
-    for path in sorted(stage.violating):
-        inputs = context.own_inputs(component, context.subject.value, stage.twins[path] or ())
+    """A graph's `stage`, with each violating call made again on inputs as clean as they may be.
+
+    A random component has all its calls made again: to redraw only its errors would end them.
+    """
+
+    def hardening(call: Invocation, proceed: Proceed) -> Job[Result]:
+        twin = stage.twins[call.place] or ()
+        call.inputs = context.own_inputs(component, context.subject.value, twin)
         for link in component.links:
-            inputs[link.name] = _tolerant_input(context, link, path, stage.twins[path] or (), trace)
-        wanted.append((path, inputs, False))
-    redone = yield from context.call(component, wanted)
-    broken = [path for path in stage.broken if path not in stage.violating]
+            call.inputs[link.name] = _tolerant_input(context, link, call.place, twin, trace)
+        return proceed(call)
+
+    paths = stage.calls.keys() - stage.extra if component.is_random else stage.violating
+    if not paths:
+        return stage
+    redone = yield from context.call(component, [(p, {}, False) for p in sorted(paths)], hardening)
+    broken = [path for path in stage.broken if path not in paths]
     broken += [call.path for call in redone if call.result.fault]
     hardened = Stage(stage.calls | {call.path: call for call in redone}, broken, stage.twins)
     judge(context, component, hardened, trace)
@@ -35,6 +43,9 @@ def _tolerant_input(context: Context, link: Link, path: Path, twin: Path, trace:
         trace[link.name],
         context.clean[link.name],
     )
+    if producer.is_random:
+        # The clean twin's draw is the one that judges, so no world may share it.
+        return read_in_frame(context, link, path, stage, moved=False)
     if stage.in_spec:
         return read(link, twin, clean)
     if link.kind != "item":

@@ -1,13 +1,15 @@
-"""What a trace is made of."""
+"""What a trace is made of: values, calls and their results."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from seta.boxes.detection import items_of
 from seta.kinds import kind_of
 from seta.pipelines.plan import Component
+from seta.values.copying import isolated
 from seta.values.digest import combine, digest
+from seta.values.files import with_files
 
 # A call's item: its position at each level of `for_each`. In plain code, its turn.
 Path = tuple[int, ...]
@@ -41,6 +43,11 @@ class Value:
         return self._items
 
     @staticmethod
+    def copy_of(obj: Any) -> "Value":
+        """Of an object that users' code holds, as it is now."""
+        return Value(with_files(isolated(obj)))
+
+    @staticmethod
     def gathered(parts: list["Value"]) -> "Value":
         return Value([part.obj for part in parts], combine(b"all", *(p.digest for p in parts)))
 
@@ -64,6 +71,8 @@ class Delivery:
     is_awaited: bool = False
     # "sync" or "async", if the output is the items of a stream.
     stream: str | None = None
+    # "task" or "future", if the code is handed one of those, which gives the output in the end.
+    promise: str | None = None
     error: BaseException | None = None
     # By parameter, each argument that it altered, before and after.
     altered: dict[str, tuple[Value, Value]] = field(default_factory=dict)
@@ -83,34 +92,63 @@ class Result:
     fault: Fault | None
     seconds: float
     shown: dict[str, Value]
-    inner: tuple["Watched", ...] = ()
+    inner: tuple["Invocation", ...] = ()
     delivery: Delivery = Delivery()
+
+    def giving(self, output: Value) -> "Result":
+        """With another output, which reaches the code in the same way."""
+        how = self.delivery
+        delivery = Delivery(how.is_awaited, how.stream, how.promise)
+        return Result(output, None, self.seconds, self.shown, self.inner, delivery)
 
 
 NOT_ENDED = Result(NOTHING, Fault("raised", "It had not ended when the main function did"), 0.0, {})
 
 
 @dataclass(slots=True, eq=False)
-class Watched:
-    """A call in plain code. `caller` made it, if the main function did not.
+class Invocation:
+    """A call that is being made, as interventions see it. `result` is what its caller got.
 
-    `place` orders calls as the code does, whatever threads and tasks race to do. `signature` is
+    `place` is its path in a graph. In plain code it orders calls as the code does, whatever threads
+    and tasks race to do, and `caller` made the call, if the main function did not. `signature` is
     the same for equal inputs, and `identity` also counts how many such calls came before.
     """
 
     component: Component
-    caller: "Watched | None"
     place: tuple[int, ...]
-    key: Any
     inputs: dict[str, Value]
-    signature: bytes
-    identity: bytes
+    signature: bytes = b""
+    identity: bytes = b""
+    # Of a random component: calls with another one of these are drawn independently.
+    draw: bytes = b""
+    caller: "Invocation | None" = None
+    key: Any = None
+    # Which objects it was given that are not copied.
+    models: bytes = b""
+    # The sample that the main function has, which a part may read beside its arguments.
+    sample: bytes = b""
+    # False if one of its models is new, or has been worked on, in this run of the main function.
+    has_known_models: bool = True
+    # Otherwise the run of the main function ends here, rather than really make it.
+    may_be_made: bool = True
     result: Result = NOT_ENDED
-    # Of a method, the id of its object, and whether it assigned to an attribute of that.
-    owner: int | None = None
-    changes_owner: bool = False
-    # The call of another trace that a script has taken this one for.
+    # The call of another trace that an intervention has taken this one for.
     stands_for: "Call | None" = None
+    # Whether it made watched calls itself, and whether the code gave up waiting for it.
+    encloses: bool = False
+    is_late: bool = False
+    # Its own result, if it was hardened before that was known to violate.
+    guessed_against: Result | None = None
+
+    @property
+    def memo_key(self) -> bytes:
+        if not (self.models or self.draw):
+            return self.identity
+        return combine(self.identity, self.models, self.sample, self.draw)
+
+    @property
+    def is_skippable(self) -> bool:
+        return self.component.is_pure or (self.has_known_models and self.component.may_skip)
 
     @property
     def ending(self) -> tuple[float, ...]:
@@ -120,44 +158,16 @@ class Watched:
 
 @dataclass(slots=True, eq=False)
 class Call:
-    """`moved`: its boxes and masks are in the frame of a geometrically perturbed sample."""
+    """A call in a trace. `watched` is set for a part of plain code.
+
+    `moved`: its boxes and masks are in the frame of a geometrically perturbed sample.
+    """
 
     path: Path
     inputs: dict[str, Value]
     result: Result
     moved: bool = False
-    watched: Watched | None = None
-
-
-class Cue(NamedTuple):
-    """The code is given `answer`, if any. With `runs`, the part is asked for its own as well.
-
-    With `ends`, the run of the main function ends here rather than make a real call.
-    """
-
-    answer: Result | None = None
-    runs: bool = True
-    ends: bool = False
-
-
-class Script:
-    """What becomes of each watched call in one run of a main function. This one changes nothing."""
-
-    # Whether the results of real calls may be reused later.
-    remembers = True
-    # Whether the code sees nothing but what its parts really give.
-    is_real = False
-
-    def cue(self, call: Watched) -> Cue:
-        return Cue()
-
-    def reuses(self, call: Watched) -> bool:
-        """Whether an earlier result for the same inputs will do."""
-        return True
-
-    def reaches_into(self, call: Watched, remembered: Result) -> bool:
-        """Whether it may answer one of the calls that were made for that result."""
-        return False
+    watched: Invocation | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -185,14 +195,6 @@ class Stage:
 Trace = dict[str, Stage]
 
 
-class Fork(NamedTuple):
-    """Where replay branches: the state with `component` as it is, and with it hardened."""
-
-    component: Component
-    unhardened: Any
-    hardened: Any
-
-
 @dataclass(slots=True, eq=False)
 class Subject:
     """A sample, and every call made for it so far. Each repeat has a `Subject` of its own."""
@@ -202,6 +204,8 @@ class Subject:
     label: Any
     seed: bytes
     memo: dict[bytes, Result] = field(default_factory=dict)
+    # By a watched call's arguments: what it first did with them, and that call's identity.
+    outlines: dict[bytes, tuple[bytes, bytes]] = field(default_factory=dict)
     # Copies of the arguments of watched calls, by digest.
     copies: dict[bytes, Value] = field(default_factory=dict)
     # What `correct=` made of each call, and what `correct=` or `truth=` raised.
@@ -210,8 +214,18 @@ class Subject:
     # Which item each call of the clean trace was made for, by the part that gave the items.
     lineages: dict[object, Any] = field(default_factory=dict)
     when_answers: dict[tuple[int, bytes], bool | Exception] = field(default_factory=dict)
-    # Its calls ask whether a component repeats itself, so no run may answer or keep them.
+    # Its calls are an experiment, so no run may answer or keep them.
     is_probe: bool = False
+
+    def afresh(self, name: bytes) -> "Subject":
+        """The same sample with another seed, and no call made yet."""
+        return Subject(self.value, self.meta, self.label, combine(self.seed, name))
+
+    def for_a_probe(self) -> "Subject":
+        """The same sample and seed, for calls that may be spoilt on purpose."""
+        return Subject(
+            self.value, self.meta, self.label, self.seed, copies=self.copies, is_probe=True
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -222,12 +236,14 @@ class Request:
     key: bytes
     inputs: dict[str, Value]
     subject: Subject
+    # For a main function: what its watched calls pass through, and its random parts' draw.
+    interventions: "tuple[Intervention, ...]" = ()
+    draw: bytes = b""
     refusal: "Unscored | None" = None
     # Set if the call was made for this request, and not for another with the same inputs.
     served: Result | None = None
     seconds: float = 0.0
-    # For a main function: how its watched calls are answered, and those that were really made.
-    script: Script | None = None
+    # For a main function, the watched calls that were really made.
     parts: "list[Request]" = field(default_factory=list)
 
 
@@ -247,3 +263,5 @@ class Unscored(BaseException):
 T = TypeVar("T")
 # Work that pauses for model calls, so that the calls of many such jobs can share a batch.
 Job = Generator[list[Request], None, T]
+Proceed = Callable[[Invocation], Job[Result]]
+Intervention = Callable[[Invocation, Proceed], Job[Result]]

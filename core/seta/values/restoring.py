@@ -16,6 +16,7 @@ from seta.boxes.detection import Detection
 from seta.kinds import KINDS
 from seta.usercode.fields import fields_of
 from seta.usercode.tensors import is_tensor
+from seta.values.files import File
 from seta.values.recognition import is_pil_image
 
 # Finds a class by its module and its qualified name, among those that are loaded.
@@ -47,7 +48,7 @@ def types_of(value: Any) -> Any:
         return None
     if isinstance(value, enum.Enum):
         return ["enum", kind.__module__, kind.__qualname__]
-    if _is_record(kind) and (fields := fields_of(value)) is not None:
+    if _is_record(kind) and kind is not File and (fields := fields_of(value)) is not None:
         return ["record", kind.__module__, kind.__qualname__, [*map(types_of, fields.values())]]
     raise NotRestorable
 

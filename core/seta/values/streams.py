@@ -1,13 +1,31 @@
 """Results that can be read only once, and stand-ins that hand out their items again."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Iterable, Iterator, Sized
 from typing import Any, Self
+
+from seta.usercode.fields import fields_of
+from seta.values.digest import digest
 
 
 def is_stream(value: Any) -> bool:
     """A generator or the like, which has done none of its work yet. An open file is a value."""
-    return isinstance(value, Iterator) and not isinstance(value, io.IOBase)
+    if isinstance(value, Iterator):
+        return not isinstance(value, io.IOBase)
+    return (
+        isinstance(value, Iterable) and not isinstance(value, Awaitable) and _holds_no_items(value)
+    )
+
+
+def is_async_stream(value: Any) -> bool:
+    is_iterable = isinstance(value, AsyncIterable) and not isinstance(value, Iterator)
+    return isinstance(value, AsyncIterator) or (is_iterable and _holds_no_items(value))
+
+
+def _holds_no_items(iterable: Any) -> bool:
+    """It has no length, and holds what cannot be looked into, as a generator or a socket."""
+    is_container = isinstance(iterable, Sized) or fields_of(iterable) is not None
+    return not is_container and digest(iterable) != digest(iterable)
 
 
 class Stream:

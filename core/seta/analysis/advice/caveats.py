@@ -9,7 +9,7 @@ from seta.analysis.clean_errors import CleanErrors
 from seta.analysis.phrasing import counted, percent
 from seta.analysis.raising import RaisingPart
 from seta.store.header import Header
-from seta.store.records import REPLAY_ERROR, Unscored
+from seta.store.records import REPLAY_ERROR, UNALIGNED, Unscored
 
 _MANY_LEFT_OUT = 0.1
 _ACCURATE = 0.9
@@ -31,7 +31,7 @@ def with_gaps(
         warnings.append(
             f"With {gaps[-1]}, this may not hold for them. One reason: {commonest.rstrip('.')}."
         )
-    if unreplayed := statuses[REPLAY_ERROR]:
+    if unreplayed := statuses[REPLAY_ERROR] + statuses[UNALIGNED]:
         warnings.append(
             f"Replay could not judge {counted(unreplayed, 'pair')} with a violation. They are "
             "in no figure, so the failure rates are too low."
@@ -86,7 +86,8 @@ def with_raising(advice: Advice, parts: Sequence[RaisingPart]) -> Advice:
         headline = f"{named[0]} Cannot tell how robust the pipeline is."
         return replace(advice, verdict="undecided", headline=headline, reasons=(reason,))
     headline = f"{named[0]} {advice.headline}"
-    return replace(advice, headline=headline, reasons=(reason, *advice.reasons))
+    reasons = filter(None, (reason, advice.follow_up, *advice.reasons))
+    return replace(advice, headline=headline, follow_up="", reasons=tuple(reasons))
 
 
 def early_stop(header: Header) -> str:

@@ -1,11 +1,15 @@
-"""The sentences of a recommendation that say where, why and what to do."""
+"""The sentences of a recommendation that say where and why.
+
+Each figure in them is one that `Run` returns: a failure rate, a what-if rate, a share, an α, or a
+count of the rows of `Run.pairs`.
+"""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seta.analysis.advice.ranking import Fix, fix
-from seta.analysis.causes import pair_shares
+from seta.analysis.advice.ranking import Fix
+from seta.analysis.causes import shares
 from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.resampling import rate
 from seta.analysis.scores import scores
@@ -45,9 +49,8 @@ def conditions(table: Table, best: Fix) -> str:
         where = f"mostly at severity {onset}" + " and up" * (onset < levels[-1][0])
         if onset == levels[0][0]:
             where = f"already at severity {onset}" if levels[1:] else f"at severity {onset}"
-        details = [f"{percent(by_name[name])} of the gain"] * (len(by_name) > 1)
-        details += [where] * any(c.has_severity for c in table.conditions if c.perturbation == name)
-        parts.append(f"{name} ({', '.join(details)})" if details else name)
+        has_levels = any(c.has_severity for c in table.conditions if c.perturbation == name)
+        parts.append(f"{name} ({where})" if has_levels else name)
     return f"It matters most under {listed(parts)}."
 
 
@@ -56,12 +59,12 @@ def loose_relations(table: Table, said: str | None) -> Iterator[str]:
     own, names = (table.count(Count.OWN) > 0).sum(axis=0), table.graph.names
     fewest = max(1, 0.02 * table.failed("any").sum())
     for index, upstream in enumerate(names):
+        is_told = upstream != said and table.graph.components[index].has_relations
         for reader, pairs in enumerate(table.broken_by_tolerated(index).sum(axis=0)):
-            if pairs >= max(fewest, 0.25 * own[reader]) and upstream != said:
+            if pairs >= max(fewest, 0.25 * own[reader]) and is_told:
                 yield (
-                    f"In {pairs:,} of the {own[reader]:,} pairs where {names[reader]} fails by "
-                    f"itself, differences that {upstream}'s relations accept are enough to break "
-                    "it: those relations may be too loose."
+                    f"Where {names[reader]} fails by itself, differences that {upstream}'s "
+                    "relations accept are often enough to break it: those may be too loose."
                 )
 
 
@@ -84,70 +87,63 @@ def alpha_disagreement(table: Table, failure: str, best: Fix) -> Iterator[str]:
     inherited, violating = (
         table.count(c)[failed, top].sum() for c in (Count.INHERITED, Count.VIOLATING)
     )
-    alone = f"hardening it alone removes {percent(fix(table, failure, [top]).removes)} of failures"
+    alone = f"hardening it alone {what_if(table, failure, [top])}"
     if 2 * inherited >= violating:
-        yield (
-            f"{opening}. But {percent(inherited / violating)} of its violating calls are "
-            f"inherited from upstream, and {alone}."
-        )
+        yield f"{opening}. But most of its violating calls are inherited, and {alone}."
     else:
         yield f"{opening}. But its violations are often masked or come with others', so {alone}."
 
 
 def negative_shares(table: Table, failure: str) -> Iterator[str]:
-    shares = table.weight @ pair_shares(table, failure) / (table.weight @ table.failed(failure))
-    for name, share in zip(table.graph.names, shares, strict=True):
-        if share <= -0.005:
+    for name, estimate in zip(table.graph.names, shares(table, failure), strict=True):
+        # By chance, a random pipeline's shares are as often below their value as above.
+        if (share := estimate.value) <= -0.005 and (estimate.high < 0 or not table.has_noise_floor):
             yield (
                 f"{name} has a negative share ({share:.2f}): its errors hide another component's, "
                 "so hardening it alone can make pairs fail."
             )
 
 
-def effect(table: Table, failure: str, best: Fix) -> str:
-    names = listed([table.graph.names[index] for index in best.components])
-    failed, what = table.failed(failure), FAILED[failure]
-    weighted = "; percentages are weighted" * bool(np.ptp(table.weight) > 1e-9)
-    if not table.replayed:
-        first = int((failed & np.isin(table.first, best.components)).sum())
-        return (
-            f"{names} is the first to differ in {percent(best.removes)} of {what} "
-            f"({first:,} of {int(failed.sum()):,} failed pairs{weighted})."
-        )
-    still = table.failed(failure, best.components)
-    repaired, broken = int((failed & ~still).sum()), int((still & ~failed).sum())
-    before, after = (rate(table, rows).value for rows in (failed, still))
-    sentence = (
-        f"Hardening {names} removes {percent(1 - after / before)} of {what} (it repairs "
-        f"{repaired:,} of {int(failed.sum()):,} failed pairs"
-        f"{f' and breaks {broken:,}' if broken else ''}{weighted}), taking {_RATE[failure]} "
-        f"from {percent(before)} to {percent(after)}."
-    )
-    if 1 - after / before - best.removes >= 0.005:
-        sentence += (
-            " Replay also silences randomness there, which a robust component would keep: "
-            f"without that, it removes {percent(best.removes)}."
-        )
-    return sentence
+def what_if(table: Table, failure: str, components: Sequence[int]) -> str:
+    """What hardening them does, as the end of a sentence."""
+    before, after = (percent(rate(table, table.failed(failure, c)).value) for c in ((), components))
+    if before == after:
+        return f"leaves {_RATE[failure]} at {before}"
+    return f"takes {_RATE[failure]} from {before} to {after}"
+
+
+def first_to_differ(table: Table, failure: str, components: Sequence[int]) -> str:
+    failed = table.failed(failure)
+    first = int((failed & np.isin(table.first, components)).sum())
+    return f"differs first in {first:,} of {counted(int(failed.sum()), 'failed pair')}"
 
 
 def final_answer(table: Table, components: Sequence[int]) -> str:
     """What the fix does to the final answer."""
-    changed, mended = table.failed("output"), fix(table, "output", components)
-    if not changed.any():
+    if not table.failed("output").any():
         return "No final answer changed, so this fix does nothing for it."
     if not table.replayed:
-        return (
-            f"It differs first in {percent(max(mended.removes, 0))} of the pairs whose final "
-            "answer changed; only replay can tell whether fixing it would keep that answer."
-        )
-    before = rate(table, changed).value
-    if abs(mended.removes) < 0.0005:
-        return f"It does nothing for the final answer, which changes in {percent(before)} of pairs."
-    after = min(1.0, max(0.0, before * (1 - mended.removes)))
+        return "Only replay can tell whether fixing it would keep the final answer."
+    return f"That fix {what_if(table, 'output', components)}."
+
+
+def noise_floor(table: Table, failure: str) -> str:
+    floor = percent(rate(table, table.left_over(failure)).value)
     return (
-        f"With it, the final answer changes in {percent(after)} of pairs, "
-        f"{'down' if after < before else 'up'} from {percent(before)}."
+        f"With everything hardened, {floor} of pairs still fail by chance. No fix to robustness "
+        "gets below that noise floor, and the shares divide what lies above it."
+    )
+
+
+def unexplained(table: Table, failure: str) -> str:
+    """Empty if hardening everything mends every failure, as it should."""
+    if failure == "wrong" or not table.replayed or table.has_noise_floor:
+        return ""
+    if not (left_over := table.left_over(failure)).any():
+        return ""
+    return (
+        f"Replay cannot explain every failure: with everything hardened, "
+        f"{percent(rate(table, left_over).value)} of pairs still fail. Nobody is blamed for those."
     )
 
 

@@ -1,16 +1,15 @@
 """What a set of fixes would give, and the order in which to make them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
 
 import numpy as np
 
-from seta.analysis.advice.ranking import _MOST_SEARCHED, by_share
-from seta.analysis.advice.recommendation import _HELPS_MUCH, _SYNERGY
+from seta.analysis.advice.ranking import best_set, by_share
 from seta.analysis.resampling import Estimate, rate
-from seta.analysis.table import Table, mask_of
+from seta.analysis.table import Table
+from seta.games.trees import mask_of
 
 
 @dataclass(frozen=True)
@@ -27,11 +26,11 @@ class Outcome:
 
 def outcome(table: Table, failure: str, hardened: Sequence[str]) -> Outcome:
     before, after = table.failed(failure), table.failed(failure, map(table.graph.index, hardened))
-    weight = table.weight @ before
+    at_stake = abs(table.weight @ table.at_stake(failure))
     return Outcome(
         tuple(hardened),
         rate(table, after),
-        float((weight - table.weight @ after) / (weight or 1)),
+        float((table.weight @ before - table.weight @ after) / (at_stake or 1)),
         int(after.sum()),
         int((before & ~after).sum()),
         int((after & ~before).sum()),
@@ -55,27 +54,13 @@ def order_of_fixes(table: Table, failure: str, candidates: Sequence[str]) -> lis
 
     left = by_share(table, failure, [table.graph.index(name) for name in candidates])
     steps, done = [], 0
-    while left and failing(done) and (step := _next_step(failing, done, left)):
+    floor = failing(mask_of(range(len(table.graph.names)))) if table.has_noise_floor else 0.0
+
+    def removes(group: Sequence[int]) -> float:
+        return (failing(done) - failing(done | mask_of(group))) / (failing(done) - floor)
+
+    while left and failing(done) > floor and removes(step := best_set(removes, left)) > 0:
         steps.append(tuple(table.graph.names[index] for index in step))
         done |= mask_of(step)
         left = [index for index in left if index not in step]
     return steps
-
-
-def _next_step(failing: Callable[[int], float], done: int, left: list[int]) -> tuple[int, ...]:
-    """`left` is ordered by share. Empty if nothing more can be gained."""
-
-    def removes(group: Sequence[int]) -> float:
-        return 1 - failing(done | mask_of(group)) / failing(done)
-
-    best = max(combinations(sorted(left), 1), key=removes)
-    step: tuple[int, ...] = best
-    alone = max(removes(best), 0.0)
-    for size in range(2, len(left) + 1):
-        if removes(step) >= _HELPS_MUCH:
-            break
-        groups = combinations(sorted(left[: _MOST_SEARCHED if size <= 3 else size]), size)
-        group = max(groups, key=removes)
-        if removes(group) > _SYNERGY * max(size * alone, removes(step)) + 1e-9:
-            step = group
-    return step if removes(step) > 0 else ()

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from seta.analysis.advice.explanations import FAILED
+from seta.analysis.advice.explanations import what_if
 from seta.analysis.advice.ranking import LEVEL, Fix, ranked_fixes
 from seta.analysis.advice.recommendation import Advice
-from seta.analysis.phrasing import listed, percent
+from seta.analysis.phrasing import listed
 from seta.analysis.resampling import p_value
+from seta.analysis.stretches import stretch_from
 from seta.analysis.table import Array, Table
 
 _MOST_NAMED = 3
@@ -23,19 +24,21 @@ def with_other_leaders(advice: Advice, table: Table, unsteady: Collection[str]) 
     steady = [i for i, name in enumerate(names) if name not in unsteady or name in advice.leaders]
     fixes = ranked_fixes(table, advice.failure, steady, 1)
     pooled = next(one for one in fixes if names[one.components[0]] in advice.leaders)
+    fixes = [
+        one for one in fixes if one is pooled or names[one.components[0]] not in advice.leaders
+    ]
     sentences = []
     for other, places in list(_places(table, fixes, pooled).items())[:_MOST_NAMED]:
         rows = np.any(list(places.values()), axis=0)
-        failures = table.weight @ (table.failed(advice.failure) & rows)
-        theirs, ours = (
-            percent(max(table.weight @ (one.gain * rows), 0) / failures)
-            for one in (fixes[other], pooled)
-        )
-        sentences.append(
-            f"Under {listed(list(places))}, {names[fixes[other].components[0]]} leads instead: it "
-            f"accounts for {theirs} of {FAILED[advice.failure]} there, against {ours} for "
-            f"{names[pooled.components[0]]}."
-        )
+        leader = fixes[other].components
+        stretch = stretch_from(table, leader[0])
+        name = stretch.name(names) if stretch else names[leader[0]]
+        sentence = f"Under {listed(list(places))}, {name} leads instead"
+        if table.replayed:
+            sentence += (
+                f": there, hardening it {what_if(table.select(rows), advice.failure, leader)}"
+            )
+        sentences.append(f"{sentence}.")
     if not sentences:
         return advice
     sentences.append("So the advice depends on the conditions' weights: how often each occurs.")

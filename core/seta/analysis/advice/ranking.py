@@ -1,6 +1,6 @@
 """Which fix removes most failures, and whether its lead is more than chance."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,22 +8,24 @@ import numpy as np
 
 from seta.analysis.causes import pair_shares
 from seta.analysis.resampling import p_value, samples_to_settle
+from seta.analysis.stretches import stretch_from
 from seta.analysis.table import Array, Table
-from seta.store.records import NOT_REDRAWN, REDRAWN_BY_UPSTREAM
 
 # The leader was picked from the data, so it must beat every rival in a two-sided test (Hung and
 # Fithian, 2019). The level is under 5% to leave room for skewed differences.
 LEVEL = 0.04
 # Sets are searched among this many components, those with the largest shares.
 _MOST_SEARCHED = 12
+# A single fix that removes less than this gives way to a set whose parts need each other.
+HELPS_MUCH = 0.2
+_SYNERGY = 1.25
 
 
 @dataclass(frozen=True)
 class Fix:
-    """`gain` is 1 on a pair that it repairs, and -1 on one that it breaks.
+    """A set of hardened components. `gain` is 1 on a pair that it repairs, -1 on one it breaks.
 
-    Taken off that is what hardening gains only by silencing randomness. `removes` is the net
-    fraction of all failures.
+    `removes` is the net fraction of all failures, or of those above the noise floor.
     """
 
     components: tuple[int, ...]
@@ -53,26 +55,44 @@ def fix(table: Table, failure: str, components: Sequence[int], failed: Array | N
         gain = failed.astype(np.int8) - table.failed(failure, components)
     else:
         gain = (failed & np.isin(table.first, components)).astype(np.int8)
-    if table.randomness.is_measured:
-        gain = gain - (~failed + gain) * silenced(table, failure, components)
-    removes = float(table.weight @ gain / (table.weight @ failed or 1))
+    at_stake = table.at_stake(failure) if table.has_noise_floor else failed
+    removes = float(table.weight @ gain / (abs(table.weight @ at_stake) or 1))
     return Fix(tuple(components), gain, round(removes, 14))
 
 
-def silenced(table: Table, failure: str, components: Sequence[int]) -> Array:
-    """For each pair, the chance that it would fail by the randomness which hardening takes away.
+def best_set(removes: Callable[[Sequence[int]], float], by_share: Sequence[int]) -> tuple[int, ...]:
+    """The component that removes most, or a small set where no single one helps much."""
+    best: tuple[int, ...] = max(combinations(sorted(by_share), 1), key=removes)
+    alone = max(removes(best), 0.0)
+    for size in range(2, len(by_share) + 1):
+        if removes(best) >= HELPS_MUCH:
+            break
+        groups = combinations(sorted(by_share[: _MOST_SEARCHED if size <= 3 else size]), size)
+        group = max(groups, key=removes)
+        if removes(group) > _SYNERGY * max(size * alone, removes(best)) + 1e-9:
+            best = group
+    return best
 
-    A hardened call gets the clean trace's draw, and so do readers whose inputs it restores. A
-    robust component would be as random as before.
-    """
-    spared, acts = np.ones(len(table)), table.differs[:, list(components)].any(axis=1)
-    for source, blamed, chance in table.randomness.chances(
-        table.failing_mask(failure), table.sample
-    ):
-        redrawn = table.redrawn[:, source]
-        restored = acts & ((source in components) | (redrawn == REDRAWN_BY_UPSTREAM))
-        spared *= 1 - chance * ((redrawn != NOT_REDRAWN) & (restored | (blamed in components)))
-    return 1 - spared
+
+def lead_among(table: Table, failure: str, candidates: Sequence[int]) -> Lead:
+    """The best fix against its rivals. The rest of its own stretch is no rival to it."""
+    fixes = ranked_fixes(table, failure, candidates, 1)
+    if table.replayed and fixes[0].removes < HELPS_MUCH:
+        failed, order = table.failed(failure), by_share(table, failure, candidates)
+        best = best_set(lambda group: round(fix(table, failure, group, failed).removes, 12), order)
+        fixes = [fix(table, failure, best)] if len(best) > 3 else fixes
+        fixes = (
+            ranked_fixes(table, failure, candidates, len(best)) if len(best) in (2, 3) else fixes
+        )
+    return lead_of(table, without_its_stretch(table, fixes))
+
+
+def without_its_stretch(table: Table, fixes: list[Fix]) -> list[Fix]:
+    """`fixes` are ranked."""
+    best, *others = fixes
+    stretch = stretch_from(table, best.components[0]) if len(best.components) == 1 else None
+    within = stretch.components if stretch else ()
+    return [best, *(one for one in others if one.components[0] not in within)]
 
 
 def ranked_fixes(table: Table, failure: str, candidates: Sequence[int], size: int) -> list[Fix]:
@@ -97,6 +117,8 @@ def lead_of(table: Table, fixes: list[Fix]) -> Lead:
     p_values = [p_value(table, best.gain - r.gain, unseen=_unseen(table, r)) for r in rivals]
     rival = rivals[int(np.argmax(p_values))]
     more = samples_to_settle(table, best.gain - rival.gain, LEVEL, unseen=_unseen(table, rival))
+    # Two digits are more than the estimate deserves.
+    more = more and round(more, 2 - len(str(more)))
     return Lead(best, tuple(equals), rival, max(p_values), more)
 
 

@@ -10,11 +10,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seta.analysis.advice.choices import may_prove_too_tight
-from seta.analysis.advice.ranking import ranked_fixes
-from seta.analysis.advice.recommendation import _HELPS_MUCH
+from seta.analysis.advice.ranking import HELPS_MUCH, ranked_fixes, without_its_stretch
 from seta.analysis.results import Results
 from seta.analysis.scores import ENOUGH_SAMPLES
+from seta.analysis.stretches import may_prove_a_relay, stretch_from
 from seta.analysis.table import Array, Table
 
 # By the size of the fix. A run that never stops early ends with the ordinary test, at 4%; together
@@ -41,29 +40,31 @@ def is_settled(results: Results) -> bool:
     if table.distinct_samples < ENOUGH_SAMPLES:
         return False
     [best, *_] = ranked_fixes(table, "output", range(len(table.graph.components)), 1)
-    sizes = [1] if best.removes >= _HELPS_MUCH else list(_LEVELS)
+    sizes = [1] if best.removes >= HELPS_MUCH else list(_LEVELS)
     proven = [leaders for size in sizes if (leaders := _proven(table, size))]
     if not proven or set((advice := results.advice()).components) not in proven:
         return False
-    if advice.verdict != "fix" or advice.alternatives:
-        return True
-    # The headline must also be sure not to name a threshold that decides.
-    return not may_prove_too_tight(table, table.graph.index(advice.components[0]))
+    # The headline must also be sure whether the leader only hands a change on.
+    is_single = advice.verdict in ("fix", "between") and len(sizes) == 1
+    return not (is_single and may_prove_a_relay(table, best.components[0]))
 
 
 def _proven(table: Table, size: int) -> set[str]:
-    """The best fix of that many components and its equals, if it has beaten all the others."""
+    """The best fix of that size, with its equals and stretches, if it has beaten all others."""
     everyone = range(len(table.graph.components))
     if size > (len(everyone) if table.replayed else 1):
         return set()
-    best, *others = ranked_fixes(table, "output", everyone, size)
+    best, *others = without_its_stretch(table, ranked_fixes(table, "output", everyone, size))
     equals = [one for one in others if np.array_equal(one.gain, best.gain)]
     rivals = [one.gain for one in others if not np.array_equal(one.gain, best.gain)]
     # Any of the fixes could have come out ahead by chance, so they share the level.
     needed = math.log(math.comb(len(everyone), size) / _LEVELS[size])
     if any(_log_wealth(table, best.gain - gain) < needed for gain in (0, *rivals)):
         return set()
-    return {table.graph.names[index] for one in (best, *equals) for index in one.components}
+    leaders = [index for one in (best, *equals) for index in one.components]
+    stretches = filter(None, (stretch_from(table, index) for index in leaders))
+    leaders += [index for one in stretches for index in one.components]
+    return {table.graph.names[index] for index in leaders}
 
 
 def _log_wealth(table: Table, differences: Array) -> float:

@@ -255,7 +255,7 @@ def _components(pairing: Pairing, accuracies: Accuracies) -> dict[str, dict[str,
         return shared(table, blamed), blamed.sum(axis=1)
 
     def share(table: Table) -> Ratios:
-        return shared(table, pair_shares(table, failure)), table.failed(failure)
+        return shared(table, pair_shares(table, failure)), table.at_stake(failure)
 
     if names:
         measures = {

@@ -1,12 +1,13 @@
 """The arguments of a watched call: data is known by its content, and a model by which one it is."""
 
 import inspect
-import itertools
-from collections import OrderedDict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from seta.execution.plain.models import Models
 from seta.pipelines.component import Function
 from seta.tracing.trace import Value
 from seta.usercode.fields import fields_of
@@ -14,30 +15,11 @@ from seta.usercode.introspection import signature_of
 from seta.values.copying import isolated
 from seta.values.digest import digest
 from seta.values.encoding import Unstored
+from seta.values.files import with_files
+from seta.values.leaves import with_leaves
 from seta.values.recognition import ATOMS
 
-_MOST_MODELS = 256
-
-
-class Models:
-    """Numbers the objects that are not copied. It holds on to them, so that no id is used again."""
-
-    def __init__(self) -> None:
-        self._known: OrderedDict[int, tuple[Any, int, int]] = OrderedDict()
-        self._numbers = itertools.count()
-
-    def __contains__(self, model: Any) -> bool:
-        return id(model) in self._known
-
-    def number(self, model: Any, performance: int) -> tuple[int, bool]:
-        """Also whether it is first seen in this run of the main function."""
-        _, number, first_seen = self._known.setdefault(
-            id(model), (model, next(self._numbers), performance)
-        )
-        self._known.move_to_end(id(model))
-        if len(self._known) > _MOST_MODELS:
-            self._known.popitem(last=False)
-        return number, first_seen == performance
+_LARGE_BYTES = 2**17
 
 
 @dataclass
@@ -46,16 +28,17 @@ class Arguments:
 
     live: dict[str, Any]
     inputs: dict[str, Value] = field(default_factory=dict)
-    models: dict[str, Any] = field(default_factory=dict)
+    models: list[Any] = field(default_factory=list)
     # The object whose method is called.
     owner: Any = None
+    # The parameters that hold data, and those of them to look at again after the call.
+    data: list[str] = field(default_factory=list)
+    alterable: list[str] = field(default_factory=list)
     _handed_in: dict[int, tuple[str, Any, Any]] = field(default_factory=dict)
-    _attributes: dict[str, Any] = field(default_factory=dict)
 
     def note_parts(self) -> None:
         """Before a real call: what it could hand on as it is."""
-        self._attributes = dict(getattr(self.owner, "__dict__", {}))
-        for name, value in self._data():
+        for name, value in ((name, self.live[name]) for name in self.data):
             for part_name, part in [*(fields_of(value) or {}).items(), (None, value)]:
                 # Equal numbers are often one object by chance.
                 if part is not None and not isinstance(part, int | float):
@@ -70,52 +53,67 @@ class Arguments:
         return found
 
     def altered(self) -> dict[str, tuple[Value, Value]]:
-        return {
-            name: (self.inputs[name], Value(isolated(value), now))
-            for name, value in self._data()
-            if type(value) not in ATOMS and (now := digest(value)) != self.inputs[name].digest
-        }
-
-    def has_changed_owner(self) -> bool:
-        now = dict(getattr(self.owner, "__dict__", {}))
-        return any(self._attributes.get(name) is not value for name, value in now.items())
-
-    def _data(self) -> list[tuple[str, Any]]:
-        return [(name, value) for name, value in self.live.items() if name not in self.models]
+        """After a real call: each argument that it changed, before and after."""
+        found = {}
+        for name in self.alterable:
+            before, value = self.inputs[name], self.live[name]
+            if (now := _content(value, [])) != before.digest:
+                found[name] = before, Value(with_files(isolated(value)), now)
+        return found
 
 
-def read_arguments(
-    function: Function,
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    is_model: Callable[[Any], bool],
-    copies: dict[bytes, Value],
-) -> Arguments:
-    """`copies` holds the data that earlier calls were given, which needs no second copy."""
-    arguments = Arguments(_by_parameter(function, args, kwargs))
-    arguments.owner = (
-        function.__self__ if inspect.ismethod(function) else arguments.live.get("self")
-    )
-    for name, value in arguments.live.items():
-        if type(value) in ATOMS:
-            copy: Value | None = Value(value)
-        else:
-            copy = None if name == "self" or is_model(value) else _copied(value, copies)
-        if copy is None:
-            arguments.models[name] = value
-        arguments.inputs[name] = copy or Value(Unstored(type(value).__name__, "not copied"))
-    return arguments
+class ArgumentReader:
+    """Reads the arguments in one run of a main function. `copies` holds those of earlier calls.
+
+    To hash a photo for each of its crops would take longer than the model does. So with
+    `trusts_arrays`, a large array is hashed when it is first met, and again when the run ends.
+    """
+
+    def __init__(self, models: Models, copies: dict[bytes, Value], trusts_arrays: bool) -> None:
+        self._models, self._copies, self._trusts_arrays = models, copies, trusts_arrays
+        self._trusted: dict[int, tuple[Any, Value]] = {}
+
+    def read(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
+        found = Arguments(_by_parameter(function, args, kwargs))
+        found.owner = function.__self__ if inspect.ismethod(function) else found.live.get("self")
+        for name, value in found.live.items():
+            is_model = type(value) not in ATOMS and (name == "self" or value in self._models)
+            if copy := None if is_model else self._copied(value, found.models):
+                found.data.append(name)
+                found.alterable += [name] * (id(value) not in self._trusted)
+            else:
+                found.models.append(value)
+            found.inputs[name] = copy or Value(Unstored(type(value).__name__, "not copied"))
+        return found
+
+    def has_trusted_wrongly(self) -> bool:
+        return any(digest(array) != copy.digest for array, copy in self._trusted.values())
+
+    def _copied(self, value: Any, models: list[Any]) -> Value | None:
+        """None for what cannot be looked into, such as a client with open connections."""
+        if id(value) in self._trusted:
+            return self._trusted[id(value)][1]
+        content = _content(value, models)
+        if content not in self._copies:
+            copy = with_files(isolated(value))
+            if type(value) not in ATOMS and content not in (_content(v, []) for v in (copy, value)):
+                return None
+            self._copies[content] = Value(copy, content)
+        if self._trusts_arrays and type(value) is np.ndarray and value.nbytes >= _LARGE_BYTES:
+            self._trusted[id(value)] = value, self._copies[content]
+        return self._copies[content]
 
 
-def _copied(value: Any, copies: dict[bytes, Value]) -> Value | None:
-    """None for what cannot be looked into, such as a client with open connections."""
-    content = digest(value)
-    if content not in copies:
-        copy = Value(isolated(value))
-        if copy.digest != content and digest(value) != content:
-            return None
-        copies[content] = Value(copy.obj, content)
-    return copies[content]
+def _content(value: Any, models: list[Any]) -> bytes:
+    """A digest of its data. What can be called in it, such as a callback, is added to `models`."""
+
+    def without_models(leaf: Any) -> Any:
+        if not callable(leaf):
+            return leaf
+        models.append(leaf)
+        return None
+
+    return digest(with_leaves(with_files(value), without_models))
 
 
 def _by_parameter(

@@ -1,9 +1,9 @@
 """What a method that returns nothing leaves on its object, as `set_image` does for `predict`."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
+from seta.execution.plain.models import Models
 from seta.pipelines.plan import Component
 from seta.tracing.trace import Value
 from seta.values.copying import isolated
@@ -11,13 +11,13 @@ from seta.values.digest import digest
 
 
 class LeftWork:
-    """One to a worker. It remembers which attributes each part writes.
+    """Which attributes each part has been seen to write, and what they hold.
 
     A call may write the value that the last sample left, and that is its work all the same.
     """
 
-    def __init__(self, is_model: Callable[[Any], bool]) -> None:
-        self._is_model = is_model
+    def __init__(self, models: Models) -> None:
+        self._models = models
         self._written: defaultdict[Component, set[str]] = defaultdict(set)
 
     def __bool__(self) -> bool:
@@ -26,7 +26,7 @@ class LeftWork:
     def contents(self, owner: Any) -> dict[str, bytes]:
         """The digest of each attribute that holds data."""
         attributes = list(getattr(owner, "__dict__", {}).items())
-        return {name: digest(value) for name, value in attributes if not self._is_model(value)}
+        return {name: digest(value) for name, value in attributes if value not in self._models}
 
     def of(self, component: Component, owner: Any, before: dict[str, bytes]) -> Value | None:
         """Copies of the attributes that the part writes, if there are any."""

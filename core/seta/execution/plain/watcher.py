@@ -1,73 +1,67 @@
-"""What a worker knows of its plain code, and the hooks that are in place while that runs."""
+"""The hooks that are in place while plain code runs, which hand each watched call to its run."""
 
-import inspect
 import itertools
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from seta.errors import SetaError
-from seta.execution.plain.arguments import Models
 from seta.execution.plain.caches import Caches
-from seta.execution.plain.lanes import current_lane, entered, following_thread_pools
+from seta.execution.plain.call_order import current_sequence, entered, following_thread_pools
 from seta.execution.plain.left_work import LeftWork
-from seta.execution.plain.performance import Performance
+from seta.execution.plain.main_run import MainRun
+from seta.execution.plain.models import Models
+from seta.execution.runtime import Runtime
 from seta.pipelines.attributes import can_be_made_later, check_attribute, watching
 from seta.pipelines.component import Attribute, Function
 from seta.pipelines.definition import submodule_of
 from seta.pipelines.interception import recording
 from seta.pipelines.plan import Component
-from seta.tracing.trace import Request, Result, Script
+from seta.tracing.trace import Request
 from seta.usercode.tracebacks import UsersCodeError
-
-if TYPE_CHECKING:
-    from seta.execution.calling import Caller
 
 
 class Watcher:
-    def __init__(self, caller: "Caller", main: Component) -> None:
-        self.caller = caller
-        self.time_limit = main.declared.timeout or caller.timeout
-        self._plan = plan = caller.plan
+    def __init__(self, runtime: Runtime, main: Component) -> None:
+        self._runtime, self._plan = runtime, runtime.plan
         self._attributes = {
             name: self._resolved(name, component.declared.attribute)
-            for name, component in plan.components.items()
+            for name, component in self._plan.components.items()
             if component.declared.attribute
         }
-        self._resources = [caller.resource(name) for name in main.resources]
-        self.caches = Caches(plan.graph.name)
-        self.left_work = LeftWork(self.is_model)
-        self._models = Models()
-        self._have_returned: set[Component] = set()
+        self._models = Models(map(runtime.resource, main.resources))
+        self._caches = Caches(self._plan.graph.name)
+        self._left_work = LeftWork(self._models)
         self._numbers = itertools.count()
-        self._running: list[Performance] = []
+        self._running: list[MainRun] = []
         self._hooks = ExitStack()
         self._lock = threading.Lock()
 
     @contextmanager
-    def performing(self, request: Request, script: Script) -> Iterator[Performance]:
-        performance = Performance(self, request, script, next(self._numbers))
+    def running(self, request: Request) -> Iterator[MainRun]:
+        """Around one run of the main function."""
+        run = MainRun(self._runtime, request, self._models, self._left_work, next(self._numbers))
         with self._lock:
             if not self._running:
-                self.caches.forget()
+                self._caches.empty()
                 self._install()
-            self._running.append(performance)
+            self._running.append(run)
         try:
-            with entered(performance.root):
-                yield performance
+            with entered(run.root):
+                yield run
         finally:
             with self._lock:
-                self._running.remove(performance)
+                self._running.remove(run)
                 if not self._running:
                     self._hooks.close()
-                    self.caches.forget()
+                    self._caches.empty()
 
     @property
     def shares_state(self) -> bool:
-        has_state = any(one.keeps_state for one in self._plan.components.values())
-        return has_state or bool(self.caches) or bool(self.left_work)
+        has_state = not all(one.may_skip for one in self._plan.components.values())
+        return has_state or bool(self._caches) or bool(self._left_work)
 
     def unmade(self) -> set[str]:
         """The watched attributes that do not exist yet, and would be missed as they are made."""
@@ -77,40 +71,9 @@ class Watcher:
             if not can_be_made_later(owner) and not callable(getattr(owner, attribute, None))
         }
 
-    def is_model(self, value: Any) -> bool:
-        return callable(value) or value in self._models or any(value is r for r in self._resources)
-
-    def identify(self, models: list[Any], performance: int) -> tuple[bytes, bool]:
-        """Which objects these are, and whether one is new in this run of the main function."""
-        numbers = []
-        with self._lock:
-            for model in models:
-                # Each look at a method makes a new object.
-                is_method = inspect.ismethod(model) or inspect.isbuiltin(model)
-                numbers.append(
-                    self._models.number(model.__self__ if is_method else model, performance)
-                )
-        names = [getattr(model, "__name__", "") for model in models if inspect.isroutine(model)]
-        return repr(([number for number, _ in numbers], names)).encode(), any(
-            is_new for _, is_new in numbers
-        )
-
-    def lasting_name(self, component: Component, models: Iterable[Any]) -> bytes | None:
-        name = self.caller.memory.name_of(component, models, self.caller._resources)
-        return name if self._plan.replays else None
-
-    def note_return(self, component: Component) -> None:
-        self._have_returned.add(component)
-
-    def has_effects(self, component: Component, result: Result) -> bool:
-        """A part that alters its arguments, or never returns anything, is there for that."""
-        return bool(result.delivery.altered) or not (
-            result.fault or component in self._have_returned
-        )
-
     def _resolved(self, name: str, attribute: Attribute) -> Attribute:
         owner = attribute.owner
-        owner = self.caller.resource(owner) if isinstance(owner, str) else owner
+        owner = self._runtime.resource(owner) if isinstance(owner, str) else owner
         try:
             if attribute.submodule is not None:
                 owner = submodule_of(owner, attribute.submodule)
@@ -133,18 +96,19 @@ class Watcher:
     def _record(
         self, name: str, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        lane, running = current_lane(), list(self._running)
-        if lane is None and len(running) > 1:
+        sequence, running = current_sequence(), list(self._running)
+        if sequence is None and len(running) > 1:
             raise UsersCodeError(
                 f"'{name}' was called on a thread that belongs to no one sample. Start that thread "
                 "with contextvars.copy_context().run or a ThreadPoolExecutor, or use concurrency=1."
             )
-        if lane is None and running:
-            lane = running[0].root
+        if sequence is None and running:
+            sequence = running[0].root
         # A task may outlive the run of the main function that started it.
-        if lane is None or lane.performance not in running:
+        if sequence is None or sequence.run not in running:
             return function(*args, **kwargs)
-        return lane.performance.call(lane, self._plan.components[name], function, args, kwargs)
+        self._caches.note_callers()
+        return sequence.run.call(sequence, self._plan.components[name], function, args, kwargs)
 
 
 @contextmanager

@@ -126,8 +126,8 @@ class Memory:
         shown = {name: _shown(earlier, one) for name, one in json.loads(call.shown or "{}").items()}
         result = Result(output, None, call.seconds, shown)
         if call.delivery:
-            is_awaited, stream, passed_on = decode(call.delivery.encode())
-            result.delivery = Delivery(is_awaited, stream, passed_on=passed_on)
+            is_awaited, stream, promise, passed_on = decode(call.delivery.encode())
+            result.delivery = Delivery(is_awaited, stream, promise, passed_on=passed_on)
         self._reused[component.name] += identity not in earlier.fresh
         if not self._checking:
             self.keep(component, identity, subject, result)
@@ -159,7 +159,7 @@ class Memory:
             self._made |= {result: made.pop(result) for result in unseen if result in made}
         else:
             self._pairs = 0
-        stateful = (name for name, one in self.plan.components.items() if one.keeps_state)
+        stateful = (name for name, one in self.plan.components.items() if not one.may_skip)
         record, spare = KeptCalls(unfit={*self.unfit, *stateful}), References(private=False)
         record.reads = self.observer.new_reads()
         for result, one in made.items():
@@ -195,7 +195,7 @@ class Memory:
 
 
 def _delivery(delivery: Delivery) -> str | None:
-    parts = delivery.is_awaited, delivery.stream, delivery.passed_on
+    parts = delivery.is_awaited, delivery.stream, delivery.promise, delivery.passed_on
     return encode(parts).decode() if any(parts) else None
 
 

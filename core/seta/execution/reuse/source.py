@@ -9,6 +9,7 @@ from typing import Any
 
 from seta.errors import SetaError
 from seta.execution.tasks import Earlier
+from seta.pipelines.traits import RANDOM, having
 from seta.store.header import Header
 from seta.store.kept_calls import KeptCall
 from seta.store.reader import read_run
@@ -64,7 +65,7 @@ class Source:
         with read_run(self.header.path) as stored:
             seen = [sample.steadiness for sample in stored.samples().values()]
         noisy = {name for one in seen for name, rate in one.get("own_noise", {}).items() if rate}
-        return noisy | {name for one in seen for name in one.get("unsteady", ())}
+        return noisy | having(RANDOM, self.header.traits)
 
     @cached_property
     def _names(self) -> dict[str, str]:

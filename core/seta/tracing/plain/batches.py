@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from seta.tracing.context import Context
 from seta.tracing.judging import relations_hold
 from seta.tracing.plain.columns import columns, with_rows
-from seta.tracing.trace import Call, Result, Value, Watched
+from seta.tracing.trace import Call, Invocation, Result, Value
 from seta.values.digest import digest
 
 
@@ -25,7 +25,7 @@ class Shuffle:
     def done(self, result: Result) -> Result:
         return self._picked(result, list(self.order))
 
-    def is_undone_in(self, call: Watched) -> bool:
+    def is_undone_in(self, call: Invocation) -> bool:
         given = call.inputs.get(self.parameter)
         return given is not None and given.digest == self.clean_list
 
@@ -34,18 +34,18 @@ class Shuffle:
         return result if output is result.output.obj else replace(result, output=Value(output))
 
 
-def batches(call: Watched, result: Result) -> dict[str, int]:
+def batches(call: Invocation, result: Result) -> dict[str, int]:
     """The parameters that hold as many rows as `result` does, with that number."""
     lengths = {len(column) for column in columns(result.output.obj)}
     return {name: size for name, size in sizes(call).items() if size in lengths}
 
 
-def sizes(call: Watched) -> dict[str, int]:
+def sizes(call: Invocation) -> dict[str, int]:
     found = {name: columns(value.obj) for name, value in call.inputs.items()}
     return {name: len(held[0]) for name, held in found.items() if held}
 
 
-def row_digests(call: Watched, parameter: str) -> list[bytes]:
+def row_digests(call: Invocation, parameter: str) -> list[bytes]:
     held = columns(call.inputs[parameter].obj) if parameter in call.inputs else []
     return [digest(row) for row in held[0]] if held else []
 

@@ -1,164 +1,117 @@
-"""Finding the parts that cannot be skipped, although nobody declared them stateful."""
+"""Experiments that find what plain code keeps outside the arguments and results of its parts."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from itertools import zip_longest
+from collections.abc import Callable, Container
 
 from seta.pipelines.plan import Component
+from seta.pipelines.traits import LEAVES_STATE, READS_STATE, STATEFUL
 from seta.tracing.context import Context
+from seta.tracing.interventions import answering_from
 from seta.tracing.judging import relations_hold
-from seta.tracing.plain.shadow import same_results
-from seta.tracing.trace import Call, Job, Result, Script, Value, Watched
+from seta.tracing.skipping import outline
+from seta.tracing.trace import Call, Invocation, Job, Result, Trace
 
-_FIRST_PAIRS, _MOST_PER_SAMPLE, _THEN_EVERY = 24, 4, 50
-# A random part must not pass for a steady one by luck.
-_CONFIRMATIONS = 2
-
-Pattern = Callable[[int], bool]
-# Which turns of a part are reused. Skipping every other one gives each real call a wrong past.
-_PATTERNS: tuple[Pattern, ...] = (lambda turn: True, lambda turn: turn % 2 == 0)
+# Code that makes a random number of calls must not pass for a cache by luck.
+_CONFIRMATIONS = 8
 
 
-class _Reusing(Script):
-    def __init__(self, always: set[Component], some: set[Component], pattern: Pattern) -> None:
-        self._always, self._some, self._pattern = always, some, pattern
-        self._turns: Counter[Component] = Counter()
-        # A real call that follows skipped ones may be wrong.
-        self.remembers = self.is_real = not some
+def find_hidden_state(context: Context, trusted: Container[str] = ()) -> Job[None]:
+    """Marks the parts that cannot be skipped. The perturbed sample must have run last.
 
-    def reuses(self, call: Watched) -> bool:
-        turn = self._turns[call.component]
-        self._turns[call.component] += 1
-        is_tried = call.component in self._some and self._pattern(turn)
-        return is_tried or call.component in self._always
-
-
-class StateCheck:
-    """One to a worker. It checks its first pairs, and one now and then after that."""
-
-    def __init__(self) -> None:
-        self._always_reused: set[Component] = set()
-        self._pairs = self._checked = 0
-        self._notes: list[str] = []
-        self._writers: set[Component] = set()
-
-    def new_notes(self) -> list[str]:
-        notes, self._notes = self._notes, []
-        return notes
-
-    def check(self, context: Context, conditions_left: int, known: Collection[str]) -> Job[None]:
-        """Sets `keeps_state` where a run with reuse differs from one without.
-
-        The `known` parts passed this check in the run that their calls are taken from.
-        """
-        self._always_reused.update(context.plan.components[name] for name in known)
-        self._pairs += 1
-        # A sample's last conditions are its most severe.
-        is_early = self._checked < _FIRST_PAIRS and conditions_left <= _MOST_PER_SAMPLE
-        if not (is_early or self._pairs % _THEN_EVERY == 1):
+    The clean sample is run with one part really called at a time, from the last to the first, so
+    that what the earlier ones have left is still that of the perturbed sample.
+    """
+    main = context.plan.main
+    assert main
+    calls = context.clean[main.name].calls[()].result.inner
+    parts = list(dict.fromkeys(call.component for call in calls))
+    untried = [one for one in parts if not (one.is_random or one.is_pure or one.name in trusted)]
+    for place, reader in reversed(list(enumerate([*parts, main]))):
+        if reader not in (*untried, main) or reader.is_random or READS_STATE in reader.traits:
+            continue
+        is_stale = not (yield from _agrees(context, _among({reader})))
+        if is_stale and (yield from _agrees(context, _among(set(parts)))):
+            others = parts if reader.keeps_state else parts[:place]
+            yield from _find_writers(context, [one for one in others if one is not reader])
+            reader.traits.add(READS_STATE)
             return
-        self._checked += 1
-        real = yield from self._run(context, context.sample)
-        self._note_shared_objects(real)
-        for pattern in _PATTERNS:
-            parts = self._reusable(context)
-            tried = yield from self._run(context, context.sample, parts, pattern)
-            if _agree(context, real, tried) or not (yield from self._is_steady(context, real)):
-                continue
-            for component in parts:
-                tried = yield from self._run(context, context.sample, {component}, pattern)
-                if not _agree(context, real, tried):
-                    self._flag({component, *_first_to_differ(context, real, tried)})
-
-    def _note_shared_objects(self, real: Result) -> None:
-        """Work on an object that is no part of a method's output cannot be hardened."""
-        writers: dict[int | None, Watched] = {}
-        for call in real.inner:
-            writer = writers.get(call.owner)
-            is_reader = writer and writer.component is not call.component
-            if writer and is_reader and writer not in call.result.inner:
-                self._note_writer(writer.component, call.component)
-            gives_nothing = call.result.output.obj is None and not call.result.fault
-            is_seen = call.result.delivery.left is not None
-            if call.owner and (call.changes_owner or gives_nothing) and not is_seen:
-                writers[call.owner] = call
-
-    def _note_writer(self, writer: Component, reader: Component) -> None:
-        if writer not in self._writers:
-            self._writers.add(writer)
-            self._notes.append(
-                f"'{writer.name}' may leave its work on the object that it shares with "
-                f"'{reader.name}'. Replay cannot see that, so a share of '{reader.name}' may "
-                f"belong to '{writer.name}'. Watch the part of it that returns the value instead."
-            )
-
-    def _run(
-        self,
-        context: Context,
-        sample: Value,
-        reused: set[Component] | None = None,
-        pattern: Pattern = _PATTERNS[0],
-    ) -> Job[Result]:
-        script = _Reusing(self._always_reused, reused or set(), pattern)
-        return (yield from context.perform(sample, script))
-
-    def _reusable(self, context: Context) -> set[Component]:
-        parts = set(context.plan.components.values()) - self._always_reused
-        return {one for one in parts if not one.keeps_state and one is not context.plan.main}
-
-    def _is_steady(self, context: Context, real: Result) -> Job[bool]:
-        """A random part differs from itself anyway, and is better reused than drawn again."""
-        assert context.plan.main
-        clean = context.clean[context.plan.main.name].calls[()].result
-        for sample, first in [
-            (context.sample, real),
-            (context.subject.value, clean),
-        ] * _CONFIRMATIONS:
-            again = yield from self._run(context, sample)
-            if not _agree(context, first, again):
-                self._always_reused.update(_first_to_differ(context, first, again))
-                return False
-        return True
-
-    def _flag(self, components: set[Component]) -> None:
-        for component in sorted(components, key=lambda one: one.index):
-            if not component.keeps_state:
-                component.keeps_state = True
-                self._notes.append(
-                    f"'{component.name}' depends on more than its arguments, or changes more than "
-                    "its result, so from the pair that showed this its calls were not reused. "
-                    "Declare it with stateful=True to have that from the first pair."
-                )
+    for part in (one for one in untried if one.may_skip):
+        turns = [call.identity for call in calls if call.component is part]
+        # Skipping every other call gives each real one a wrong past.
+        real = set(turns[1::2])
+        is_wrong = real and not (yield from _agrees(context, lambda call: call.identity in real))  # noqa: B023
+        if is_wrong and (yield from _agrees(context, _among(set(parts)))):
+            part.traits.add(STATEFUL)
 
 
-def _agree(context: Context, first: Result, second: Result) -> bool:
+def run_for_its_state(context: Context) -> Job[None]:
+    """Really runs the perturbed sample again."""
+    probe = Context(context.plan, context.resource, context.subject.for_a_probe(), context.sample)
+    yield from probe.run_main(context.sample, is_observed=True)
+
+
+def calls_lost(context: Context, trace: Trace) -> Job[list[str]]:
+    """The parts that the main function calls less often when it gets the same sample again."""
     assert context.plan.main
-    return _is_alike(context, context.plan.main, first, second, {}) and not any(
-        True for _ in _differing(context, first, second)
+    first = trace[context.plan.main.name].calls[()].result
+    before, lost = _counts(first), None
+    for _ in range(_CONFIRMATIONS):
+        again = yield from context.run_main(context.sample, answering_from(trace, lambda _: True))
+        now = before - _counts(again)
+        is_same = outline(context.plan.main, again) == outline(context.plan.main, first)
+        if not (now and is_same) or _counts(again) - before or lost not in (None, now):
+            return []
+        lost = now
+    return sorted(lost or ())
+
+
+def _find_writers(context: Context, suspects: list[Component]) -> Job[None]:
+    """Those whose work on the perturbed sample spoils the clean one; failing that, all."""
+    found, everyone = [], set(context.plan.components.values())
+    for suspect in suspects if len(suspects) > 1 else ():
+        yield from run_for_its_state(context)
+        if not (yield from _agrees(context, _among(everyone - {suspect}))):
+            found.append(suspect)
+    for writer in found or suspects:
+        writer.traits.add(LEAVES_STATE)
+
+
+def _among(parts: set[Component]) -> Callable[[Invocation], bool]:
+    return lambda call: call.component in parts
+
+
+def _agrees(context: Context, is_real: Callable[[Invocation], bool]) -> Job[bool]:
+    """Whether the clean sample gives its trace again, with only some calls really made."""
+    main, subject = context.plan.main, context.subject
+    assert main
+
+    def is_skipped(call: Invocation) -> bool:
+        traits = call.component.traits
+        return call.component.is_random or not (is_real(call) or LEAVES_STATE in traits)
+
+    probe = Context(context.plan, context.resource, subject.for_a_probe(), subject.value)
+    skipped = answering_from(context.clean, is_skipped)
+    again = yield from probe.run_main(subject.value, skipped, is_observed=True)
+    first = context.clean[main.name].calls[()].result
+    if _counts(first) != _counts(again):
+        return False
+    expected = {call.identity: call for call in first.inner}
+    return _is_alike(context, main, first, Call((), {}, again)) and all(
+        _is_alike(context, new.component, expected.get(new.identity, old).result, _as_call(new))
+        for old, new in zip(first.inner, again.inner, strict=True)
     )
 
 
-def _first_to_differ(context: Context, first: Result, second: Result) -> list[Component]:
-    """The part, if it was given the same inputs."""
-    old, new = next(_differing(context, first, second), (None, None))
-    return [old.component] if old and new and old.signature == new.signature else []
+def _as_call(made: Invocation) -> Call:
+    return Call((), made.inputs, made.result)
 
 
-def _differing(
-    context: Context, first: Result, second: Result
-) -> Iterator[tuple[Watched | None, Watched | None]]:
-    for old, new in zip_longest(first.inner, second.inner):
-        is_same_part = old and new and old.component is new.component
-        if not (
-            is_same_part and _is_alike(context, old.component, old.result, new.result, new.inputs)
-        ):
-            yield old, new
+def _counts(whole: Result) -> Counter[str]:
+    return Counter(call.component.name for call in whole.inner)
 
 
-def _is_alike(
-    context: Context, component: Component, old: Result, new: Result, inputs: dict[str, Value]
-) -> bool:
-    if old.fault or new.fault or same_results(old, new):
+def _is_alike(context: Context, component: Component, old: Result, call: Call) -> bool:
+    new = call.result
+    if old.fault or new.fault or outline(component, old) == outline(component, new):
         return bool(old.fault) == bool(new.fault)
-    call = Call((), inputs, new)
     return relations_hold(context, component, call, old.output.obj, new.output.obj)

@@ -13,17 +13,21 @@ from math import comb
 from numbers import Integral, Number
 from typing import Any
 
-from seta.boxes.detection import as_detections
+from seta.boxes.detection import Detection, as_detections
 from seta.boxes.matching import match
+from seta.geometry import move
 from seta.pipelines.plan import Component
+from seta.pipelines.traits import LEAVES_STATE
 from seta.tracing.alignment import matching
 from seta.tracing.context import Context
 from seta.tracing.hardening import holds_items
+from seta.tracing.interventions import Ended
 from seta.tracing.judging import relations_hold
-from seta.tracing.plain.alignment import Signs, lowest_iou
+from seta.tracing.plain.alignment import Signs, converted_boxes, lowest_iou
 from seta.tracing.plain.batches import batches, row_digests
 from seta.tracing.plain.columns import columns, with_rows
-from seta.tracing.trace import Call, Cue, Job, Result, Script, Value, Watched
+from seta.tracing.trace import Call, Invocation, Job, Proceed, Result, Value
+from seta.tracing.volatile import steady_digest
 from seta.usercode.fields import fields_of
 from seta.values.digest import digest
 
@@ -35,15 +39,16 @@ Code = frozenset[int]
 class Lineage:
     """The code of the item that each call, and each row by its digest, was made for."""
 
-    calls: dict[Watched, Code] = field(default_factory=dict)
+    calls: dict[Invocation, Code] = field(default_factory=dict)
     rows: dict[bytes, Code] = field(default_factory=dict)
     # Of the other calls, the runs that they are absent from: several items' codes together.
-    mixtures: dict[Watched, Code] = field(default_factory=dict)
+    mixtures: dict[Invocation, Code] = field(default_factory=dict)
 
 
 def items_in(call: Call) -> Any:
     """The column of its output that code would loop over: boxes, or else anything but a vector."""
-    return _item_column(call.result.output.obj)
+    output = call.result.output.obj
+    return _item_column(output, converted_boxes(call.watched and call.watched.component, output))
 
 
 def trace_items(
@@ -98,7 +103,7 @@ def _traced(
                 output = with_rows(results[one].output.obj, len(kept), positions)
                 thinned[one] = replace(results[one], output=Value(output))
         sample = context.sample if moved else context.subject.value
-        whole = yield from context.perform(sample, _Thinned(results, thinned))
+        whole = yield from context.run_main(sample, _Thinned(results, thinned))
         for made in whole.inner:
             names = [name for name in made.inputs if (made.component, name) in parameters]
             for sign in [*_signs(made), *(r for name in names for r in row_digests(made, name))]:
@@ -117,43 +122,45 @@ def _traced(
     return found
 
 
-def _signs(call: Watched) -> Iterator[object]:
+def _signs(call: Invocation) -> Iterator[object]:
     """A whole number may be the count of the loop, which shifts as items are left out."""
     yield call.signature
-    yield from ((n, v.digest) for n, v in call.inputs.items() if not isinstance(v.obj, Integral))
+    for name, value in call.inputs.items():
+        if not isinstance(value.obj, Integral):
+            yield name, steady_digest(call.component, name, value)
 
 
-class _Thinned(Script):
-    """Answers each call as the most similar one of a trace was answered."""
+class _Thinned:
+    """The intervention that answers each call as the most similar one of a trace was answered."""
 
-    remembers = False
-
-    def __init__(self, results: dict[Watched, Result], thinned: dict[Watched, Result]) -> None:
+    def __init__(
+        self, results: dict[Invocation, Result], thinned: dict[Invocation, Result]
+    ) -> None:
         self._results, self._thinned = results | thinned, thinned
         self._signs = Signs((call, [call]) for call in results)
         self._last = {call.component: call for call in results}
-        self._producers = {call.component for call in thinned}
-        self._free: defaultdict[Component, dict[Watched, None]] = defaultdict(dict)
+        self._free: defaultdict[Component, dict[Invocation, None]] = defaultdict(dict)
         for call in results:
             self._free[call.component][call] = None
 
-    def cue(self, call: Watched) -> Cue:
+    def __call__(self, call: Invocation, proceed: Proceed) -> Job[Result]:
         if call.component not in self._last:
-            return Cue(ends=True)
+            raise Ended
         free = self._free[call.component]
         alike = (one for options in self._signs.like(call) for one in options if one in free)
         original = next(alike, None) or next(iter(free), self._last[call.component])
         free.pop(original, None)
-        if original.result.inner and original not in self._thinned:
-            return Cue()
-        return Cue(self._results[original], runs=bool(original.result.inner))
+        if original.encloses or LEAVES_STATE in call.component.traits:
+            result = yield from proceed(call)
+            if original.encloses and original not in self._thinned:
+                return result
+        return self._results[original]
 
-    def reaches_into(self, call: Watched, remembered: Result) -> bool:
-        return any(inner.component in self._producers for inner in remembered.inner)
 
-
-def _item_column(output: Any) -> Any:
+def _item_column(output: Any, converted: list[Detection] | None) -> Any:
     found = [column for column in columns(output) if len(column)]
+    if converted:
+        return next((column for column in found if len(column) == len(converted)), [])
     with_boxes = (column for column in found if _boxes(column))
     others = (column for column in found if _holds_things(column))
     return next(with_boxes, next(others, []))
@@ -177,10 +184,16 @@ def _item_twins(context: Context, producer: Component, twin: Call, call: Call) -
     """The clean position of each item that has one."""
     before, after = twin.result.output, call.result.output
     old_items = items_in(twin)
-    new_items = _item_column(context.result_in_frame(call, producer, moved=False).output.obj)
+    unmoved = context.result_in_frame(call, producer, moved=False).output.obj
+    new_items = _item_column(unmoved, converted_boxes(producer, unmoved))
     in_turn = {n: n for n in range(min(len(old_items), len(new_items)))}
     if not in_turn:
         return {}
+    old_boxes, new_boxes = (converted_boxes(producer, one.obj) for one in (before, after))
+    if old_boxes and new_boxes and not holds_items(before):
+        frame = context.frame_of(producer, call) if call.moved else None
+        new_boxes = move(new_boxes, frame.inverse(), None) if frame else new_boxes
+        return {new: old for old, new in match(old_boxes, new_boxes, lowest_iou(context))}
     old_boxes, new_boxes = _boxes(old_items), _boxes(new_items)
     if holds_items(before) and holds_items(after) and len(before.items) == len(old_items):
         order = matching(context, producer, producer, twin, call)

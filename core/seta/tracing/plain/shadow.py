@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from seta.pipelines.plan import Component
+from seta.pipelines.traits import LEAVES_STATE
 from seta.tracing.context import Context
 from seta.tracing.hardening import items_in_spec, with_twins
+from seta.tracing.interventions import Ended
 from seta.tracing.judging import relations_hold
 from seta.tracing.plain.alignment import Signs, clean_frame_key, match_keys
 from seta.tracing.plain.batches import sizes
-from seta.tracing.plain.world import World, part, watched_calls
-from seta.tracing.trace import NOT_ENDED, Call, Cue, Job, Result, Script, Value, Watched
+from seta.tracing.plain.world import World, given, part, watched_calls
+from seta.tracing.trace import NOT_ENDED, Call, Invocation, Job, Proceed, Result, Value
 from seta.usercode.fields import fields_of
 from seta.values.alteration import with_fields
 from seta.values.digest import digest
@@ -26,9 +28,12 @@ class Swap(NamedTuple):
 
 
 def tolerable(context: Context, world: World) -> list[Swap]:
-    """Every difference from the clean trace that is in spec."""
+    """Every difference from the clean trace that is in spec.
+
+    A random part's twin has the draw that judges, so no world may share it.
+    """
     swaps = []
-    for call in world.calls:
+    for call in (one for one in world.calls if not part(one).component.is_random):
         if call in world.twins and not world.violates(call):
             swaps += [Swap(call)] if differs(world, call) else []
         elif call in world.twins:
@@ -63,7 +68,9 @@ def item_swaps(context: Context, world: World, call: Call) -> list[Swap]:
     ]
 
 
-def with_own_passed_on(context: Context, result: Result, call: Watched, judged_as: Call) -> Result:
+def with_own_passed_on(
+    context: Context, result: Result, call: Invocation, judged_as: Call
+) -> Result:
     """`result` as `call` would give it: a field that only hands an argument on, hands on its own.
 
     Otherwise a part that returns the whole state would smuggle the clean sample to the next. A
@@ -91,14 +98,16 @@ class _Role:
     twin: Call | None
 
     @property
-    def known_as(self) -> list[Watched]:
+    def known_as(self) -> list[Invocation]:
         return [part(one) for one in (self.call, self.twin) if one]
 
 
-class Shadow(Script):
-    """`targets` are really called. `opened` enclosing calls are run, for the calls inside them.
+class Shadow:
+    """The intervention that runs a world's shadow. Only the `targets` are really called.
 
-    With `pays` off, it ends at the first call that nobody has a result for.
+    `opened` enclosing calls are run, for the calls inside them. With `pays` off, it ends at the
+    first call that nobody has a result for. A `hopeful` one expects that a target with a new result
+    mends the calls after it, which the next world checks.
     """
 
     def __init__(
@@ -107,31 +116,35 @@ class Shadow(Script):
         world: World,
         swaps: Iterable[Swap],
         targets: Collection[Call] = (),
-        opened: Iterable[Watched] = (),
+        opened: Iterable[Invocation] = (),
         pays: bool = True,
+        hopeful: bool = False,
     ) -> None:
-        self.made: dict[Call, Watched] = {}
+        self.made: dict[Call, Invocation] = {}
         self.result = NOT_ENDED
-        self._context, self._world, self._targets, self._pays = context, world, set(targets), pays
+        self.world, self.targets = world, dict.fromkeys(targets)
+        self.has_hoped = False
+        self._context, self._pays, self._hopeful = context, pays, hopeful
+        self._waiting_for, self._has_news = len(self.targets), False
         self._swaps = defaultdict(list)
         for swap in swaps:
             self._swaps[swap.call].append(swap.item)
         self._opened = {*opened, *(one for call in targets for one in callers(call.watched))}
         self._strangers: Counter[str] = Counter()
-        self._roles: dict[Component, list[_Role]] = defaultdict(list)
+        # Those that no call has taken yet, in order.
+        self._free: dict[Component, dict[_Role, None]] = defaultdict(dict)
         present = set(world.twins.values())
         for call in sorted(world.calls, key=lambda call: part(call).place):
-            self._roles[part(call).component].append(_Role(call, world.twins.get(call)))
+            self._free[part(call).component][_Role(call, world.twins.get(call))] = None
         for twin in watched_calls(context.clean):
             if twin not in present:
-                self._roles[part(twin).component].append(_Role(None, twin))
-        roles = (role for of_one in self._roles.values() for role in of_one)
+                self._free[part(twin).component][_Role(None, twin)] = None
+        roles = (role for of_one in self._free.values() for role in of_one)
         self._signs = Signs((role, role.known_as) for role in roles)
-        self._taken: set[_Role] = set()
         self._last_place: dict[tuple[int, ...], tuple[int, ...]] = {}
 
     def run(self) -> Job["Shadow"]:
-        self.result = yield from self._context.perform(self._context.subject.value, self)
+        self.result = yield from self._context.run_main(self._context.subject.value, self)
         return self
 
     @property
@@ -145,35 +158,43 @@ class Shadow(Script):
         return (
             caller is None
             or caller in self._opened
-            or call not in self._world.stage(call).calls.values()
+            or call not in self.world.stage(call).calls.values()
         )
 
-    def cue(self, call: Watched) -> Cue:
-        role = self._role_of(call)
-        has_all = bool(self._targets) and all(
-            target in self.made and self.made[target].result is not NOT_ENDED
-            for target in self._targets
-        )
-        if role is None:
-            self._strangers[call.component.name] += 1
+    def __call__(self, call: Invocation, proceed: Proceed) -> Job[Result]:
+        if self.targets and not self._waiting_for:
+            raise Ended
+        if role := self._role_of(call):
+            del self._free[call.component][role]
+            self.made[role.call or role.twin or self.world.main] = call
         else:
-            self._taken.add(role)
-            self.made[role.call or role.twin or self._world.main] = call
-        if role is None or role.call is None:
-            return Cue(ends=has_all or not self._pays)
-        if role.call in self._world.resized and sizes(call) != sizes(part(role.call)):
             self._strangers[call.component.name] += 1
-        call.stands_for = role.call
-        self._last_place[call.place[:-1]] = part(role.call).place
-        if role.call in self._targets:
-            return Cue()
-        return Cue(self._answer(role.call, call), part(role.call) in self._opened, ends=has_all)
+        if role is None or role.call is None:
+            call.may_be_made = self._pays
+            return (yield from proceed(call))
+        own = call.stands_for = role.call
+        if own in self.world.resized and sizes(call) != sizes(part(own)):
+            self._strangers[call.component.name] += 1
+        self._last_place[call.place[:-1]] = part(own).place
+        if own in self.targets:
+            result = yield from proceed(call)
+            self._waiting_for -= 1
+            self._has_news |= self._hopeful and not same_results(result, given(own).result)
+            return result
+        has_effect = LEAVES_STATE in call.component.traits or (
+            self.targets and not call.is_skippable
+        )
+        if has_effect or part(own) in self._opened:
+            yield from proceed(call)
+        twin = role.twin
+        is_mended = twin and call.signature == part(twin).signature != part(own).signature
+        if twin and is_mended and self._has_news and self.world.violates(own):
+            self.has_hoped = True
+            return twin.result
+        return self._answer(own, call)
 
-    def reaches_into(self, call: Watched, remembered: Result) -> bool:
-        return call.stands_for is not None
-
-    def _answer(self, call: Call, asking: Watched) -> Result:
-        context, swaps, twin = self._context, self._swaps[call], self._world.twins.get(call)
+    def _answer(self, call: Call, asking: Invocation) -> Result:
+        context, swaps, twin = self._context, self._swaps[call], self.world.twins.get(call)
         result = context.result_in_frame(call, asking.component, moved=False)
         if twin and None in swaps:
             result = twin.result
@@ -182,32 +203,37 @@ class Shadow(Script):
             result = replace(
                 result, output=with_twins(context, asking.component, twin, call, items)
             )
-        if (shuffle := self._world.shuffles.get(call)) and not shuffle.is_undone_in(asking):
+        if (shuffle := self.world.shuffles.get(call)) and not shuffle.is_undone_in(asking):
             result = shuffle.done(result)
         return with_own_passed_on(context, result, asking, replace(call, moved=False))
 
-    def _role_of(self, call: Watched) -> _Role | None:
+    def _role_of(self, call: Invocation) -> _Role | None:
         """The shadow may meet items in their clean order, so a call's turn is the last resort."""
         enclosing = call.caller and call.caller.stands_for
         if call.caller and not enclosing:
             return None
         scope, component = enclosing and part(enclosing), call.component
-        free = [
-            role
-            for role in self._roles[component]
-            if role not in self._taken and (role.call is None or part(role.call).caller is scope)
-        ]
-        if component.declared.key:
-            free = self._with_key(free, call)
-        if len(free) > 1 and not component.keeps_state:
-            free = self._most_alike(free, call)
+        unclaimed = self._free[component]
+
+        def fitting(roles: Iterable[_Role]) -> list[_Role]:
+            free = (role for role in roles if role in unclaimed)
+            return [r for r in free if r.call is None or part(r.call).caller is scope]
+
+        options = self._with_key(fitting(unclaimed), call) if component.declared.key else None
+        likely = () if component.keeps_state else map(fitting, self._signs.like(call))
+        alike = ([role for role in roles if options is None or role in options] for roles in likely)
+        free = next(filter(None, alike), None) or (
+            fitting(unclaimed) if options is None else options
+        )
         last = self._last_place.get(call.place[:-1], call.place[:-1])
         following = (role for role in free if role.call and part(role.call).place > last)
         return next(following, free[0] if free else None)
 
-    def _with_key(self, roles: list[_Role], call: Watched) -> list[_Role]:
+    def _with_key(self, roles: list[_Role], call: Invocation) -> list[_Role]:
         context = self._context
-        keys = [(role, clean_frame_key(context, part(role.call))) for role in roles if role.call]
+        keys = [
+            (role, clean_frame_key(context, part(role.call).key)) for role in roles if role.call
+        ]
         keys += [(role, part(role.twin).key) for role in roles if role.twin]
         wanted = digest(call.key)
         if equal := {role for role, key in keys if digest(key) == wanted}:
@@ -215,13 +241,7 @@ class Shadow(Script):
         overlapping = match_keys(context, [key for _, key in keys], [call.key])
         return [keys[position][0] for position in overlapping.values()]
 
-    def _most_alike(self, roles: list[_Role], call: Watched) -> list[_Role]:
-        for alike in map(set, self._signs.like(call)):
-            if found := [role for role in roles if role in alike]:
-                return found
-        return roles
 
-
-def callers(call: Watched | None) -> list[Watched]:
+def callers(call: Invocation | None) -> list[Invocation]:
     """The calls that enclose it, innermost first."""
     return [call.caller, *callers(call.caller)] if call and call.caller else []

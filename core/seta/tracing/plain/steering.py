@@ -9,7 +9,7 @@ from seta.tracing.context import Context
 from seta.tracing.judging import judge
 from seta.tracing.plain.shadow import Shadow, Swap, callers, differs, item_swaps, tolerable
 from seta.tracing.plain.world import World, part, watched_calls
-from seta.tracing.trace import Call, Job, Watched
+from seta.tracing.trace import Call, Invocation, Job
 
 
 def explain_routing(context: Context, world: World, thoroughly: bool = False) -> Job[None]:
@@ -44,7 +44,7 @@ class _Search:
         self._context, self._world = context, world
         self._extra, self._missing = extra, missing
         # Each call of the clean trace or the world, by the world's call that it is.
-        self._in_world: dict[Watched | None, Call] = {None: world.main}
+        self._in_world: dict[Invocation | None, Call] = {None: world.main}
         self._in_world |= {part(call): call for call in world.calls}
         self._in_world |= {
             part(world.twins[call]): call for call in world.calls if call in world.twins

@@ -1,16 +1,18 @@
 """One run of a main function, aligned with the clean one and judged."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 
 from seta.pipelines.plan import Component
+from seta.store.records import UNALIGNED
 from seta.tracing.context import Context
 from seta.tracing.judging import judge
-from seta.tracing.plain.alignment import Items, twins
+from seta.tracing.plain.alignment import Alignment, Items
 from seta.tracing.plain.batches import Shuffle, find_shuffle, shared_batches
 from seta.tracing.plain.lineage import Lineage, items_in, trace_items
-from seta.tracing.plain.tangles import is_tangled
-from seta.tracing.trace import Call, Job, Result, Stage, Trace, Value, Watched
+from seta.tracing.plain.loops import find_loops
+from seta.tracing.plain.regrouping import is_regrouped
+from seta.tracing.trace import Call, Invocation, Job, Result, Stage, Trace, Unscored
 
 
 @dataclass(eq=False)
@@ -29,7 +31,9 @@ class World:
     # Calls that are given another number of items than their twins, and give a row for each.
     resized: set[Call] = field(default_factory=set)
     # Parts whose calls each take several items, which have come in another order.
-    tangled: set[Component] = field(default_factory=set)
+    regrouped: set[Component] = field(default_factory=set)
+    # Parts with calls that nothing ties to one clean call rather than another.
+    unaligned: set[Component] = field(default_factory=set)
     own_choices: dict[Call, set[Call]] = field(default_factory=dict)
 
     def stage(self, call: Call) -> Stage:
@@ -39,7 +43,7 @@ class World:
         return call.path in self.stage(call).violating
 
 
-def part(call: Call) -> Watched:
+def part(call: Call) -> Invocation:
     assert call.watched
     return call.watched
 
@@ -54,9 +58,9 @@ def given(call: Call) -> Call:
     return part(call).stands_for or replace(call, result=part(call).result)
 
 
-def world_of(context: Context, whole: Result, inputs: dict[str, Value]) -> Job[World]:
+def world_of(context: Context, whole: Result) -> Job[World]:
     """Without a clean trace, it is only laid out."""
-    world = _laid_out(context, whole, inputs)
+    world = _laid_out(context, whole)
     if not context.clean:
         return world
     lineages: list[Lineage] = []
@@ -67,11 +71,14 @@ def world_of(context: Context, whole: Result, inputs: dict[str, Value]) -> Job[W
         clean = watched_calls(context.clean)
         lineages += [(yield from trace_items(context, producer, clean, world.calls, world.twins))]
         _align(context, world, [lineage.calls for lineage in lineages])
+    if world.unaligned and context.plan.replays:
+        loops = yield from find_loops(context, world.trace, world.unaligned)
+        _align(context, world, [lineage.calls for lineage in lineages], loops)
     doubtful = [call for call in _doubtful(context, world) if call in world.twins]
     for component in {part(call).component for call in doubtful}:
         own = {call: world.twins[call] for call in doubtful if part(call).component is component}
-        if any(is_tangled(own, lineage) for lineage in lineages):
-            world.tangled.add(component)
+        if any(is_regrouped(own, lineage) for lineage in lineages):
+            world.regrouped.add(component)
     for call in doubtful:
         _note_batch(context, world, world.twins[call], call, lineages)
     for name, component in context.plan.components.items():
@@ -79,7 +86,29 @@ def world_of(context: Context, whole: Result, inputs: dict[str, Value]) -> Job[W
     return world
 
 
-def _laid_out(context: Context, whole: Result, inputs: dict[str, Value]) -> World:
+def require_twins(world: World, is_observed: bool = True) -> None:
+    """A part is not blamed for differing from calls that may have been about something else."""
+    for call in map(part, world.calls):
+        if call.component in world.unaligned:
+            names = [name for name in call.inputs if name.isidentifier() and name != "self"]
+            name = names[-1] if names else "item"
+            raise Unscored(
+                UNALIGNED,
+                f"'{call.component.name}' was called another number of times than on the clean "
+                "sample, and nothing shows which call is which. Give it a key of the argument that "
+                f"says so, such as key=lambda {name}: {name}",
+            )
+    first = next((part(call).component for call in world.calls if world.violates(call)), None)
+    if is_observed and first and first in world.regrouped:
+        raise Unscored(
+            UNALIGNED,
+            f"Each call of '{first.name}' takes several items, and these came in another order, so "
+            "its calls cannot be compared. Watch a function that takes one item or all of them, "
+            "give it a key=, or sort the items first.",
+        )
+
+
+def _laid_out(context: Context, whole: Result) -> World:
     assert context.plan.main
     moved = context.frame is not None
     trace = {name: Stage() for name in context.plan.components}
@@ -87,14 +116,16 @@ def _laid_out(context: Context, whole: Result, inputs: dict[str, Value]) -> Worl
         calls = trace[watched.component.name].calls
         source = watched.stands_for or Call((), watched.inputs, watched.result, moved)
         calls[len(calls),] = replace(source, path=(len(calls),), watched=watched)
+    inputs = context.own_inputs(context.plan.main, context.sample)
     main = trace[context.plan.main.name].calls[()] = Call((), inputs, whole, moved)
     return World(trace, main, watched_calls(trace))
 
 
-def _align(context: Context, world: World, items: Items) -> None:
+def _align(context: Context, world: World, items: Items, loops: Container[Component] = ()) -> None:
     assert context.plan.main
     clean = {part(call): call for call in watched_calls(context.clean)}
-    found = twins(context, list(clean), [part(call) for call in world.calls], items)
+    aligned = Alignment(context, list(clean), [part(call) for call in world.calls], items, loops)
+    found, world.unaligned = aligned.twins, aligned.unsure
     world.twins = {call: clean[found[part(call)]] for call in world.calls if part(call) in found}
     world.twins[world.main] = context.clean[context.plan.main.name].calls[()]
     for stage in world.trace.values():
@@ -113,7 +144,9 @@ def _doubtful(context: Context, world: World) -> Iterator[Call]:
         trial = Stage(stage.calls, twins=stage.twins)
         judge(context, component, trial, world.trace)
         has_turns = len(stage.calls) + len(context.clean[name].calls) > 2
-        if has_turns and not (trial.in_spec or component.declared.key or component.keeps_state):
+        if has_turns and not (
+            trial.in_spec or component.declared.key or component.declared.stateful
+        ):
             yield from stage.calls.values()
         else:
             violating = (stage.calls[path] for path in sorted(trial.violating))
@@ -127,7 +160,7 @@ def _next_producer(context: Context, world: World, traced: set[Component]) -> Co
         for call in world.calls
         if call in world.twins and part(call).component not in traced
         if call.result.output.digest != world.twins[call].result.output.digest
-        if len(items_in(call)) and len(items_in(world.twins[call]))
+        if len(items_in(call)) or len(items_in(world.twins[call]))
     ]
     doubtful = [part(call) for call in _doubtful(context, world)] if changed else []
     last = {call.component: call.ending for call in doubtful}

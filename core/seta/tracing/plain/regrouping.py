@@ -5,24 +5,24 @@ from collections.abc import Callable, Mapping
 
 from seta.tracing.plain.batches import batches, row_digests
 from seta.tracing.plain.lineage import Lineage
-from seta.tracing.trace import Call, Watched
+from seta.tracing.trace import Call, Invocation
 
 
-def is_tangled(twins: Mapping[Call, Call], lineage: Lineage) -> bool:
+def is_regrouped(twins: Mapping[Call, Call], lineage: Lineage) -> bool:
     """Whether one part's calls take the same items as their twins in all, but not each by each."""
 
-    def rows(call: Call, made: Watched) -> list[object]:
+    def rows(call: Call, made: Invocation) -> list[object]:
         digests = (row for name in batches(made, call.result) for row in row_digests(made, name))
         return [lineage.rows[row] for row in digests if row in lineage.rows]
 
-    def mixture(_: Call, made: Watched) -> list[object]:
+    def mixture(_: Call, made: Invocation) -> list[object]:
         return [lineage.mixtures.get(made)]
 
-    return _is_dealt_anew(twins, rows) or _is_dealt_anew(twins, mixture)
+    return _differ_in_groups(twins, rows) or _differ_in_groups(twins, mixture)
 
 
-def _is_dealt_anew(
-    twins: Mapping[Call, Call], items: Callable[[Call, Watched], list[object]]
+def _differ_in_groups(
+    twins: Mapping[Call, Call], items: Callable[[Call, Invocation], list[object]]
 ) -> bool:
     now, clean = (
         [Counter(items(call, call.watched)) for call in side if call.watched]
@@ -31,5 +31,5 @@ def _is_dealt_anew(
     return now != clean and _in_all(now) == _in_all(clean)
 
 
-def _in_all(hands: list[Counter[object]]) -> Counter[object]:
-    return Counter(item for hand in hands for item in hand.elements())
+def _in_all(groups: list[Counter[object]]) -> Counter[object]:
+    return Counter(item for group in groups for item in group.elements())
