@@ -128,7 +128,8 @@ class Results:
             advice = replace(advice, rates=f"{note} {advice.rates}".strip())
         if self.header.stopped_when_settled:
             advice = replace(advice, reasons=(*advice.reasons, early_stop(self.header)))
-        return with_raising(with_clean_errors(advice, self.clean_errors), self.raising)
+        advice = with_clean_errors(advice, self.clean_errors)
+        return with_raising(advice, self.raising, answers_hold=not table.failed("output").any())
 
     def health(self, failure: str) -> list[health.Finding]:
         return [

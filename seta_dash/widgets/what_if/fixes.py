@@ -35,7 +35,7 @@ def show_hardening(results: Results, failure: str) -> None:
         set_filter("hardened", [n for n in graph.names if (ticked if n == name else n in now)])
 
     st.subheader("Harden components", help=HELP["hardened"], anchor=False)
-    st.caption("Hardening stands for a perfectly robust replacement, so a real fix gains less.")
+    st.caption("Hardening is a perfectly robust replacement. A real one may gain more or less.")
     with st.container(horizontal=True, key="harden"):
         for name in graph.names:
             bound(

@@ -69,7 +69,7 @@ def with_clean_errors(advice: Advice, errors: CleanErrors | None) -> Advice:
     return replace(advice, reasons=(*advice.reasons, reason))
 
 
-def with_raising(advice: Advice, parts: Sequence[RaisingPart]) -> Advice:
+def with_raising(advice: Advice, parts: Sequence[RaisingPart], answers_hold: bool) -> Advice:
     """Leads with a part that commonly raises on clean input, and mentions one that often does."""
     nothing_failed = advice.verdict == "nothing failed"
     named = [part for part in parts if nothing_failed or part.exceeds(_MANY_LEFT_OUT)]
@@ -82,9 +82,9 @@ def with_raising(advice: Advice, parts: Sequence[RaisingPart]) -> Advice:
     if not named[0].exceeds():
         return replace(advice, reasons=(" ".join([*map(str, named), hidden]), *advice.reasons))
     reason = " ".join([*map(str, named[1:]), hidden])
-    if nothing_failed:
+    if nothing_failed or answers_hold:
         headline = f"{named[0]} Cannot tell how robust the pipeline is."
-        return replace(advice, verdict="undecided", headline=headline, reasons=(reason,))
+        return Advice("undecided", headline, advice.rates, (reason,), failure=advice.failure)
     headline = f"{named[0]} {advice.headline}"
     reasons = filter(None, (reason, advice.follow_up, *advice.reasons))
     return replace(advice, headline=headline, follow_up="", reasons=tuple(reasons))
