@@ -47,8 +47,8 @@ class Lineage:
 
 def items_in(call: Call) -> Any:
     """The column of its output that code would loop over: boxes, or else anything but a vector."""
-    output = call.result.output.obj
-    return _item_column(output, converted_boxes(call.watched and call.watched.component, output))
+    output, producer = call.result.output.obj, call.watched.component if call.watched else None
+    return _item_column(output, converted_boxes(producer, output))
 
 
 def trace_items(
