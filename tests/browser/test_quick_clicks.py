@@ -216,10 +216,8 @@ def test_two_tabs_both_keep_what_they_saved_on_one_pair(visit, runs):
 
 
 def test_the_baseline_is_kept_on_the_way_through_triage(visit, idle, project, runs):
-    other = depot.run(project / ".seta", depot.build(iou=0.5), count=10, name="lenient")
+    other = depot.run(project / ".seta", depot.build(grip=1), count=10, name="sturdy")
     page = visit(f"compare?run={other.path.stem}&against={runs[0].path.stem}")
-    if (anyway := page.get_by_text("Show the figures anyway")).count():
-        anyway.click()
     page.get_by_role("link", name="See them in Triage").first.click()
     expect(page.locator("a.card").first).to_be_visible()
     page.get_by_test_id("stSidebar").get_by_role("link", name="Compare").click()

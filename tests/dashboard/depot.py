@@ -28,7 +28,7 @@ def chance(x, what, *salt):
     return random.Random(repr((x.get("dice"), salt))).random() * x.get(what, 0) / 5
 
 
-def build(iou=0.9, grams=2.0):
+def build(iou=0.9, grams=2.0, grip=0.55):
     pipeline = seta.Pipeline("depot", source="x")
 
     @pipeline.component(
@@ -40,7 +40,7 @@ def build(iou=0.9, grams=2.0):
         for slot, kind in enumerate(x["kinds"]):
             left = 20 * slot + 1.5 * chance(x, "shake", slot, "moved")
             kind = "tube" if chance(x, "smudge", slot, "kind") > 0.6 else kind
-            if chance(x, "shake", slot, "lost") < 0.55:
+            if chance(x, "shake", slot, "lost") < grip:
                 found.append(Detection((left, 0, left + 10, 10), kind))
         return found
 
