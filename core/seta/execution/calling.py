@@ -146,7 +146,7 @@ class Caller(Runtime):
     def _call_main(
         self, main: Component, identity: bytes, request: Request, resources: dict[str, Any]
     ) -> Result:
-        watcher = self._watcher = self._watcher or Watcher(self, main)
+        watcher = self._watcher = self._watcher or Watcher(self)
 
         def run_once() -> Result:
             shown: dict[str, Any] = {}

@@ -11,6 +11,7 @@ from seta.execution.reuse.memory import Memory
 from seta.execution.watchdog import LOADING, Watchdog
 from seta.pipelines.dependencies import DEVICE, resource_reads
 from seta.pipelines.plan import Plan
+from seta.pipelines.replacements import BORROWED
 from seta.tracing.trace import Fault
 from seta.usercode.seeding import seed_globals
 from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
@@ -44,7 +45,7 @@ class Runtime:
             pipeline = self.plan.pipeline
             arguments = {other: self.resource(other) for other in resource_reads(pipeline, name)}
             # A model with random initial weights is then the same model in every worker.
-            seed_globals(int.from_bytes(digest(name)[:8]), every_device=True)
+            seed_globals(int.from_bytes(digest(name.removesuffix(BORROWED))[:8]), every_device=True)
             self.watchdog.begin(LOADING)
             try:
                 with self.memory.observer.loading(name):

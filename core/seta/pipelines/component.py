@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
 from seta.errors import SetaError
+from seta.pipelines.stand_ins import StandIn
 from seta.relations.base import Relation, as_relation
 
 Function = Callable[..., Any]
@@ -41,6 +42,20 @@ class Declaration:
     attribute: "Attribute | None" = None
     # Turns an argument into what counts of it, where a framework adds ids that change every time.
     essence: Function | None = None
+    stand_in: StandIn | None = None
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """Real code for a component's place. `version` is the new code's.
+
+    `origin` is the pipeline whose resources, glue and parts it reads, if that is another version.
+    """
+
+    component: str
+    function: Function
+    version: str | float | None = None
+    origin: Any = None
 
 
 class Attribute(NamedTuple):

@@ -84,6 +84,8 @@ class Pipeline:
         self._resources: dict[str, Function] = {}
         self._versions: dict[str, str | float | None] = {}
         self._glue: dict[str, Function] = {}
+        # The other versions whose watched parts its borrowed code may call.
+        self._other_names: tuple[str, ...] = ()
         # For each name: what it was declared as, and during which run of a notebook's cell.
         self._claims: dict[str, tuple[str, int | None]] = {}
 

@@ -178,6 +178,7 @@ def _component(
     links = tuple(_link(ancestors, earlier[name]) for name in inputs if name in earlier)
     geometries = {relation.geometry for relation in declared.relations if relation.geometry}
     glue = glue_of(pipeline, declared.name)
+    inputs += declared.stand_in.resources.values() if declared.stand_in else ()
     component = Component(
         declared
         if declared.relations

@@ -121,7 +121,10 @@ class MainRun:
             drawn = b"%d" % self._drawn if has_volatile_fields(component) else b""
             call.draw = self._request.draw + self._sample + drawn
         self._calls.append(call)
-        make = partial(function, *args, **kwargs)
+        if stand_in := component.declared.stand_in:
+            runtime = self._runtime
+            make = stand_in.of(function, runtime.plan.graph.source, runtime.resource)
+        make = partial(make if stand_in else function, *args, **kwargs)
         real = RealCall(self._runtime, call, arguments, make, self._seed_of(call), self.clock)
         if arguments.owner is not None and introspection.never_returns_a_value(function):
             real.left_work = self._left_work

@@ -18,20 +18,21 @@ from seta.pipelines.attributes import can_be_made_later, check_attribute, watchi
 from seta.pipelines.component import Attribute, Function
 from seta.pipelines.definition import submodule_of
 from seta.pipelines.interception import recording
-from seta.pipelines.plan import Component
 from seta.tracing.trace import Request
 from seta.usercode.tracebacks import UsersCodeError
 
 
 class Watcher:
-    def __init__(self, runtime: Runtime, main: Component) -> None:
+    def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._plan = runtime, runtime.plan
         self._attributes = {
             name: self._resolved(name, component.declared.attribute)
             for name, component in self._plan.components.items()
             if component.declared.attribute
         }
-        self._models = Models(map(runtime.resource, main.resources))
+        # A replacement's own are loaded now too, and so are no part of its time.
+        resources = [name for one in self._plan.components.values() for name in one.resources]
+        self._models = Models(map(runtime.resource, resources))
         self._caches = Caches(self._plan.graph.name)
         self._left_work = LeftWork(self._models)
         self._numbers = itertools.count()
@@ -90,7 +91,8 @@ class Watcher:
             if self._attributes and "torch" in sys.modules:
                 hooks.enter_context(_without_fused_attention())
             hooks.enter_context(following_thread_pools())
-            hooks.enter_context(recording(pipeline, self._record))
+            for name in (pipeline, *self._plan.pipeline._other_names):
+                hooks.enter_context(recording(name, self._record))
             self._hooks = hooks.pop_all()
 
     def _record(
@@ -107,8 +109,14 @@ class Watcher:
         # A task may outlive the run of the main function that started it.
         if sequence is None or sequence.run not in running:
             return function(*args, **kwargs)
+        component, caller = self._plan.components.get(name), sequence.caller
+        # A replacement may call the part that it stands in for, or parts of its own version.
+        if not component or (
+            component.declared.stand_in and caller and caller.component is component
+        ):
+            return function(*args, **kwargs)
         self._caches.note_callers()
-        return sequence.run.call(sequence, self._plan.components[name], function, args, kwargs)
+        return sequence.run.call(sequence, component, function, args, kwargs)
 
 
 @contextmanager

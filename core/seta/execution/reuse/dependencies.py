@@ -125,6 +125,7 @@ def _code_of_run(experiment: Experiment) -> dict[str, list[Any]]:
             # Not getattr, which could load a model. A module's other functions are other parts.
             found = vars(owner).get(attribute, owner) if isinstance(owner, ModuleType) else owner
             own = [found, *declared.attribute[1:]]
+        own += [declared.stand_in] if declared.stand_in else []
         loaders = _loaders(plan, resources_of(plan, component))
         code[name] = [declared.version, component.parameters, own, loaders]
         code[f"the relations of '{name}'"] = [

@@ -63,8 +63,9 @@ def pack(experiment: Experiment, shares_disk: bool) -> PackedPipeline:
     if reference and not shares_disk and split_reference(reference)[0].lower().endswith(".py"):
         reference = None
     contents = (None if reference else pipeline, experiment.conditions)
-    functions = [component.function for component in pipeline._declarations.values()]
+    functions: list[Any] = [component.function for component in pipeline._declarations.values()]
     functions += [*pipeline._resources.values(), *(one.apply for one, _ in experiment.conditions)]
+    functions += [one.stand_in.function for one in pipeline._declarations.values() if one.stand_in]
     homes = {getattr(function, "__module__", None) or "" for function in functions}
     own = tuple(name for name in sorted(homes) if _is_sent_by_value(name))
     # By value, the worker needs no file. What will not pickle so may still be importable there.
