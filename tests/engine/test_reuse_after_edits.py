@@ -86,6 +86,12 @@ def test_an_edit_ends_reuse_and_a_comment_does_not(go, way):
     assert (first.pairs().failed.sum(), edited.pairs().failed.sum()) == (0, 1)
 
 
+def test_the_note_names_what_changed_and_nothing_else(go):
+    source = "N = 0\ndef inner(): return numpy.int8(N)\ndef special(): return inner()"
+    edited = source.replace("return inner()", "return numpy.abs(inner())")
+    assert notes(go(edited, reuse=go(source))) == "'flag' was not reused: `special()` changed."
+
+
 def test_the_digests_are_the_same_in_another_process(tmp_path):
     files = [tmp_path / f"way{number}.py" for number in range(len(WAYS))]
     for file, source in zip(files, WAYS.values(), strict=True):

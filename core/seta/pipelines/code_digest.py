@@ -33,6 +33,7 @@ from seta.usercode.modules import imports_within, is_own, own_sources
 from seta.usercode.tensors import is_tensor
 from seta.values.digest import digest
 
+_CODE = FunctionType, type, ModuleType
 # Their state is no setting, and differs from process to process.
 _STATELESS = (
     *(type(threading.Lock()), type(threading.RLock()), threading.local),
@@ -69,7 +70,9 @@ def code_digest(roots: Iterable[Any], packages: Collection[str] = ()) -> CodeDig
     parts: dict[str, list[bytes]] = {}
     for name, value in walk.waiting:
         parts.setdefault(name, []).append(walk.hashed(name, value))
-    hints = {name: digest(hashes).hex()[:3] for name, hashes in parts.items()}
+    # A name for other code would differ whenever the numbers shift; that code has its own hints.
+    links = {name for name, value in walk.waiting if issubclass(type(value), _CODE)}
+    hints = {name: digest(set(parts[name])).hex()[:3] for name in parts if name not in links}
     bodies = digest([parts[name] for name in walk.functions]).hex()
     return CodeDigest(
         digest(list(parts.values())).hex(), bodies, hints, [*walk.opaque], walk.files()
@@ -213,7 +216,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return sys.intern(value)
         if kind is tuple or kind is bytes:
             return ["tuple", *value] if kind is tuple else xxhash.xxh3_128_intdigest(value)
-        if issubclass(kind, FunctionType | type | ModuleType):
+        if issubclass(kind, _CODE):
             return [self.walk.reference(value)]
         if issubclass(kind, set | frozenset):
             return [kind, sorted(self.walk.hashed(self.name, item) for item in value)]
