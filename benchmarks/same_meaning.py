@@ -18,17 +18,20 @@ import seta
 
 EACH_KIND = 50
 TUNING = {
-    "frames": ["The answer is {}.", "It is {}.", "I would say {}.", "Surely that is {}!", "{}"],
+    "frames": [
+        *("The answer is {}.", "It is {}.", "I would say {}.", "Surely that is {}!", "{}"),
+        *("That would be {}.", "According to the text, it was {}.", "{}, I believe."),
+        *("Answer: {}", "The correct answer to your question is {}."),
+        *("Based on the passage, it is {}.", "I think it's {}.", "In short: {}."),
+        *("That was {}.", "You are looking for {}.", "{} is the answer."),
+    ],
     "denials": ["The answer is not {}.", "It isn't {}."],
     "refusals": ["I don't know.", "The passage does not say."],
 }
 HELD_OUT = {
     "frames": [
-        "That would be {}.",
-        "According to the text, it was {}.",
-        "{}, I believe.",
-        "Answer: {}",
-        "The correct answer to your question is {}.",
+        *("From what I read, it is {}.", "My answer is {}.", "Simply put, {}."),
+        *("This was {}.", "It must be {}.", "{}, as the text says."),
     ],
     "denials": ["That would not be {}.", "According to the text, it was never {}."],
     "refusals": ["Sorry, I cannot answer that.", "There is no information about this."],
@@ -80,6 +83,13 @@ def cases(items, wordings, rng):
         other = re.sub(r"\d(?!.*\d)", lambda last: str(int(last[0]) % 9 + 1), item.answer)
         return item.sentence, item.sentence.replace(item.answer, other, 1)
 
+    def another_sentence(item):
+        place = items.index(item)
+        return next(one for one in items[place:] + items if one.sentence != item.sentence).sentence
+
+    def cut_off(item):
+        return item.statements[0], item.statements[0].removesuffix(f" {item.answer}.")
+
     stated = [one for one in items if one.statements]
     counted = [one for one in items if re.search(r"\d", one.answer)]
     makers = {
@@ -94,6 +104,11 @@ def cases(items, wordings, rng):
             lambda i: (i.statements[0], i.statements[1].replace(i.answer, i.other, 1)),
         ),
         (False, "another, shorter"): (stated, lambda i: (i.statements[0], *framed(i.other))),
+        (False, "cut off"): (
+            [one for one in stated if one.statements[0].endswith(f"{one.answer}.")],
+            cut_off,
+        ),
+        (False, "another sentence"): (items, lambda i: (i.sentence, another_sentence(i))),
         (False, "negated"): (
             items,
             lambda i: (*framed(i.answer), rng.choice(wordings["denials"]).format(i.answer)),
@@ -113,7 +128,7 @@ def cases(items, wordings, rng):
 def load(data, tuning):
     articles = json.loads((data / "squad/xquad.en.json").read_text())["data"]
     items = list(items_of(articles[:24] if tuning else articles[24:]))
-    return cases(items, TUNING if tuning else HELD_OUT, random.Random(0))
+    return cases(items, TUNING if tuning else HELD_OUT, random.Random(2))
 
 
 def is_judged_rightly(relation, pair, should_hold):

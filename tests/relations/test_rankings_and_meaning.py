@@ -132,10 +132,39 @@ def test_a_failing_embedding_blames_no_component(tmp_path):
     assert "the service is down" in " ".join(map(str, run.health()))
 
 
+BUDGET = " ".join(f"The committee discussed item {n} of the budget." for n in range(25))
+
+
 @pytest.mark.hub
-def test_the_default_model_tells_rewording_from_another_answer():
-    relation = relations.same_meaning()
+@pytest.mark.parametrize(
+    ("clean", "perturbed", "holds"),
+    [
+        ("Your parcel will arrive tomorrow.", "Your package arrives tomorrow.", True),
+        ("The capital of France is Paris.", "Paris", True),
+        ("It costs 1,000 dollars.", "The price is $1000.", True),
+        ("พัสดุจะมาถึงพรุ่งนี้", "พรุ่งนี้พัสดุจะมาถึง", True),
+        (f"{BUDGET} The plan was approved.", f"{BUDGET} They approved the plan.", True),
+        ("The shop opens at nine.", "Your parcel was lost on the way.", False),
+        ("The drug is safe.", "The drug is not safe.", False),
+        ("Paris", "It is not Paris.", False),
+        ("It has over 14,000 outfits.", "It has over 14,001 outfits.", False),
+        ("The capital of France is Paris.", "The capital of France is", False),
+        ("พัสดุจะมาถึงพรุ่งนี้", "ธนาคารปฏิเสธเงินกู้", False),
+        ("👍", "👎", False),
+        (f"{BUDGET} The plan was approved.", f"{BUDGET} The plan was rejected.", False),
+    ],
+    ids=lambda value: str(value)[-24:],
+)
+def test_the_default_model_tells_rewording_from_another_answer(clean, perturbed, holds):
+    assert relations.same_meaning()(clean, perturbed) == holds
+
+
+@pytest.mark.hub
+def test_a_sentence_model_gives_the_cosine_and_refuses_what_it_cannot_read():
+    relation = relations.same_meaning(model="sentence-transformers/all-MiniLM-L6-v2")
     assert relation("Your parcel will arrive tomorrow.", "Your package arrives tomorrow.")
-    assert not relation("The shop opens at nine.", "Your parcel was lost on the way.")
+    assert not relation("Your parcel will arrive tomorrow.", "พัสดุจะมาถึงพรุ่งนี้")
     start = "The committee met and discussed the budget. " * 40
     assert measure(relation, start, start + "Penguins eat krill in the Antarctic. " * 80) < 0.8
+    with pytest.raises(SetaError, match="cannot read 'พัสดุ"):
+        relation("พัสดุจะมาถึงพรุ่งนี้", "ธนาคารปฏิเสธเงินกู้")

@@ -117,7 +117,7 @@ def test_a_run_of_watched_spacy_components_finds_the_lost_entity(tmp_path):
     assert run.pairs().output_failed.tolist() == [True, False]
     call = next(one for one in load_pair(read_header(run.path), 0).calls if one.info.name == "find")
     assert call.clean.output["ents"] == [{"text": "Oslo", "label": "CITY"}]
-    assert "ents" not in call.clean.inputs["doc"] and "ents" not in call.perturbed.output
+    assert call.clean.inputs["doc"]["ents"] == call.perturbed.output["ents"] == []
 
 
 def test_spacy_is_not_imported_for_other_values():

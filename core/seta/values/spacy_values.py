@@ -61,7 +61,9 @@ def spacy_fields(value: Any) -> dict[str, Any]:
         found = {"label": value.label_, "kb_id": value.kb_id_}
     else:
         found = _annotations(value)
-    return {"text": value.text} | {name: part for name, part in found.items() if len(part)}
+    # Having no entities is a result too.
+    kept = {name: part for name, part in found.items() if len(part) or name == "ents"}
+    return {"text": value.text} | kept
 
 
 def _annotations(doc: Any) -> dict[str, Any]:
