@@ -77,6 +77,8 @@ def stretch_from(table: Table, source: int) -> Stretch | None:
             handed += [reader] * is_handed
     relays = [one for one in handed if is_known and _differs_anyway(table, one)]
     turning = [one for one in (*hidden, *handed) if one not in relays]
+    if is_known:
+        turning = [one for one in turning if not _inherits(table, one, turning, readers)]
     if not turning and table.graph.main and (is_whole or relays):
         turning = [table.graph.index(table.graph.main)]
     if not turning and relays:
@@ -118,6 +120,13 @@ def _restored(table: Table, source: int, mended: Array) -> dict[int, Array]:
     return found
 
 
+def _inherits(table: Table, reader: int, turning: list[int], wrong: dict[int, Array]) -> bool:
+    """Whether it is wrong only where the answer has turned before it."""
+    upstream = table.graph.upstream_of(table.graph.names[reader])
+    earlier = [wrong[one] for one in turning if table.graph.names[one] in upstream]
+    return bool(earlier) and _part(table, ~np.any(earlier, axis=0), wrong[reader]) <= _SELDOM
+
+
 def _violates(table: Table, component: int) -> Array:
     """In a call that has a twin."""
     unaligned = table.count(Count.MISSING) + table.count(Count.EXTRA)
@@ -157,9 +166,8 @@ def _writers(table: Table, reader: int, mended: Array) -> list[int]:
     is_unexplained = _part(table, _has_same_arguments(table, reader), mended) >= _MOST
     is_random = info.name in having(RANDOM, table.traits)
     is_part = graph.main not in (None, info.name)
-    if info.name not in having(READS_STATE, table.traits) and not (
-        is_part and is_unexplained and not is_random
-    ):
+    reads_state = info.name in having(READS_STATE, table.traits)
+    if is_random or not (reads_state or (is_part and is_unexplained)):
         return []
     known = having(LEAVES_STATE, table.traits) - {info.name}
     return [graph.index(name) for name in known or info.reads]

@@ -134,7 +134,8 @@ class Caller(Runtime):
         def attempt() -> Any:
             self.budget.charge(len(requests))
             self.seed(identity)
-            return self._invoke(component, identity, requests, resources, shown)
+            rows = [{name: lent(v.obj) for name, v in one.inputs.items()} for one in requests]
+            return self._invoke(component, identity, rows, resources, shown)
 
         output, fault, seconds = self._outcome(component, attempt, shown)
         for request in requests:
@@ -158,7 +159,7 @@ class Caller(Runtime):
                 with watcher.running(request) as run, suppress(Ended):
                     tries.append(run)
                     self.seed(run.seed)
-                    return self._invoke(main, identity, [request], resources, shown)
+                    return self._invoke(main, identity, [run.inputs()], resources, shown)
 
             output, fault, seconds = self._outcome(main, attempt, shown)
             request.seconds += seconds
@@ -200,14 +201,13 @@ class Caller(Runtime):
         self,
         component: Component,
         identity: bytes,
-        requests: list[Request],
+        rows: list[dict[str, Any]],
         resources: dict[str, Any],
         shown: dict[str, Any],
     ) -> Any:
         declared = component.declared
         limit = declared.timeout or self.timeout
-        is_one_of_many = len(requests) > 1 or self.concurrency.is_active
-        rows = [{name: lent(v.obj) for name, v in one.inputs.items()} for one in requests]
+        is_one_of_many = len(rows) > 1 or self.concurrency.is_active
 
         def call() -> Any:
             for name in component.glue:
@@ -220,7 +220,7 @@ class Caller(Runtime):
             known = resources | (columns if declared.batch else rows[0])
             return self._apply(declared.function, component.parameters[component.name], known)
 
-        self.watchdog.begin(BATCHING if len(requests) > 1 else CALLING, limit, identity)
+        self.watchdog.begin(BATCHING if len(rows) > 1 else CALLING, limit, identity)
         began = time.perf_counter()
         try:
             with self.device.used_by(component.name, identity, is_one_of_many):

@@ -57,7 +57,9 @@ def replay(context: Context, observed: Trace) -> Job[Replay]:
     context.most_real_calls = real + allowed
 
     def has_spent(share: float) -> bool:
-        is_dear = context.real_calls - real >= share * allowed / 4
+        # Sampling takes a few worlds for each component, so it saves nothing on a smaller tree.
+        is_large = len(tree.leaves) >= 2 * len(components)
+        is_dear = is_large and context.real_calls - real >= share * allowed / 4
         return is_dear or len(context.new_calls) - calls >= share * MOST_CALLS
 
     tree, orders = GameTree(first, worlds.play), []

@@ -86,6 +86,10 @@ class ArgumentReader:
             found.inputs[name] = copy or Value(Unstored(type(value).__name__, "not copied"))
         return found
 
+    def trust(self, live: Any, copy: Value) -> None:
+        if self._trusts_arrays and type(live) is np.ndarray and live.nbytes >= _LARGE_BYTES:
+            self._trusted[id(live)] = live, copy
+
     def has_trusted_wrongly(self) -> bool:
         return any(digest(array) != copy.digest for array, copy in self._trusted.values())
 
@@ -99,8 +103,7 @@ class ArgumentReader:
             if type(value) not in ATOMS and content not in (_content(v, []) for v in (copy, value)):
                 return None
             self._copies[content] = Value(copy, content)
-        if self._trusts_arrays and type(value) is np.ndarray and value.nbytes >= _LARGE_BYTES:
-            self._trusted[id(value)] = value, self._copies[content]
+        self.trust(value, self._copies[content])
         return self._copies[content]
 
 

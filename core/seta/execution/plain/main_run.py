@@ -38,6 +38,7 @@ from seta.tracing.volatile import has_volatile_fields, signature_of
 from seta.usercode import introspection
 from seta.values.copying import isolated
 from seta.values.digest import combine
+from seta.values.lending import lent
 
 
 class MainRun:
@@ -60,6 +61,13 @@ class MainRun:
         # What the random parts have given so far, in any order.
         self._drawn = 0
         self._lock = threading.RLock()
+
+    def inputs(self) -> dict[str, Any]:
+        """Copies for the main function."""
+        copies = {name: lent(value.obj) for name, value in self._request.inputs.items()}
+        for name, value in self._request.inputs.items():
+            self._reader.trust(copies[name], value)
+        return copies
 
     def end(self) -> tuple[Invocation, ...]:
         """Its calls, each after those that it encloses."""

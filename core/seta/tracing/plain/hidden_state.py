@@ -13,6 +13,7 @@ from seta.tracing.trace import Call, Invocation, Job, Result, Trace
 
 # Code that makes a random number of calls must not pass for a cache by luck.
 _CONFIRMATIONS = 8
+_SPOILT_TIMES = 3
 
 
 def find_hidden_state(context: Context, trusted: Container[str] = ()) -> Job[None]:
@@ -29,8 +30,7 @@ def find_hidden_state(context: Context, trusted: Container[str] = ()) -> Job[Non
     for place, reader in reversed(list(enumerate([*parts, main]))):
         if reader not in (*untried, main) or reader.is_random or READS_STATE in reader.traits:
             continue
-        is_stale = not (yield from _agrees(context, _among({reader})))
-        if is_stale and (yield from _agrees(context, _among(set(parts)))):
+        if (yield from _is_spoilt(context, _among({reader}))):
             others = parts if reader.keeps_state else parts[:place]
             yield from _find_writers(context, [one for one in others if one is not reader])
             reader.traits.add(READS_STATE)
@@ -38,9 +38,7 @@ def find_hidden_state(context: Context, trusted: Container[str] = ()) -> Job[Non
     for part in (one for one in untried if one.may_skip):
         turns = [call.identity for call in calls if call.component is part]
         # Skipping every other call gives each real one a wrong past.
-        real = set(turns[1::2])
-        is_wrong = real and not (yield from _agrees(context, lambda call: call.identity in real))  # noqa: B023
-        if is_wrong and (yield from _agrees(context, _among(set(parts)))):
+        if turns[1:] and (yield from _is_spoilt(context, _known_as(set(turns[1::2])))):
             part.traits.add(STATEFUL)
 
 
@@ -65,6 +63,16 @@ def calls_lost(context: Context, trace: Trace) -> Job[list[str]]:
     return sorted(lost or ())
 
 
+def _is_spoilt(context: Context, is_real: Callable[[Invocation], bool]) -> Job[bool]:
+    """Whether skipping the other calls spoils the clean trace every time, and so not by chance."""
+    for attempt in range(_SPOILT_TIMES):
+        if attempt:
+            yield from run_for_its_state(context)
+        if (yield from _agrees(context, is_real)) or not (yield from _agrees(context, bool)):
+            return False
+    return True
+
+
 def _find_writers(context: Context, suspects: list[Component]) -> Job[None]:
     """Those whose work on the perturbed sample spoils the clean one; failing that, all."""
     found, everyone = [], set(context.plan.components.values())
@@ -78,6 +86,10 @@ def _find_writers(context: Context, suspects: list[Component]) -> Job[None]:
 
 def _among(parts: set[Component]) -> Callable[[Invocation], bool]:
     return lambda call: call.component in parts
+
+
+def _known_as(identities: set[bytes]) -> Callable[[Invocation], bool]:
+    return lambda call: call.identity in identities
 
 
 def _agrees(context: Context, is_real: Callable[[Invocation], bool]) -> Job[bool]:
