@@ -42,7 +42,9 @@ def summary(results: Results, asked: str | None) -> dict[str, Any]:
         },
         "component_rates": rate_rows(results, table),
         "clean_errors": clean_error_rows(errors) if errors else {},
-        "advice": asdict(advice) | {"text": str(advice)},
+        "advice": {"summary": advice.summary, "details": advice.details}
+        | asdict(advice)
+        | {"text": str(advice)},
         "health": [asdict(finding) for finding in results.health(failure)],
         "reused": header.reused,
         "notes": header.meta.get("notes", []),

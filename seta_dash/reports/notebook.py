@@ -61,7 +61,9 @@ def _run(run: Run) -> Iterator[Content]:
 
 @_view.register(Advice)
 def _advice(advice: Advice) -> Content:
-    return _headline(advice.headline), tag("p", "", advice.rates), _list(advice.reasons)
+    details = tag("details", "", tag("summary", "", "Details"), _list(advice.details))
+    summary = tag("p", "", tag("b", "", advice.headline), " ", advice.follow_up)
+    return summary, details if advice.details else None
 
 
 @_view.register(Findings)

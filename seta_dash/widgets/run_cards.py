@@ -13,6 +13,7 @@ from seta.store import FAILED, FINISHED, INTERRUPTED, QUEUED, RUNNING, UNSCORED,
 from seta_dash.hosting import actions
 from seta_dash.hosting.access import can_edit
 from seta_dash.reports.contents import reuse_note
+from seta_dash.widgets.advice import show_follow_up
 from seta_dash.widgets.clicks import once
 from seta_dash.widgets.controls import kept, page_memory
 from seta_dash.widgets.loaded_runs import state_of
@@ -40,7 +41,7 @@ _REFUSAL, _DIALOG = "runs:refusal", "dialog"
 
 
 def show_run(header: Header, *, in_full: bool = False) -> None:
-    """`in_full` gives the reasons for the recommendation too."""
+    """`in_full` gives the details of the recommendation too."""
     run = header.path.stem
     with st.container(border=True, key=f"run-{run}", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -93,10 +94,10 @@ def _advice(path: Path, state: object, weights: Weights, _header: Header) -> Adv
 def _show_advice(header: Header, in_full: bool) -> None:
     advice = _advice(header.path, state_of(header), chosen_weights(), header)
     if not in_full:
-        st.markdown(escape(advice.headline))
+        st.markdown(escape(advice.summary))
         return
     st.subheader(escape(advice.headline), anchor=False)
-    st.markdown(escape(" ".join((advice.rates, *advice.reasons[:2]))))
+    show_follow_up(advice)
 
 
 def _show_trouble(header: Header) -> None:

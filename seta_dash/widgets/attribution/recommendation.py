@@ -11,6 +11,7 @@ from seta.analysis import Advice, Results, Selection, counted, listed, order_of_
 from seta.store import SET_ASIDE, condition_of, sample_of
 from seta_dash.charts.attribution import failure_rate
 from seta_dash.panels.glossary import HELP
+from seta_dash.widgets.advice import show_follow_up
 from seta_dash.widgets.linked_numbers import link_to, show_rate
 from seta_dash.widgets.loaded_runs import cached, default_advice
 from seta_dash.widgets.navigation import page_link
@@ -37,8 +38,7 @@ def show_recommendation(results: Results, failure: str) -> None:
     with words.container(border=True, key="recommendation", height="stretch", gap="xsmall"):
         st.caption("RECOMMENDATION")
         st.header(escape(advice.headline), anchor=False)
-        if advice.reasons:
-            st.markdown("\n".join(f"- {escape(reason)}" for reason in advice.reasons))
+        show_follow_up(advice)
         with st.container(horizontal=True):
             _show_next_steps(results.under(failure), failure, advice)
     with figures:
