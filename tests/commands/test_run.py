@@ -27,7 +27,7 @@ def test_run_prints_json_alone_and_report_repeats_it(project):
     assert 0 < result["failures"] == result["components"]["first"]["violations"]
     assert set(result["components"]["first"]) == {
         *("activations", "violations", "fc", "alpha", "alpha_low", "alpha_high", "low_confidence"),
-        *("share", "share_low", "share_high", "fixed_alone"),
+        *("share", "share_low", "share_high", "fixed_alone", "stretch"),
     }
     assert project.json("report", result["path"]) == result
     report = project.seta("report", "latest")
