@@ -11,7 +11,7 @@ from tests.released import surface
 
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 # Deliberate breaks, as `breaks` words them. Each has its upgrade step in CHANGELOG.md.
-CHANGED: set[str] = set()
+CHANGED = {"seta.relations.same_meaning has changed the default of model"}
 LINK = {
     "outcome": "all",
     "component": "a",
