@@ -26,12 +26,15 @@ if against is None:
 with st.container(horizontal=True):
     others = parts.choose_candidates(results.header, against)
     kind = parts.choose_definition(results)
+    held_back = parts.choose_samples()
 runs = [results_of(against), results, *map(results_of, others)]
 key = "comparison", *((run.header.path, run.header.name, state_of(run.header)) for run in runs)
 found = cached(
     results,
-    (*key, kind),
-    lambda: compare_fixes(runs[0], runs[1:], failure=kind, weights=results.weights),
+    (*key, kind, held_back),
+    lambda: compare_fixes(
+        runs[0], runs[1:], failure=kind, weights=results.weights, held_back=held_back
+    ),
 )
 save = partial(
     download, "Download as Markdown", lambda: encoded(comparison_markdown(found)), "comparison.md"

@@ -8,6 +8,7 @@ import numpy as np
 from seta.analysis.causes import pair_shares
 from seta.analysis.clean_errors import attributed
 from seta.analysis.compare.comparison import changed_rows
+from seta.analysis.held_back import HELD_BACK_CHOICES
 from seta.analysis.replays import passing
 from seta.analysis.results import Results
 from seta.analysis.scores import broken_criteria
@@ -183,4 +184,5 @@ def _by_comparison(asked: Selection, results: Results, failure: str) -> Iterator
                 f"There is no run '{asked.baseline}' to compare with. Drop that filter."
             )
         baseline = Results(read_header(runs[asked.baseline]))
-        yield changed_rows(results, baseline, failure, asked.change)
+        held_back = HELD_BACK_CHOICES.get(asked.among or "")
+        yield changed_rows(results, baseline, failure, asked.change, held_back)

@@ -8,7 +8,7 @@ COLOURS = {FIXED: CALM, BROKEN: ALARM}
 SHADES = {BEFORE: 0.35, AFTER: 1.0}
 
 
-def changed_pairs(comparison: Comparison, baseline: str) -> list[Mark]:
+def changed_pairs(comparison: Comparison, baseline: str, among: str | None = None) -> list[Mark]:
     """For each perturbation. `baseline` is the earlier run's id."""
     return [
         Mark(
@@ -16,7 +16,7 @@ def changed_pairs(comparison: Comparison, baseline: str) -> list[Mark]:
             name,
             count,
             count,
-            Selection(baseline=baseline, change=change, perturbation=name),
+            Selection(baseline=baseline, change=change, among=among, perturbation=name),
             is_rate=False,
             text=f"{count:,}",
         )

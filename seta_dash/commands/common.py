@@ -42,6 +42,14 @@ WeightsOption = Annotated[
         help="How often each condition occurs: fog=0.05,snow:3=0.3. Or none.",
     ),
 ]
+HeldBackOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--held-back/--all-samples",
+        help="Judge on the held-back half, or on all samples since nothing was trained on an "
+        "export. If not given: samples that were exported are left out.",
+    ),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 
 

@@ -10,6 +10,7 @@ import typer
 from seta import SetaError
 from seta_dash.commands.common import (
     Failure,
+    HeldBackOption,
     JsonOption,
     WeightsOption,
     WorkspaceOption,
@@ -37,6 +38,7 @@ def compare(
         Path | None, typer.Option(metavar="FILE.html", help="Also draw the runs side by side.")
     ] = None,
     weights: WeightsOption = None,
+    held_back: HeldBackOption = None,
 ) -> None:
     """Say what changed since a baseline, on the samples and conditions in common."""
     import seta
@@ -52,7 +54,9 @@ def compare(
         raise SetaError(f"--plot writes a web page. Name a file such as fixes.html, not {plot}.")
     before, *after = (find_path(one, workspace) for one in (baseline, *runs))
     weighted = load_results(after[0], weights).weights
-    found = seta.compare_fixes(before, after, failure=failure and failure.value, weights=weighted)
+    found = seta.compare_fixes(
+        before, after, failure=failure and failure.value, weights=weighted, held_back=held_back
+    )
     lone = next(iter(found.comparisons.values())) if len(after) == 1 else None
     if plot and found.standings:
         save(plot.expanduser(), encoded(candidates_figure(found).to_html()))

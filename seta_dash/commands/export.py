@@ -57,6 +57,12 @@ def export(
     failure: AdvisedFailureOption = None,
     workspace: WorkspaceOption = None,
     weights: WeightsOption = None,
+    component: Annotated[
+        str | None, Option(metavar="NAME", help="A data set of this component's own calls.")
+    ] = None,
+    hold_back: Annotated[
+        bool, Option(help="Keep half of the samples out of the data set, to judge on.")
+    ] = True,
 ) -> None:
     """Write a run as a report, as tables, as one file to hand over, or as a data set."""
     flags = html, markdown, as_json, csv, parquet, handover, dataset
@@ -70,18 +76,32 @@ def export(
         raise SetaError(
             "A data set is made of samples, which --strip leaves out. Drop one of them."
         )
+    if (component is not None or not hold_back) and "dataset" not in kinds:
+        raise SetaError("--component and --no-hold-back go with --dataset. Add it, or drop them.")
     path = find_path(run, workspace)
     targets = {kind: _target(kind, place, path.stem, len(kinds) > 1) for kind in kinds}
 
     import tempfile
 
-    from seta.handover import export_run
+    from seta.handover import export_dataset, export_run
 
     with tempfile.TemporaryDirectory(prefix="seta-export-") as folder:
         # Every format is written from the stripped copy, so that none of them can leak.
         source = export_run(path, Path(folder, path.name), strip=True) if strip else path
         results = load_results(source, weights)
         for kind, target in targets.items():
+            if kind == "dataset" and target:
+                made = export_dataset(
+                    results,
+                    target,
+                    failure=failure.value if failure else "any",
+                    worst=worst,
+                    component=component,
+                    hold_back=hold_back,
+                )
+                print(made, file=sys.stderr)
+                print(target)
+                continue
             # Only reports are weighted: the other formats hold the pairs themselves.
             _write(
                 kind,
@@ -137,10 +157,6 @@ def _write(
         print(target)
     elif kind == "handover":
         print(handover.export_run(results, target, worst=worst, failure=failure or "any"))
-    elif kind == "dataset":
-        made = handover.export_dataset(results, target, worst=worst, failure=failure or "any")
-        print(made, file=sys.stderr)
-        print(target)
     else:
         from seta_dash.reports import flat_tables
 

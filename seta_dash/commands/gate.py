@@ -12,6 +12,7 @@ from typer import Option
 from seta import SetaError
 from seta_dash.commands.common import (
     Failure,
+    HeldBackOption,
     JsonOption,
     RunArgument,
     WeightsOption,
@@ -57,6 +58,7 @@ def gate(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
     weights: WeightsOption = None,
+    held_back: HeldBackOption = None,
 ) -> None:
     """Hold a run to limits, and exit 1 if it breaks one. Flags override [gate] in seta.toml."""
     import seta
@@ -85,6 +87,7 @@ def gate(
         ),
         weights=weights_of(weights),
         max_raised=_rate("--max-raised", max_raised, stored.max_raised),
+        held_back=held_back,
     )
     if junit:
         save(junit.expanduser(), encoded(junit_xml(verdict)))

@@ -6,7 +6,17 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from seta.analysis import Candidates, Comparison, Results, Selection, Shift, listed, percent, points
+from seta.analysis import (
+    HELD_BACK_CHOICES,
+    Candidates,
+    Comparison,
+    Results,
+    Selection,
+    Shift,
+    listed,
+    percent,
+    points,
+)
 from seta.store import Header, list_runs
 from seta_dash.charts import changes as charts
 from seta_dash.charts.bars import bar_figure
@@ -29,6 +39,11 @@ _JUDGED_BY = {
     "any": "Any component",
     "output": "Changed answers",
     "wrong": "Answers turned wrong",
+}
+_SAMPLES = {
+    "unexported": "Not exported for training",
+    "held-back": "The held-back half",
+    "all": "All: nothing was trained",
 }
 
 
@@ -117,6 +132,25 @@ def choose_definition(results: Results) -> str | None:
     return None if chosen == _ANSWER_FIRST else chosen
 
 
+def choose_samples() -> bool | None:
+    """The URL's `samples`, as the `held_back` of a comparison."""
+    bound(
+        st.selectbox,
+        "On the samples",
+        key="samples",
+        value=_among() or "unexported",
+        write=lambda samples: set_params(samples=samples),
+        options=_SAMPLES,
+        format_func=_SAMPLES.__getitem__,
+        width=240,
+    )
+    return HELD_BACK_CHOICES.get(_among() or "")
+
+
+def _among() -> str | None:
+    return param("samples") if param("samples") in HELD_BACK_CHOICES else None
+
+
 def _others(header: Header) -> list[Header]:
     headers = list_runs(header.path.parent)[0]
     return [
@@ -170,6 +204,7 @@ def link_to_details(run: str, baseline: str) -> None:
         run=run,
         against=baseline,
         by=param("by"),
+        samples=_among(),
     )
 
 
@@ -184,14 +219,14 @@ def show_totals(overall: Shift, definition: str, baseline: str) -> None:
         with column:
             st.metric(title, f"{count:,}")
             if count:
-                selection = Selection(baseline=baseline, change=change)
+                selection = Selection(baseline=baseline, change=change, among=_among())
                 link_to(selection, "See them in Triage", failure=definition)
 
 
 def show_perturbations(results: Results, comparison: Comparison, baseline: str) -> None:
     st.subheader("By perturbation", anchor=False)
     _show_sheet(changes.failure_rates(comparison), "failure-rates")
-    marks = charts.changed_pairs(comparison, baseline)
+    marks = charts.changed_pairs(comparison, baseline, _among())
     if not any(mark.pairs for mark in marks):
         return
     for column, (title, some) in zip(st.columns(2), series_of(marks).items(), strict=True):

@@ -95,7 +95,13 @@ def choose_compared_run(run: str) -> None:
     """The baseline and the other candidates stay. A candidate changes places with the run shown."""
     against, shown, others = param("against"), param("run") or "", (param("also") or "").split("/")
     also = "/".join(shown if one == run else one for one in others)
-    choose_run(run, against=None if against == run else against, also=also or None, by=param("by"))
+    choose_run(
+        run,
+        against=None if against == run else against,
+        also=also or None,
+        by=param("by"),
+        samples=param("samples"),
+    )
 
 
 def failure() -> str:

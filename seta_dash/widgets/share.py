@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from seta.analysis import Results
+from seta.analysis import Results, held_back_rows
 from seta.handover import export_dataset, export_run
 from seta_dash.hosting import actions
 from seta_dash.reports import flat_tables
@@ -88,17 +88,42 @@ def show_handover(results: Results, failure: str) -> None:
 def show_dataset(results: Results, failure: str) -> None:
     st.subheader("Data set for retraining", anchor=False)
     st.caption("The perturbed samples of failed pairs, with their labels; boxes as COCO JSON.")
-    failed = int(results.table.failed(failure).sum())
-    if results.header.settings.private or not failed:
-        st.caption("This run holds no samples." if failed else "No pair failed, so there is none.")
+    rows = results.table.failed(failure)
+    if results.header.settings.private or not rows.any():
+        st.caption(
+            "This run holds no samples." if rows.any() else "No pair failed, so there is none."
+        )
         return
+    component = kept(
+        st.selectbox,
+        "For retraining",
+        key="data set of",
+        value="",
+        options=["", *results.table.graph.names],
+        format_func=lambda name: f"{name}: its own inputs and outputs" if name else "The pipeline",
+    )
+    hold_back = kept(
+        st.checkbox,
+        "Hold back half of the samples",
+        key="hold back",
+        value=True,
+        help="Always the same half. Compare and gate then judge later runs on that half alone.",
+    )
+    failed = max(1, int((rows & ~(held_back_rows(results) & hold_back)).sum()))
     label = f"The worst, of {failed:,} failed pairs"
     worst = kept(st.number_input, label, key="data set", value=200, min_value=1, max_value=failed)
     # Made in the draw, since only making it shows whether any samples had to be left out.
     if st.button("Data set", icon=":material/download:"):
         with errors_shown(), st.spinner("Writing the samples"):
             made = []
-            write = partial(export_dataset, results, failure=failure, worst=worst)
+            write = partial(
+                export_dataset,
+                results,
+                failure=failure,
+                worst=worst,
+                component=component or None,
+                hold_back=hold_back,
+            )
             data = in_memory("failures.zip", lambda path: made.append(write(path)))
             st.caption(escape(made[0]))
             save("Data set", lambda: data, f"{results.header.path.stem}-failures.zip")

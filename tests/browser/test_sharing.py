@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import seta
+from seta.analysis import held_back_rows, results_of
 from seta.analysis.compare.comparison import results_of
 from seta.store.workspace import list_runs
 from seta_dash.reports.html import run_html
@@ -120,7 +121,9 @@ def test_a_run_is_downloaded_and_imported_again(page, idle, fixed, tmp_path):
         with page.expect_download() as download:
             page.get_by_role("button", name=label).click()
         download.value.save_as(tmp_path / name)
-    assert len(seta.load_samples(tmp_path / "a.zip")) == 14
+    results = results_of(before)
+    for_training = results.table.failed("any") & ~held_back_rows(results)
+    assert 0 < len(seta.load_samples(tmp_path / "a.zip")) == for_training.sum() < 14
     assert "Fix reader first." in (tmp_path / "a.html").read_text()
     page.get_by_role("button", name="Import a run").click()
     page.locator("input[type=file]").set_input_files(tmp_path / "a.seta")

@@ -165,7 +165,7 @@ def test_a_dataclass_sample_is_made_again_and_exported(tmp_path):
     again = perturbed_sample(results_of(run).header, 0)
     [fogged] = [one.image for one in seen if not np.array_equal(one.image, IMAGE)]
     assert not again.notice and np.array_equal(again.value["image"], fogged)
-    folder = export_dataset(run, tmp_path / "set").path
+    folder = export_dataset(run, tmp_path / "set", hold_back=False).path
     [back] = seta.load_samples(folder, fields=["image", "asked.text"])
     assert np.array_equal(back.value["image"], fogged)
     assert back.value["asked.text"] == QUESTION

@@ -27,7 +27,7 @@ def test_every_run_is_measured_on_the_pairs_that_all_have(numbers):
     baseline = numbers(fog_breaks=range(20), name="old")
     good = numbers(fog_breaks=[0, 39], samples=range(39, -1, -1), name="good")
     short = numbers(fog_breaks=range(20), samples=range(20), name="short")
-    other = numbers(seed=1, samples=range(5), name="other")
+    other = numbers(samples=range(100, 105), name="other")
     found = seta.compare_fixes(baseline, [good, short, other])
     assert found.pairs == 80
     changed = {run: one.changed.value for run, one in whole(found).items()}

@@ -142,7 +142,6 @@ def test_runs_that_over_sampled_other_samples_are_weighted_back(tmp_path):
 @pytest.mark.parametrize(
     ("options", "check"),
     [
-        ({"seed": 1}, "seed"),
         ({"samples": range(100, 140)}, "data"),
         ({"samples": [*range(10), *range(100, 130)]}, "data"),
         ({"severities": [2]}, "conditions"),

@@ -1,13 +1,17 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import seta
+from seta import handover
 from seta.analysis.triage.detail import perturbed_sample
-from seta.handover import export_dataset, export_run
+from seta.handover import export_run
 from seta.store.header import read_header
+
+export_dataset = partial(handover.export_dataset, hold_back=False)
 
 
 def echo_run(tmp_path, samples, perturbations, **options):

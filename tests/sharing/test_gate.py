@@ -91,7 +91,7 @@ def test_only_a_significant_regression_fails(numbers):
 
 def test_a_baseline_that_proves_nothing_fails(numbers):
     run = numbers()
-    for options in ({"seed": 1}, {"max_calls": 30}, {"samples": range(10)}):
+    for options in ({"severities": [2]}, {"max_calls": 30}, {"samples": range(10)}):
         assert failing(gate(run, baseline=numbers(**options))) == ["baseline"]
     with pytest.raises(seta.SetaError, match="the run itself"):
         gate(run, baseline=run)

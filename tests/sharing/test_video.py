@@ -27,7 +27,7 @@ def seen():
 
 
 def test_the_retraining_set_holds_the_clips_that_the_models_saw(run, seen, tmp_path):
-    [sample] = seta.load_samples(export_dataset(run, tmp_path / "clips.zip").path)
+    [sample] = seta.load_samples(export_dataset(run, tmp_path / "clips.zip", hold_back=False).path)
     assert np.array_equal(sample.value.frames, seen)
     assert sample.value.rate == 5
 

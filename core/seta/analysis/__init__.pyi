@@ -30,6 +30,8 @@ from .flows import Flow as Flow
 from .flows import flows as flows
 from .flows import mildest as mildest
 from .health import Findings as Findings
+from .held_back import HELD_BACK_CHOICES as HELD_BACK_CHOICES
+from .held_back import held_back_rows as held_back_rows
 from .phrasing import counted as counted
 from .phrasing import duration as duration
 from .phrasing import listed as listed

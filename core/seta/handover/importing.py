@@ -71,7 +71,7 @@ def _check_contents(results: Results) -> None:
     if not set(table.sample.tolist()) <= results.samples.keys():
         raise ValueError("a pair has no sample")
     time.localtime(header.created)
-    _ = header.reused
+    _ = header.reused, header.exports
     for sample in results.samples.values():
         _ = sample.label, sample.meta, sample.features
     for failure in table.failures:

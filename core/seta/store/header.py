@@ -86,6 +86,11 @@ class Header:
         return {str(name): int(calls) for name, calls in self.meta.get("reused", {}).items()}
 
     @property
+    def exports(self) -> dict[str, float]:
+        """When a data set was first made of "half" of its samples, and of "all"."""
+        return {str(part): float(when) for part, when in self.meta.get("exports", {}).items()}
+
+    @property
     def traits(self) -> Traits:
         return frozenset((str(name), str(trait)) for name, trait in self.meta.get("traits", ()))
 

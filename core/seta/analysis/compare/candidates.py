@@ -61,6 +61,7 @@ def compare_fixes(
     *,
     failure: str | None = None,
     weights: Weights | None = None,
+    held_back: bool | None = None,
 ) -> Candidates:
     """Changed answers, accuracy and latency of several fixes, overall and by component.
 
@@ -69,6 +70,7 @@ def compare_fixes(
         candidates: A run for each fix.
         failure: What fails a pair, for each candidate's verdict, as in `compare`.
         weights: How often each condition occurs, by "fog" or "fog:3".
+        held_back: Which samples count, as in `compare`.
 
     Raises:
         SetaError: If there is no candidate, or for whatever `compare` raises.
@@ -85,7 +87,8 @@ def compare_fixes(
         raise SetaError("Two candidates are the same run, or are named alike. Drop or rename one.")
     comparisons, tables, rejudged = {}, {}, {}
     changed: dict[str, Array | None] = {}
-    for name, new, pairing in zip(names, others, pair_up_all(old, others, failure), strict=True):
+    pairings = pair_up_all(old, others, failure, held_back)
+    for name, new, pairing in zip(names, others, pairings, strict=True):
         comparisons[name] = compared(old, new, pairing, failure, weights)
         if comparisons[name].verdict != "incomparable":
             pairing = pairing.weighted(weights) if weights else pairing

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from seta.analysis.compare.common_parts import CommonParts, common_parts
+from seta.analysis.held_back import held_back_note, maybe_trained_on, rows_without
 from seta.analysis.phrasing import counted, listed
 from seta.analysis.results import Results
 from seta.analysis.table import Array, Table
@@ -83,10 +84,13 @@ class Pairing:
         return self.select(np.isin(self.after.ids, after.ids), after.weight)
 
 
-def pair_up(baseline: Results, results: Results, failure: str | None) -> Pairing:
+def pair_up(
+    baseline: Results, results: Results, failure: str | None, held_back: bool | None = None
+) -> Pairing:
     """Samples are matched by their content, so that renaming or reordering them does no harm.
 
     With no `failure`, the final answer is compared: by its relations, or else by the labels.
+    Samples that may have been trained on are left out, as `maybe_trained_on` takes `held_back`.
     """
     old, new = baseline.table, results.table
     parts = common_parts(old.graph, new.graph)
@@ -107,10 +111,17 @@ def pair_up(baseline: Results, results: Results, failure: str | None) -> Pairing
     old_rows = np.searchsorted(old.ids, wanted[rows])
 
     unequal = _digests(baseline)[old_rows] != _digests(results)[rows]
+    # Another seed draws other perturbed samples by design.
+    unequal &= baseline.header.settings.seed == results.header.settings.seed
     caveats = [*_inputs(baseline, results, unequal), *_parts(parts, failure)]
     if unequal.sum() <= _MOST_UNEQUAL * len(rows):
         rows, old_rows = rows[~unequal], old_rows[~unequal]
     caveats += _coverage(baseline, results, twins, len(rows))
+    unseen = rows_without(results, maybe_trained_on([baseline, results], held_back))[rows]
+    if not unseen.all():
+        kept, common = (len(np.unique(new.sample[some])) for some in (rows[unseen], rows))
+        caveats.append(Caveat("held back", held_back_note(kept, common), blocks=not kept))
+        rows, old_rows = rows[unseen], old_rows[unseen]
 
     before, after = old.select(old_rows), new.select(rows)
     weight = _weights([(baseline, old_rows), (results, rows)])
@@ -127,9 +138,11 @@ def pair_up(baseline: Results, results: Results, failure: str | None) -> Pairing
     )
 
 
-def pair_up_all(baseline: Results, runs: Sequence[Results], failure: str | None) -> list[Pairing]:
+def pair_up_all(
+    baseline: Results, runs: Sequence[Results], failure: str | None, held_back: bool | None = None
+) -> list[Pairing]:
     """Those that can be compared at all are cut to the pairs that they all have."""
-    pairings = [pair_up(baseline, run, failure) for run in runs]
+    pairings = [pair_up(baseline, run, failure, held_back) for run in runs]
     usable = [n for n, one in enumerate(pairings) if not any(c.blocks for c in one.caveats)]
     if len(usable) < 2:
         return pairings
@@ -219,10 +232,12 @@ def _inputs(baseline: Results, results: Results, unequal: Array) -> Iterator[Cav
     if old.seed != new.seed:
         yield Caveat(
             "seed",
-            f"The seeds differ ({old.seed} and {new.seed}), so a pair can change by chance alone. "
-            f"Repeat the later run with seed {old.seed}.",
-            blocks=True,
+            f"The seeds differ ({old.seed} and {new.seed}), so the runs are compared by sample. The "
+            "rates' test allows for that, but pairs are fixed and broken by chance too.",
         )
+        if old.backend != new.backend:
+            seen = f"The perturbations' back ends differ ('{old.backend}' and '{new.backend}')."
+            yield Caveat("corruptions", f"{seen} Make both runs the same way.", blocks=True)
     elif unequal.any():
         blocks = bool(unequal.mean() > _MOST_UNEQUAL)
         seen = f"{unequal.sum():,} of {counted(len(unequal), 'perturbed sample')} differ"

@@ -83,7 +83,12 @@ def results_of(run: RunLike) -> Results:
 
 
 def compare(
-    baseline: RunLike, run: RunLike, *, failure: str | None = None, weights: Weights | None = None
+    baseline: RunLike,
+    run: RunLike,
+    *,
+    failure: str | None = None,
+    weights: Weights | None = None,
+    held_back: bool | None = None,
 ) -> Comparison:
     """How `run` differs from `baseline`, on the pairs that both scored.
 
@@ -93,6 +98,8 @@ def compare(
         failure: What fails a pair: "any", "output" or "wrong". If not given, the final answer
             decides, by its labels too, and then the components.
         weights: How often each condition occurs, by "fog" or "fog:3". The others are left out.
+        held_back: True judges on the held-back half of the samples, and False on all: nothing was
+            trained on an export. If not given, samples that were exported earlier are left out.
 
     Returns:
         A comparison to print. `.verdict` is "better", "worse", "unclear" or "incomparable"; the
@@ -106,7 +113,7 @@ def compare(
         >>> found.verdict, found.overall.difference.value
     """
     old, new = results_of(baseline), results_of(run)
-    return compared(old, new, pair_up(old, new, failure), failure, weights)
+    return compared(old, new, pair_up(old, new, failure, held_back), failure, weights)
 
 
 def compared(
@@ -182,11 +189,13 @@ def titles(runs: Sequence[Results]) -> list[str]:
     ]
 
 
-def changed_rows(results: Results, baseline: Results, failure: str, change: str) -> Array:
+def changed_rows(
+    results: Results, baseline: Results, failure: str, change: str, held_back: bool | None = None
+) -> Array:
     """A mask over `results.table`: pairs that the baseline failed and it passes, or the reverse."""
     if change not in ("fixed", "broken"):
         raise SetaError(f"change must be 'fixed' or 'broken', not {change!r}.")
-    pairing = pair_up(baseline, results, failure).under(failure)
+    pairing = pair_up(baseline, results, failure, held_back).under(failure)
     before, after = pairing.failed(failure)
     mask = np.zeros(len(results.table), bool)
     mask[pairing.rows] = before & ~after if change == "fixed" else after & ~before

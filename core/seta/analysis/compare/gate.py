@@ -10,6 +10,7 @@ from seta.analysis.compare.clean_answers import constant_answer
 from seta.analysis.compare.comparison import Comparison, RunLike, compare, results_of
 from seta.analysis.compare.losses import ACCURACY_LOSS, RAISING_LOSS, SET_ASIDE_LOSS
 from seta.analysis.compare.verdicts import component_sentence
+from seta.analysis.held_back import held_back_note, maybe_trained_on, rows_without
 from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.raising import MAX_RAISED
 from seta.analysis.resampling import Estimate, rate, rates
@@ -35,6 +36,7 @@ _LEAST_IN_COMMON = 0.5
 _MOST_UNCHANGED = 0.9
 # A rise of this much is significant in all but very small runs, and fails in those too.
 _LARGE_RISE = 0.25
+_WORTH_A_WARNING = ("relations", "outputs", "raising", "seed")
 _FAIL = {"any": "break a relation", "output": "change the answer", "wrong": "turn wrong"}
 _WORDS = {"worse": "Significantly worse", "better": "Better", "unclear": "No clear change"}
 
@@ -95,6 +97,7 @@ def gate(
     min_perturbed_accuracy: float | None = None,
     weights: Weights | None = None,
     max_raised: float | None = None,
+    held_back: bool | None = None,
 ) -> Verdict:
     """Holds a run to limits. They are fractions, and a rate that equals its limit passes.
 
@@ -112,6 +115,7 @@ def gate(
         min_perturbed_accuracy: The same on perturbed samples.
         weights: How often each condition occurs. Limits in `conditions` are not weighted.
         max_raised: For the clean calls of a part that raise behind a fallback; 40% if not given.
+        held_back: Which samples count, for limits too, as in `compare`.
 
     Returns:
         A verdict to print, with `.passed` and the `.checks`, each with `.passed` and `.reason`.
@@ -143,7 +147,14 @@ def gate(
     checks = [_finished("complete", results)]
     if header.graph is None:
         return Verdict(header.name, tuple(checks))
-    whole = results.table
+    earlier = [] if baseline is None else [results_of(baseline)]
+    trained_on = maybe_trained_on([*earlier, results], held_back)
+    whole = results.table.select(rows_without(results, trained_on))
+    if len(whole) < len(results.table):
+        note = held_back_note(len(whole.sample_starts), len(results.table.sample_starts))
+        checks.append(Check("held back", bool(len(whole)), note))
+        if not len(whole):
+            return Verdict(header.name, tuple(checks))
     table = weighted(whole, weights) if weights else whole
     limited = failure or "any"
     judged = table.under(limited)
@@ -167,8 +178,8 @@ def gate(
             raise SetaError(f"{name} has no relations, so it is never out of spec. Give it one.")
         measured = rate(table, table.violated[:, index]) if table.active[:, index].any() else None
         checks.append(_within(f"component {name}", measured, limit, "have it out of spec"))
-    if baseline is not None:
-        checks += _regression(results_of(baseline), results, failure, weights)
+    if earlier:
+        checks += _regression(earlier[0], results, failure, weights, held_back)
     elif constant := constant_answer(results):
         remedy = "It may ignore its input. Give labels, or samples that need other answers."
         checks.append(Check("clean answers", False, f"{constant} {remedy}"))
@@ -256,7 +267,11 @@ def _accurate(table: Table, kind: str, least: float) -> Check:
 
 
 def _regression(
-    baseline: Results, results: Results, failure: str | None, weights: Weights | None
+    baseline: Results,
+    results: Results,
+    failure: str | None,
+    weights: Weights | None,
+    held_back: bool | None,
 ) -> Iterator[Check]:
     """The tests are one-sided, since only a change for the worse fails."""
     if baseline.header.path.resolve() == results.header.path.resolve():
@@ -264,8 +279,10 @@ def _regression(
     if not (finished := _finished("baseline", baseline)).passed:
         yield finished
         return
-    comparison = compare(baseline, results, failure=failure, weights=weights)
-    yield (comparable := _comparable(comparison, baseline, results, weights))
+    comparison = compare(baseline, results, failure=failure, weights=weights, held_back=held_back)
+    trained_on = maybe_trained_on([baseline, results], held_back)
+    tables = [run.table.select(rows_without(run, trained_on)) for run in (baseline, results)]
+    yield (comparable := _comparable(comparison, tables, weights))
     yield _no_loss(comparison, SET_ASIDE_LOSS, "None that the baseline traced.")
     if comparison.overall is None or not comparable.passed:
         return
@@ -283,15 +300,13 @@ def _regression(
         yield _no_worse_inside(comparison)
 
 
-def _comparable(
-    comparison: Comparison, baseline: Results, results: Results, weights: Weights | None
-) -> Check:
+def _comparable(comparison: Comparison, tables: list[Table], weights: Weights | None) -> Check:
+    """`tables` are the baseline's and the run's."""
     if comparison.verdict == "incomparable":
         return Check("baseline", False, " ".join(c.text for c in comparison.caveats if c.blocks))
-    tables = [baseline.table, results.table]
     if weights:
         counting = {name: weight for name, weight in weights.items() if weight}
-        if missing := lacking(baseline.table, counting):
+        if missing := lacking(tables[0], counting):
             return Check("baseline", False, f"It has no {listed(missing)}. Make it again.")
         tables = [weighted(table, counting) for table in tables]
     most = max(map(len, tables))
@@ -299,7 +314,7 @@ def _comparable(
     if comparison.pairs < _LEAST_IN_COMMON * most:
         remedy = "Make the baseline again, as this run was made."
         return Check("baseline", False, f"Only {common} {remedy}")
-    notes = [c.text for c in comparison.caveats if c.check in ("relations", "outputs", "raising")]
+    notes = [c.text for c in comparison.caveats if c.check in _WORTH_A_WARNING]
     reason = " ".join([f"'{comparison.baseline}' is comparable: {common}", *notes])
     return Check("baseline", True, reason, warns=bool(notes))
 

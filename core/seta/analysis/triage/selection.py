@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from seta.analysis.held_back import HELD_BACK_CHOICES
 from seta.analysis.phrasing import listed
 from seta.analysis.triage import slices
 from seta.errors import SetaError, suggest
@@ -36,6 +37,7 @@ _CHOICES: dict[str, Iterable[str]] = {
     "failure_class": CLASS_NAMES,
     "effect": _EFFECTS,
     "change": ("fixed", "broken"),
+    "among": HELD_BACK_CHOICES,
     "wrong": ("clean", "perturbed"),
 }
 # Each filter that means nothing without another.
@@ -56,6 +58,7 @@ class Selection:
     `edge` is the pairs where upstream violates and downstream is active. `flow` is (router or
     None, clean route, perturbed route). `thresholds` maps columns of `graph.criteria` to values.
     `clean_error` is one pair of each sample whose clean answer that component's truth mends.
+    `among` says which samples a `change` is counted on, if not those that Compare picks itself.
     """
 
     outcome: str = "failed"
@@ -82,6 +85,7 @@ class Selection:
     slice: str | None = None
     baseline: str | None = None
     change: str | None = None
+    among: str | None = None
     clean_error: str | None = None
 
     def __post_init__(self) -> None:
@@ -97,6 +101,7 @@ class Selection:
             object.__setattr__(self, "effect", None)
         if not self.change:
             object.__setattr__(self, "baseline", None)
+            object.__setattr__(self, "among", None)
         for name, needed in _NEEDS.items():
             if getattr(self, name) is not None and getattr(self, needed) is None:
                 raise SetaError(f"The filter '{name}' needs '{needed}' too. Add it, or drop both.")
@@ -250,4 +255,5 @@ _PHRASES: dict[str, Callable[[Selection, Any], str]] = {
     "clean_error": lambda _, v: f"the clean answer is wrong, and the right output of {v} mends it",
     "slice": lambda _, v: slices.describe(v),
     "baseline": lambda s, v: f"{s.change} since run {v}",
+    "among": lambda _, v: f"among {v} samples",
 }

@@ -6,11 +6,16 @@ from seta.analysis.table import Array, Table
 from seta.analysis.triage.order import worst_first
 
 
-def worst_pairs(table: Table, failure: str, count: int | None = None) -> list[int]:
-    """Their ids, the worst first, but varied: samples take turns, and so do perturbations."""
+def worst_pairs(
+    table: Table, failure: str, count: int | None = None, among: Array | bool = True
+) -> list[int]:
+    """Their ids, the worst first, but varied: samples take turns, and so do perturbations.
+
+    `among` is a mask of the pairs to choose from.
+    """
     if not len(table):
         return []
-    rows = worst_first(table, table.failed(failure), failure)
+    rows = worst_first(table, table.failed(failure) & among, failure)
     names = np.unique([one.perturbation for one in table.conditions], return_inverse=True)[1]
     # A pair whose final answer stands comes after those of its round whose answer changed.
     rank = 2 * _turns(table.sample[rows]) + ~table.failed("output")[rows]
