@@ -7,6 +7,7 @@ import streamlit as st
 from seta import compare_fixes
 from seta_dash.reports.formats import encoded
 from seta_dash.reports.markdown import comparison_markdown
+from seta_dash.reports.one_page import one_page_html
 from seta_dash.widgets import comparison as parts
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.downloads import download
@@ -55,6 +56,12 @@ if comparison.verdict == "incomparable" and not kept(
     st.toggle, "Show the figures anyway", key=f"anyway:{key}", value=False
 ):
     st.stop()
+download(
+    "Download one page",
+    lambda: encoded(one_page_html(runs[0], results, found, held_back)),
+    "before-and-after.html",
+    help="For a manager: before and after, what it costs, and a few examples.",
+)
 parts.show_totals(comparison.overall, comparison.failure, against)
 parts.show_components(results, comparison)
 parts.show_perturbations(results, comparison, against)

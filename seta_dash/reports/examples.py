@@ -34,7 +34,7 @@ def example_views(results: Results, failure: str, count: int) -> Iterator[Markup
         detail = load_pair(header, pair)
         clean, perturbed = clean_sample(header, detail.sample), seen_by_models(header, pair)
         tags, comment = remarks.get(pair, ((), ""))
-        preview = _preview(detail, clean, perturbed)
+        preview = large_preview(detail, clean, perturbed)
         first = detail.calls[calls_to_show(detail)[0]]
         call = call_view(first, detail, graph, (clean.value, perturbed.value))
         title = tag("summary", "", f"The call that went wrong first, of {first.info.name}")
@@ -48,7 +48,7 @@ def example_views(results: Results, failure: str, count: int) -> Iterator[Markup
         )
 
 
-def _preview(detail: PairDetail, clean: Seen, perturbed: Seen) -> Preview:
+def large_preview(detail: PairDetail, clean: Seen, perturbed: Seen) -> Preview:
     values = clean.value, perturbed.value
     view = view_of(*values)
     before, after = view.report(detail, *values) if view.shows(*values) else (None, None)

@@ -32,10 +32,7 @@ def run_html(
     header, table = results.header, results.table
     scripts = [get_plotlyjs(), (_TEMPLATES / "report.js").read_text("utf-8")]
     command, command_notes = contents.reproduction(header, asked, results.weights)
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    template = environment.from_string((_TEMPLATES / "report.html").read_text("utf-8"))
+    template = template_named("report.html")
     parts: dict[str, Any] = {
         "header": header,
         "subtitle": contents.subtitle(results, failure, advice),
@@ -53,7 +50,7 @@ def run_html(
         "fault_tree": fault_tree_section(results, failure),
         "command": command,
         "command_notes": command_notes,
-        "style": Markup((_TEMPLATES / "report.css").read_text("utf-8") + stylesheet()),
+        "style": page_style(),
         "scripts": list(map(Markup, scripts)),
         "script_hashes": " ".join(map(_hash, scripts)),
     }
@@ -66,6 +63,20 @@ def run_html(
             break
         shown.append(example)
     return template.render(parts, examples=shown)
+
+
+def template_named(name: str) -> jinja2.Template:
+    return jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda file: (_TEMPLATES / file).read_text("utf-8")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    ).get_template(name)
+
+
+def page_style() -> Markup:
+    return Markup((_TEMPLATES / "report.css").read_text("utf-8") + stylesheet())
 
 
 def _hash(script: str) -> str:

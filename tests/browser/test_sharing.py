@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 
 import seta
 from seta.analysis import held_back_rows, results_of
-from seta.analysis.compare.comparison import results_of
 from seta.store.workspace import list_runs
 from seta_dash.reports.html import run_html
 from tests.sharing.marked_up import MARKUP, marked_up_run

@@ -16,6 +16,7 @@ from .compare.changes import points as points
 from .compare.changes import signed as signed
 from .compare.comparison import Comparison as Comparison
 from .compare.comparison import results_of as results_of
+from .compare.examples import changed_examples as changed_examples
 from .compare.gate import Verdict as Verdict
 from .curves import Measure as Measure
 from .curves import Part as Part

@@ -85,7 +85,8 @@ def export_dataset(
         again exactly, of those that are `.model_labelled`, and of failed pairs `.held_back`.
 
     Raises:
-        SetaError: The run is private or read-only, no pair failed, or `path` exists or cannot be written.
+        SetaError: The run is private or read-only, no pair failed, or `path` exists or cannot be
+            written.
 
     Example:
         >>> print(export_dataset(run, "failures.zip", worst=500))

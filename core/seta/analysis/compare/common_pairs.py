@@ -232,8 +232,8 @@ def _inputs(baseline: Results, results: Results, unequal: Array) -> Iterator[Cav
     if old.seed != new.seed:
         yield Caveat(
             "seed",
-            f"The seeds differ ({old.seed} and {new.seed}), so the runs are compared by sample. The "
-            "rates' test allows for that, but pairs are fixed and broken by chance too.",
+            f"The seeds differ ({old.seed} and {new.seed}), so the runs are compared by sample. "
+            "The rates' test allows for that, but pairs are fixed and broken by chance too.",
         )
         if old.backend != new.backend:
             seen = f"The perturbations' back ends differ ('{old.backend}' and '{new.backend}')."

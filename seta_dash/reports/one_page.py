@@ -1,0 +1,155 @@
+"""A comparison on one page, for someone who decides and has not read the manual."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from seta import SetaError
+from seta.analysis import (
+    Candidates,
+    Comparison,
+    PairDetail,
+    Results,
+    Side,
+    changed_examples,
+    clean_sample,
+    counted,
+    duration,
+    load_pair,
+    percent,
+    points,
+)
+from seta_dash.panels.badges import sample_title
+from seta_dash.panels.markup import sides, tag
+from seta_dash.panels.samples import seen_by_models
+from seta_dash.panels.values import as_text
+from seta_dash.reports import changes
+from seta_dash.reports.examples import large_preview
+from seta_dash.reports.html import page_style, template_named
+
+_EXAMPLES = 3
+_ANSWER_CHARACTERS = 160
+_VERDICTS = {
+    "better": "The new version is better.",
+    "worse": "The new version is worse.",
+    "unclear": "The new version is not shown to be better or worse.",
+    "incomparable": "These two versions cannot be compared fairly.",
+}
+_RATES = {
+    "any": "Some part goes wrong on degraded input",
+    "output": "Degraded input changes the answer",
+    "wrong": "Degraded input makes a right answer wrong",
+}
+_ACCURACIES = {"clean": "Right on clean input", "perturbed": "Right on degraded input"}
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    value: str
+    note: str
+
+
+def one_page_html(
+    baseline: Results, results: Results, found: Candidates, held_back: bool | None
+) -> str:
+    """`found` is the comparison of just these two runs, under the weights of `results`."""
+    if len(found.comparisons) != 1:
+        raise SetaError("The page is for one later run. Name the one that you would ship.")
+    [comparison] = found.comparisons.values()
+    has_figures = comparison.verdict != "incomparable"
+    is_private = baseline.header.settings.private or results.header.settings.private
+    examples = {}
+    if has_figures and not is_private:
+        pairs = changed_examples(baseline, results, comparison.failure, held_back, _EXAMPLES)
+        examples = {
+            change: [_example(baseline, results, *both) for both in some]
+            for change, some in pairs.items()
+        }
+    return template_named("one_page.html").render(
+        comparison=comparison,
+        verdict=_VERDICTS[comparison.verdict],
+        has_figures=has_figures,
+        rate=_RATES[comparison.failure],
+        gains=list(gains(comparison)) if has_figures else [],
+        costs=list(costs(found, comparison)) if has_figures else [],
+        examples=examples,
+        is_private=is_private,
+        sheets=changes.sheets(found) if has_figures else [],
+        percent=percent,
+        counted=counted,
+        style=page_style(),
+    )
+
+
+def gains(comparison: Comparison) -> Iterator[Figure]:
+    """The failure rate and the accuracies, before and after."""
+    rates = [(_RATES[comparison.failure], comparison.overall)]
+    accuracies = [(_ACCURACIES[kind], change) for kind, change in comparison.accuracy.items()]
+    for title, change in (*rates, *accuracies):
+        if change and change.difference:
+            course = f"{percent(change.before or 0)} → {percent(change.after or 0)}"
+            yield Figure(title, course, f"A change of {points(change.difference)}")
+
+
+def costs(found: Candidates, comparison: Comparison) -> Iterator[Figure]:
+    """What is given for it: time, cases that used to pass, and answers to clean input."""
+    whole = [one for one in found.standings if one.component is None]
+    usual, slow = (
+        " → ".join(duration(seconds) for seconds in both if seconds is not None)
+        for both in ([one.median_seconds for one in whole], [one.p95_seconds for one in whole])
+    )
+    if all(one.median_seconds is not None for one in whole):
+        yield Figure("Usual time for an answer", usual, f"The slowest 5%: {slow}")
+    if overall := comparison.overall:
+        against = f"Of {counted(overall.pairs, 'test')}; {overall.fixed:,} were repaired"
+        yield Figure("Tests that newly fail", f"{overall.broken:,}", against)
+    if (answers := comparison.answers) and answers.changed is not None:
+        count = f"{answers.changed:,} of {answers.samples:,}"
+        yield Figure("Other answers to clean input", count, "Any difference counts")
+
+
+def _example(baseline: Results, results: Results, old_pair: int, pair: int) -> Markup:
+    header = results.header
+    before, after = load_pair(baseline.header, old_pair), load_pair(header, pair)
+    preview = large_preview(after, clean_sample(header, after.sample), seen_by_models(header, pair))
+    condition = after.condition.perturbation.replace("_", " ")
+    condition += f", level {after.condition.severity}" * after.condition.has_severity
+    name = sample_title(results.samples[after.sample].name)
+    return tag(
+        "article",
+        "example",
+        tag("div", "muted", sides(f"Clean: {name}", f"Degraded: {condition}")),
+        tag("div", "card", sides(preview.clean, preview.perturbed)),
+        tag("div", "notice", preview.notice) if preview.notice else None,
+        _answers("Before", before),
+        _answers("After", after),
+    )
+
+
+def _answers(title: str, detail: PairDetail) -> Markup:
+    """A version's final answer to the clean input, and to the degraded one."""
+    calls = [call for call in detail.calls if call.info.output]
+
+    def view(answers: list[Side | None], has_changed: bool) -> Markup:
+        text = "; ".join(_answer(side) for side in answers) or "no answer"
+        shortened = text[:_ANSWER_CHARACTERS] + "…" * (len(text) > _ANSWER_CHARACTERS)
+        return tag(
+            "div",
+            "answer changed" if has_changed else "answer",
+            tag("b", "", f"{title}: "),
+            shortened,
+        )
+
+    return sides(
+        view([call.clean for call in calls], False),
+        view([call.perturbed for call in calls], any(call.differs for call in calls)),
+    )
+
+
+def _answer(side: Side | None) -> str:
+    if side is None:
+        return "no answer"
+    verdict = {True: " (right)", False: " (wrong)", None: ""}[side.correct]
+    return side.error or as_text(side.output, _ANSWER_CHARACTERS - 10) + verdict
