@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from seta.analysis.run import Run, open_run
     from seta.boxes.detection import Detection
     from seta.data import load_samples
+    from seta.execution.fixing.trying import try_fixes
     from seta.execution.starting import resume, run
     from seta.perturbations.seeded import perturb
     from seta.pipelines.definition import Pipeline
@@ -38,6 +39,7 @@ __all__ = [
     "resume",
     "run",
     "show",
+    "try_fixes",
 ]
 
 # Names are imported on first use, so that `seta --help` does not wait for NumPy.
@@ -54,6 +56,7 @@ _HOMES = {
     "resume": "execution.starting",
     "run": "execution.starting",
     "show": "tracing.shown_values",
+    "try_fixes": "execution.fixing.trying",
 }
 _DOCUMENTED_MODULES = ("adapters", "data", "faulttree", "handover", "limits")
 

@@ -9,6 +9,7 @@ import numpy as np
 from seta.pipelines.plan import Plan
 from seta.store.records import SCORED, Count, PairRecord, Retrace
 from seta.tracing.context import Context
+from seta.tracing.interventions import answering_from
 from seta.tracing.plain.hidden_state import calls_lost, find_hidden_state, run_for_its_state
 from seta.tracing.repeating import disagree, find_random, traced
 from seta.tracing.trace import Job, Trace, Unscored
@@ -25,6 +26,8 @@ _MOST_UNEXPLAINED = 20
 class Checks:
     def __init__(self, plan: Plan, private: bool) -> None:
         self._plan, self._private = plan, private
+        # Components whose traits an earlier run has just found.
+        self.unchanged: frozenset[str] = frozenset()
         self._volatile = VolatileFields()
         self._compared: set[str] = set()
         self._suspected: Counter[tuple[int, int]] = Counter()
@@ -54,7 +57,9 @@ class Checks:
         """Traces its sample again. None if the two traces agree."""
         self._compared |= {name for name, stage in reference.clean.items() if stage.calls}
         try:
-            again = yield from traced(reference, reference.subject.afresh(name))
+            held = answering_from(reference.clean, lambda c: c.component.name in self.unchanged)
+            stack = [held] if self.unchanged else []
+            again = yield from traced(reference, reference.subject.afresh(name), *stack)
             if not (yield from disagree(reference, again, self._volatile)):
                 return None
             found = yield from find_random(reference, again)

@@ -81,7 +81,7 @@ class Coordinator:
                 versions=versions(),
             )
         try:
-            with closing(_pool(experiment, inline)) as self.pool:
+            with closing(pool_for(experiment, inline)) as self.pool:
                 if changes:
                     changes.check_calls(self._check_calls)
                     changes.refuse_unless(force)
@@ -92,7 +92,9 @@ class Coordinator:
                     experiment, collector.dependencies, self._check_calls
                 )
                 collector.note(notes)
-                if not changes:
+                if experiment.variation:
+                    self._follow(Results(read_header(Path(str(self.settings.reuse)))))
+                elif not changes:
                     self._choose_samples()
                 self._sweep()
             collector.end(status=FINISHED)
@@ -143,6 +145,15 @@ class Coordinator:
             ((order[turn], self._name(order[turn]), weight) for turn, weight in weights.items()),
             sampling={"screened": len(screening.reaches), "strata": [*map(asdict, strata)]},
         )
+
+    def _follow(self, earlier: Results) -> None:
+        """Takes over an earlier run's samples, and the traits that it found."""
+        traced = [(i, one) for i, one in earlier.samples.items() if one.status == records.TRACED]
+        traced.sort(key=lambda entry: entry[1].turn)
+        samples = ((index, one.name, one.weight) for index, one in traced)
+        self.writer.plan((), samples, sampling=earlier.header.meta["sampling"])
+        known = self.experiment.plan.components
+        self.collector.traits |= {one for one in earlier.header.traits if one[0] in known}
 
     def _name(self, index: int) -> str:
         name = str(self.experiment.samples.ids[index])
@@ -196,6 +207,7 @@ class Coordinator:
                 frozenset(collector.examples.full),
                 ranks_with_room=self.writer.large_values.wanted,
                 reused=reused,
+                unchanged=self.experiment.unchanged,
                 traits=collector.traits,
             )
             for group in takewhile(lambda _: not collector.is_budget_spent, packer.groups(due))
@@ -211,7 +223,7 @@ class Coordinator:
         return None if budget is None else max(0, int(budget * share) - self.collector.calls)
 
     def _rounds(self) -> Iterator[Iterator[Due]]:
-        """All the work at once, or else in rounds until the advice is settled.
+        """All the work at once, or else in rounds until there is reason to stop.
 
         Each round is done whole before the next, so that workers and their speed decide nothing.
         """
@@ -221,15 +233,20 @@ class Coordinator:
         collector.progress.done = len(done)
         collector.commit()
         order = sorted((one.turn, index, one.name) for index, one in samples.items())
-        ends = [len(order)]
+        variation = self.experiment.variation
+        why_to_stop = variation and variation.why_to_stop
+        ends = [*looks(len(order))] if why_to_stop else [len(order)]
         if self.settings.until_settled and all(one.weight == 1 for one in samples.values()):
             begun = sum(one.status != records.PENDING for one in samples.values())
             ends = [end for end in looks(len(order)) if end >= begun]
         for start, end in pairwise([0, *ends]):
             if start:
                 collector.commit()
-                if collector.is_budget_spent or is_settled(Results(read_header(self.writer.path))):
+                so_far = Results(read_header(self.writer.path))
+                if collector.is_budget_spent or (not why_to_stop and is_settled(so_far)):
                     return
+                if why_to_stop and (reason := why_to_stop(so_far)):
+                    raise Stop(STOPPED, reason)
             yield self._due(order[start:end], done)
             while collector.has_outdated_pairs and not collector.is_budget_spent:
                 collector.commit()
@@ -255,7 +272,7 @@ class Coordinator:
                 yield Due(turn, index, lacking)
 
 
-def _pool(experiment: Experiment, inline: bool) -> Pool:
+def pool_for(experiment: Experiment, inline: bool) -> Pool:
     if experiment.settings.scheduler:
         from seta.execution.workers.cluster import ClusterPool
 

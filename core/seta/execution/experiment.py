@@ -1,11 +1,12 @@
 """Settings, resolved: the checked pipeline, its samples and its conditions. No model has run."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from seta.analysis.results import Results
 from seta.data import SampleSet, UnreadableSample, load_samples
 from seta.data.sources import source_of
 from seta.data.twins import Twins
@@ -16,6 +17,7 @@ from seta.perturbations import seeded
 from seta.perturbations.moved_pixels import refuse_moved_pixels
 from seta.perturbations.recordings import recordings_in, with_twins
 from seta.pipelines.definition import Pipeline
+from seta.pipelines.fixes import with_fixes
 from seta.pipelines.loading import load_pipeline
 from seta.pipelines.plan import Plan, make_plan
 from seta.pipelines.thresholds import with_thresholds
@@ -30,6 +32,18 @@ _TRIES_TO_READ = 1000
 
 
 @dataclass(frozen=True)
+class Variation:
+    """Makes a run a repeat of the one that it reuses, on the same samples, with some other code.
+
+    The `unchanged` components were run or checked a moment ago, so none of their calls is made
+    again as a check. `why_to_stop` is asked now and then, and gives "" to go on.
+    """
+
+    unchanged: frozenset[str]
+    why_to_stop: Callable[[Results], str] | None = None
+
+
+@dataclass(frozen=True)
 class Experiment:
     """What a run traces. `twins` are the recorded perturbed samples, by their recording."""
 
@@ -38,6 +52,11 @@ class Experiment:
     conditions: Conditions
     settings: Settings
     twins: Mapping[str, Twins] = field(default_factory=dict)
+    variation: Variation | None = None
+
+    @property
+    def unchanged(self) -> frozenset[str]:
+        return self.variation.unchanged if self.variation else frozenset()
 
     @property
     def reads_on_any_thread(self) -> bool:
@@ -106,7 +125,8 @@ def prepare(
                 "This run was started from Python. Resume it there: seta.resume(run, pipeline)."
             )
         pipeline = load_pipeline(settings.pipeline)
-    plan = with_thresholds(make_plan(pipeline, settings.replay), settings.thresholds)
+    plan = make_plan(with_fixes(pipeline, settings.fixes), settings.replay)
+    plan = with_thresholds(plan, settings.thresholds)
     if isinstance(samples, str | os.PathLike):
         settings, samples = replace(settings, data=str(Path(samples).expanduser().absolute())), None
     data = samples_of(pipeline, settings, samples)

@@ -42,8 +42,9 @@ class Assignment:
 class Task:
     """Samples for one worker. `full` are the (condition, component) with no room for examples.
 
-    `reused` are the components whose stored calls come with the assignments. A task that is
-    `checking` records nothing but the calls that it had to make.
+    `reused` are the components whose stored calls come with the assignments, and `unchanged` those
+    that need no second trace. A task that is `checking` records nothing but the calls that it had
+    to make.
     """
 
     assignments: list[Assignment]
@@ -54,6 +55,7 @@ class Task:
     deaths: int = 0
     ranks_with_room: frozenset[Rank] = frozenset(Rank)
     reused: frozenset[str] = frozenset()
+    unchanged: frozenset[str] = frozenset()
     checking: bool = False
     traits: Traits = frozenset()
 

@@ -111,6 +111,7 @@ class Worker:
         caller.budget.charge(0)
         caller.known_faults, caller.batching = task.known_faults, task.batching
         caller.memory.begin(task)
+        self._checks.unchanged = task.unchanged
         spent = False
         try:
             if self.settings.concurrency > 1 and task.batching:

@@ -7,7 +7,15 @@ from typing import Any, TypedDict, TypeVar, Unpack, cast, overload
 
 from seta.errors import SetaError
 from seta.pipelines.attributes import check_attribute
-from seta.pipelines.component import Attribute, Declaration, Errors, Function, declare, name_of
+from seta.pipelines.component import (
+    Attribute,
+    Declaration,
+    Errors,
+    Function,
+    Replacement,
+    declare,
+    name_of,
+)
 from seta.pipelines.interception import intercepted
 from seta.usercode.notebooks import is_called_from_cell, running_cell
 
@@ -84,6 +92,8 @@ class Pipeline:
         self._resources: dict[str, Function] = {}
         self._versions: dict[str, str | float | None] = {}
         self._glue: dict[str, Function] = {}
+        # By a fix's name, and then by the component that it replaces.
+        self._fixes: dict[str, dict[str, Replacement]] = {}
         # The other versions whose watched parts its borrowed code may call.
         self._other_names: tuple[str, ...] = ()
         # For each name: what it was declared as, and during which run of a notebook's cell.
@@ -389,6 +399,39 @@ class Pipeline:
             return function
 
         return register if function is None else register(cast(Any, function))
+
+    def fix(
+        self, component: str, *, name: str | None = None, version: str | float | None = None
+    ) -> Callable[[F], F]:
+        """Declares a candidate replacement, which only `seta.try_fixes` puts in place.
+
+        It takes the component's parameters, may read resources, and may call the code that it
+        replaces. For a watched attribute it takes the arguments of the call.
+
+        Args:
+            component: What it replaces. Fixes of one name for several components are one fix.
+            name: By default, the function's name.
+            version: As for `component`.
+
+        Raises:
+            SetaError: The component is not given by name, or has a fix of this name already.
+
+        Example:
+            >>> @pipeline.fix("classifier")
+            ... def mirrored(image, detector, model): ...
+        """
+        if not isinstance(component, str):
+            raise SetaError('Name the component that the fix replaces: @pipeline.fix("matcher").')
+
+        def register(function: F) -> F:
+            title = name_of(function, name, "fix")
+            places = self._fixes.setdefault(title, {})
+            if component in places and not is_called_from_cell():
+                raise SetaError(f"'{component}' has two fixes called '{title}'. Rename one.")
+            places[component] = Replacement(component, function, version)
+            return function
+
+        return register
 
     def _add(
         self, function: Function, name: str | None, relations: Any, options: Options, **more: Any

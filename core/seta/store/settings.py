@@ -56,6 +56,8 @@ class Settings:
     clips: str | None = None
     concurrency: PositiveInt = 1
     until_settled: bool = False
+    # The names of the pipeline's fixes, or of cleaners, that are in place.
+    fixes: tuple[str, ...] = ()
 
     @model_validator(mode="wrap")
     @classmethod

@@ -47,7 +47,8 @@ def source_for(
             return "it ran on another device."
         if name in earlier.unfit:
             return "it keeps a state, or is called on many models."
-        if any(outside) and all(version is None for version in versions):
+        is_vouched_for = name in experiment.unchanged or any(one is not None for one in versions)
+        if any(outside) and not is_vouched_for:
             return (
                 f"it {next(filter(None, outside))}, so a change could go unseen. Give it a "
                 "version=, and change that whenever it does."
@@ -57,7 +58,8 @@ def source_for(
     refused = {name: why for name in readers if (why := objection(name))}
     source = Source(header, readers.keys() - refused)
     # Only a resource that has loaded shows which files it opens now.
-    checks = check(source, experiment, source.components, work)
+    checks = check(source, experiment, source.components - experiment.unchanged, work)
+    checks |= {name: Check([], 0) for name in experiment.unchanged}
     for name in sorted(source.components):
         files = now.changed_files(earlier, readers[name])
         why = f"{listed(files, most=3)} changed." if files else objection(name)

@@ -14,6 +14,7 @@ from seta.errors import SetaError
 from seta.execution.experiment import Experiment
 from seta.execution.watchdog import Watchdog
 from seta.execution.work import Worker
+from seta.pipelines.fixes import with_fixes
 from seta.pipelines.loading import load_pipeline, split_reference
 from seta.pipelines.plan import make_plan
 from seta.pipelines.thresholds import with_thresholds
@@ -35,6 +36,7 @@ class PackedPipeline:
 
     def unpack(self, watchdog: Watchdog) -> Worker:
         loaded = load_pipeline(self.reference) if self.reference else None
+        loaded = loaded and with_fixes(loaded, self.settings.fixes)
         try:
             pipeline, conditions = cloudpickle.loads(self.contents)
         except Exception as error:
