@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from seta import SetaError
-from seta_dash.commands import compare, export, gate, init, run, tree, ui
+from seta_dash.commands import compare, export, fix, gate, init, run, tree, ui
 
 app = typer.Typer(
     help="Find which model of a pipeline to fix when its input degrades.",
@@ -22,6 +22,7 @@ for command in (
     run.run,
     run.report,
     run.resume,
+    fix.fix,
     compare.compare,
     gate.gate,
     export.export,

@@ -15,7 +15,7 @@ _RATES = {
     "clean_accuracy": "Right, clean",
     "perturbed_accuracy": "Right, perturbed",
 }
-_LATENCY = "Latency, median to 95th"
+LATENCY = "Latency, median to 95th"
 _GAP = 0.03
 
 
@@ -34,7 +34,7 @@ class Bar:
 
 def panels(found: Candidates) -> dict[str, list[Bar]]:
     """By title. A measure that no run has is left out."""
-    bars: dict[str, list[Bar]] = {title: [] for title in (*_RATES.values(), _LATENCY)}
+    bars: dict[str, list[Bar]] = {title: [] for title in (*_RATES.values(), LATENCY)}
     for one in found.standings:
         for measure, title in _RATES.items():
             if rate := getattr(one, measure):
@@ -42,10 +42,13 @@ def panels(found: Candidates) -> dict[str, list[Bar]]:
                 bars[title].append(Bar(*_place(one), rate.value, rate.low, rate.high, *texts))
         median, p95 = one.median_seconds, one.p95_seconds
         if median is not None and p95 is not None:
-            times = duration(median), duration(p95)
-            texts = times[0], "median {}, 95th percentile {}".format(*times)
-            bars[_LATENCY].append(Bar(*_place(one), median, median, p95, *texts))
+            bars[LATENCY].append(latency_bar(*_place(one), median, p95))
     return {title: some for title, some in bars.items() if some}
+
+
+def latency_bar(run: str, component: str | None, median: float, p95: float) -> Bar:
+    hover = f"median {duration(median)}, 95th percentile {duration(p95)}"
+    return Bar(run, component, median, median, p95, duration(median), hover)
 
 
 def _place(standing: Standing) -> tuple[str, str | None]:
@@ -59,23 +62,15 @@ def candidates_figure(found: Candidates, *, dark: bool = False) -> go.Figure:
     traces: list[dict[str, Any]] = []
     axes: dict[str, Any] = {}
     for number, (title, bars) in enumerate(shown.items(), 1):
-        axes[f"xaxis{number}"] = axis(
-            domain=[(number - 1) / len(shown), number / len(shown) - _GAP],
-            anchor="y",
-            side="top",
-            title={"text": _two_lines(title), "font": {"size": 13}, "standoff": 6},
-            range=[0, (1.9 if title == _LATENCY else 1.3) * max(bar.high for bar in bars) or 1],
-            showticklabels=False,
-            showgrid=False,
-        )
+        axes[f"xaxis{number}"] = panel_axis(title, bars, number, len(shown))
         for position, run in enumerate(runs):
             own = [bar for bar in bars if bar.run == run]
             rows = [parts.index(bar.component) + (position + 0.5) * thickness - 0.38 for bar in own]
             common = {"y": rows, "xaxis": f"x{number}", "legendgroup": run}
             colour = PALETTE[(position - 1) % len(PALETTE)] if position else NEUTRAL
             named = {"name": plotly_text(shortened(run, 40)), "showlegend": number == 1}
-            traces.append(_bars(own, colour, dark) | common | named | {"width": thickness})
-            traces.append(_labels(own, dark) | common)
+            traces.append(bar_trace(own, colour, dark) | common | named | {"width": thickness})
+            traces.append(bar_labels(own, dark) | common)
     titles = [WHOLE if part is None else shortened(part, 30) for part in parts]
     return figure_of(
         traces,
@@ -89,12 +84,24 @@ def candidates_figure(found: Candidates, *, dark: bool = False) -> go.Figure:
     )
 
 
+def panel_axis(title: str, bars: list[Bar], number: int, panels: int) -> dict[str, Any]:
+    return axis(
+        domain=[(number - 1) / panels, number / panels - _GAP],
+        anchor="y",
+        side="top",
+        title={"text": _two_lines(title), "font": {"size": 13}, "standoff": 6},
+        range=[0, (1.9 if title == LATENCY else 1.3) * max(bar.high for bar in bars) or 1],
+        showticklabels=False,
+        showgrid=False,
+    )
+
+
 def _two_lines(title: str) -> str:
     """Plotly does not wrap a title, and four on one line each overlap in a narrow window."""
     return title.replace(" ", "<br>", 1)
 
 
-def _bars(bars: list[Bar], colour: str, dark: bool) -> dict[str, Any]:
+def bar_trace(bars: list[Bar], colour: str | list[str], dark: bool) -> dict[str, Any]:
     return {
         "type": "bar",
         "orientation": "h",
@@ -112,7 +119,7 @@ def _bars(bars: list[Bar], colour: str, dark: bool) -> dict[str, Any]:
     }
 
 
-def _labels(bars: list[Bar], dark: bool) -> dict[str, Any]:
+def bar_labels(bars: list[Bar], dark: bool) -> dict[str, Any]:
     return {
         "type": "scatter",
         "mode": "text",

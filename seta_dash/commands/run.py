@@ -82,6 +82,9 @@ def run(
     reuse: Annotated[
         str | None, Option(metavar="RUN", help="Take unchanged calls from this earlier run.")
     ] = None,
+    fixes: Annotated[
+        list[str] | None, Option("--fix", help="Run with these fixes in place: fuzzy,denoise.")
+    ] = None,
     private: Annotated[bool, Option("--private", help="Store no samples and no outputs.")] = False,
     failure: AdvisedFailureOption = None,
     as_json: JsonOption = False,
@@ -119,6 +122,7 @@ def run(
         corruptions=corruptions,
         example_megabytes=example_megabytes,
         private=private,
+        fixes=fix_names(fixes),
         until_settled=until_settled,
         output_megabytes=output_megabytes,
         reuse=None if reuse is None else str(find_path(reuse, workspace).absolute()),
@@ -193,6 +197,10 @@ def report(
 ) -> None:
     """Print the report of a stored run."""
     print_run(find_path(run, workspace), failure and failure.value, as_json, weights)
+
+
+def fix_names(typed: list[str] | None) -> tuple[str, ...]:
+    return tuple(name.strip() for one in typed or () for name in one.split(",") if name.strip())
 
 
 def _carry_out(path: Path, experiment: Experiment, force: bool) -> None:

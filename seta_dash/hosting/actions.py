@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from seta import SetaError, handover, inspection
-from seta.execution import launching
+from seta.execution import launch_fixes, launching
 from seta.store import SUFFIX, Condition, Settings, read_header
 from seta.store import workspace as workspaces
 from seta_dash.hosting import uploads
@@ -68,6 +68,13 @@ def resume(path: Path, *, force: bool = False, max_calls: int | None = None) -> 
     if header.stopped_when_settled:
         settings = replace(settings, until_settled=False)
     launching.relaunch(path, confined(settings, load_config()), force=force)
+
+
+def try_fixes(path: Path) -> None:
+    path = _editable(path)
+    settings = confined(read_header(path).settings, load_config())
+    inspection.end_trials()
+    launch_fixes(path, settings)
 
 
 def cancel(path: Path) -> None:

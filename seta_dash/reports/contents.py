@@ -230,6 +230,7 @@ def reproduction(
             flag = {True: [f"--{name}"], False: [f"--no-{name}"]}
             words += flag[value] if isinstance(value, bool) else [f"--{name}", str(value)]
     words += ["--repeats", str(settings.repeats)] if (settings.repeats or 1) > 1 else []
+    words += ["--fix", ",".join(settings.fixes)] if settings.fixes else []
     words += ["--until-settled"] * settings.until_settled
     words += ["--failure", failure] if failure else []
     words += ["--weights", weights_text(weights)] if weights else []

@@ -6,7 +6,16 @@ from importlib.resources import files
 
 from markupsafe import Markup
 
-from seta.analysis import Advice, Candidates, Comparison, Findings, Run, Verdict, results_of
+from seta.analysis import (
+    Advice,
+    Candidates,
+    Comparison,
+    Findings,
+    Run,
+    TriedFixes,
+    Verdict,
+    results_of,
+)
 from seta_dash.charts import measures
 from seta_dash.charts.changes import AFTER, BEFORE, failure_rates
 from seta_dash.charts.marks import CALM, NEUTRAL, Mark
@@ -15,6 +24,7 @@ from seta_dash.panels.markup import Content, note, stylesheet, tag
 from seta_dash.reports import changes, contents
 from seta_dash.reports.contents import Sheet
 from seta_dash.reports.examples import example_views
+from seta_dash.reports.fixes import fixes_sheet
 
 _EXAMPLES = 3
 # A notebook keeps every output, so it must stay small.
@@ -86,6 +96,11 @@ def _comparison(comparison: Comparison) -> Iterator[Content]:
 def _candidates(found: Candidates) -> Content:
     verdicts = _list([(tag("b", "", name), f": {one}") for name, one in found.comparisons.items()])
     return verdicts, _table(changes.side_by_side(found)) if found.standings else None
+
+
+@_view.register(TriedFixes)
+def _tried_fixes(tried: TriedFixes) -> Content:
+    return _headline(tried.headline), _list(tried.notes), _table(fixes_sheet(tried))
 
 
 @_view.register(Verdict)

@@ -43,6 +43,7 @@ VIEWS = (
     View("routing", "Routing", "alt_route"),
     View("triage", "Triage", "photo_library"),
     View("what-if", "What if", "build"),
+    View("fixes", "Fixes", "science"),
     View("fault-tree", "Fault tree", "account_tree"),
     View("compare", "Compare", "compare_arrows"),
     View("share", "Share", "ios_share"),

@@ -230,6 +230,18 @@ def test_a_slip_is_refused_before_anything_runs(options, message, try_fixes, tmp
     assert not (tmp_path / "runs").exists()
 
 
+def test_a_real_fix_settles_a_between_verdict(try_fixes):
+    pipeline = seta.Pipeline("chain", source="x")
+    pipeline.component(lambda x: x * 2, name="resize")
+    pipeline.component(lambda resize: resize if resize % 40 < 20 else 0, name="matcher")
+    fix(pipeline, "rounded", lambda resize: resize - resize % 20 if resize % 40 < 20 else 0)
+    tried = try_fixes(pipeline)
+    advice = seta.Run(tried.table().run["no fix"]).advice()
+    assert advice.verdict == "between"
+    assert "seta fix" in str(advice)
+    assert "This settles it: a fix in matcher helps, with resize unchanged." in str(tried)
+
+
 def test_a_few_samples_cannot_tell(try_fixes):
     tried = try_fixes(build(), NUMBERS[:1], fixes=["rounded"])
     assert tried.best == ()

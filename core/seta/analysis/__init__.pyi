@@ -27,6 +27,9 @@ from .curves import parts as parts
 from .dataframes import calls_frame as calls_frame
 from .dataframes import pairs_frame as pairs_frame
 from .edges import edges as edges
+from .fixing.report import Trial as Trial
+from .fixing.report import TriedFixes as TriedFixes
+from .fixing.report import tried_fixes_of as tried_fixes_of
 from .flows import Flow as Flow
 from .flows import flows as flows
 from .flows import mildest as mildest

@@ -17,7 +17,7 @@ from seta.store.records import Condition
 from seta.store.settings import Settings
 from seta.store.writer import Writer, writing
 
-_POLL_SECONDS = 0.3
+POLL_SECONDS = 0.3
 
 
 def launch(
@@ -29,7 +29,7 @@ def launch(
 ) -> Path:
     """Queues a new run. Whatever goes wrong later is in its status and message."""
     path = workspaces.create(workspace, name, settings, note, conditions)
-    _detach(path)
+    start_detached(__name__, path)
     return path
 
 
@@ -44,12 +44,12 @@ def relaunch(path: Path, settings: Settings, *, force: bool = False) -> None:
     request["before"] = {"status": header.status, "message": header.message}
     queued = {"status": QUEUED, "queued": now, "launched": now, "cancel": False, "message": ""}
     workspaces.set_meta(path, **queued, request=request)
-    _detach(path)
+    start_detached(__name__, path)
 
 
-def _detach(path: Path) -> None:
+def start_detached(module: str, path: Path) -> None:
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(path)],
+        [sys.executable, "-P", "-m", module, str(path)],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -86,7 +86,7 @@ def _ended_by_cancel(path: Path, ending: dict[str, object]) -> Iterator[None]:
     over = threading.Event()
 
     def watch() -> None:
-        while not over.wait(_POLL_SECONDS):
+        while not over.wait(POLL_SECONDS):
             if read_header(path).meta.get("cancel"):
                 workspaces.set_meta(path, **ending)
                 os._exit(0)
@@ -111,7 +111,7 @@ def _await_turn(writer: Writer) -> bool:
         others = workspaces.list_runs(writer.path.parent)[0]
         if not any(one.is_live and place(one) < mine for one in others):
             return True
-        time.sleep(_POLL_SECONDS)
+        time.sleep(POLL_SECONDS)
     return False
 
 

@@ -85,7 +85,7 @@ def _between(table: Table, stretch: Stretch) -> tuple[str, str]:
     names = table.graph.names
     turning = listed([names[index] for index in stretch.turning], "or")
     before = listed([names[index] for index in reversed(stretch.before)])
-    fix = f"try a real fix in {names[stretch.turning[0]]}"
+    fix = f"try a real fix in {names[stretch.turning[0]]} with seta fix"
     if stretch.kind == "hidden":
         return (
             f"The answer turns at {turning}, which reads something that its arguments do not "

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
+from seta.analysis.advice.recommendation import Advice
 from seta.analysis.compare.changes import points
 from seta.analysis.fixing.choosing import Fixes, Half, Search
 from seta.analysis.fixing.outcomes import Outcomes
 from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.resampling import Estimate, rate, rates
+from seta.errors import SetaError
+from seta.store.database import damaged
+from seta.store.header import read_header
 from seta.usercode.notebooks import Displayed
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# The key under which the baseline's meta keeps the result.
+TRIED_FIXES = "tried_fixes"
 NO_FIX = "no fix"
 RECOMMENDED = "recommended"
 # With fewer samples, no flip of their signs is rare enough to confirm anything.
@@ -89,8 +96,13 @@ def as_json(tried: TriedFixes) -> Any:
     return TypeAdapter(TriedFixes).dump_python(tried, mode="json")
 
 
-def from_json(stored: Any) -> TriedFixes:
-    return TypeAdapter(TriedFixes).validate_python(stored)
+def tried_fixes_of(run: Path) -> TriedFixes | None:
+    """The last result of trying fixes on this run."""
+    stored = read_header(run).meta.get(TRIED_FIXES)
+    try:
+        return TypeAdapter(TriedFixes).validate_python(stored) if stored else None
+    except ValidationError as error:
+        raise SetaError(damaged(run, "its tried fixes")) from error
 
 
 def _cells(trial: Trial) -> Iterable[tuple[str, Any]]:
@@ -141,6 +153,21 @@ def report(
         f"{trials[f].name}: {one.failure}" for f, one in search.tried.items() if one.failure
     ]
     return TriedFixes(best, headline, (split, *failures, *notes), tuple(trials.values()))
+
+
+def with_stretch_settled(
+    tried: TriedFixes, advice: Advice, components: Mapping[Fixes, list[int]], names: Sequence[str]
+) -> TriedFixes:
+    """Where the advice is "between", a confirmed fix shows which part of the stretch to mend."""
+    fixed = [names[index] for index in components.get(tried.best, ())]
+    others = [name for name in advice.components if name not in fixed]
+    if advice.verdict != "between" or len(others) in (0, len(advice.components)):
+        return tried
+    note = (
+        f"The advice lay between {listed(advice.components)}. This settles it: a fix in "
+        f"{listed(fixed)} helps, with {listed(others)} unchanged."
+    )
+    return replace(tried, notes=(note, *tried.notes))
 
 
 def _verdict(search: Search, fixes: Fixes, chosen: Fixes) -> str:

@@ -10,7 +10,13 @@ from typing import Any
 
 from seta.analysis.fixing.choosing import Fixes, Half, Search
 from seta.analysis.fixing.outcomes import Outcomes, not_run, outcomes_of
-from seta.analysis.fixing.report import TriedFixes, as_json, report
+from seta.analysis.fixing.report import (
+    TRIED_FIXES,
+    TriedFixes,
+    as_json,
+    report,
+    with_stretch_settled,
+)
 from seta.analysis.held_back import held_back_rows
 from seta.analysis.results import Results
 from seta.analysis.run import Run
@@ -33,8 +39,6 @@ from seta.store.settings import Settings
 from seta.usercode.seeding import globals_restored
 from seta.usercode.tracebacks import UsersCodeError
 
-# The key under which the baseline's meta keeps the result.
-TRIED_FIXES = "tried_fixes"
 _DROPPED = "It was dropped early, as it did no better than the baseline."
 _EXAMPLE_MEGABYTES = 20
 
@@ -137,6 +141,7 @@ class Trials:
         runs = {fixes: str(path) for fixes, path in self._runs.items()}
         ideals = {fixes: self._hardened(fixes) for fixes in search.tried}
         tried = report(search, chosen, runs, ideals, self._clean_changes.notes.values())
+        tried = with_stretch_settled(tried, baseline.advice(), ideals, baseline.table.graph.names)
         workspaces.set_meta(baseline.header.path, **{TRIED_FIXES: as_json(tried)})
         return tried
 
