@@ -23,7 +23,7 @@ def test_fixes_that_are_added_after_a_run_are_tried_against_it_and_reach_workers
     file = project.write(BEFORE + FIXES)
     printed = project.seta("fix", "before", "--plot", "fixes.html")
     assert "Ship floored" in printed
-    assert "harms clean answers" in printed
+    assert "harms clean" in printed
     assert "floored" in (project.folder / "fixes.html").read_text(encoding="utf-8")
     assert len(list(project.folder.glob(".seta/*.seta"))) == 3
     assert "Nothing failed" in project.seta("run", file, "--fix", "floored")

@@ -211,8 +211,8 @@ def test_each_cleaner_undoes_some_of_its_damage():
     hiss = seta.Audio(rng.normal(0, 0.1, 16_000).astype(np.float32), 16_000)
     assert CLEANERS["reduce_noise"](hiss).waveform.std() < 0.06
     assert not CLEANERS["reduce_noise"](seta.Audio(0 * hiss.waveform, 16_000)).waveform.any()
-    typed = "Wehre  is my pacrel AB12x, Okonkwo? See exmaple.org"
-    assert CLEANERS["spelling"](typed) == typed.replace("Wehre", "Where").replace("cre", "rce")
+    typed = "Plaese  send my pacrel AB12x, Okonkwo? See exmaple.org"
+    assert CLEANERS["spelling"](typed) == typed.replace("Plaese", "Please").replace("cre", "rce")
 
 
 @pytest.mark.parametrize(

@@ -180,7 +180,7 @@ def _verdict(search: Search, fixes: Fixes, chosen: Fixes) -> str:
         return "not the best"
     if outcomes.is_dropped:
         return "dropped early"
-    return "harms clean answers" if search.half.harms_clean(outcomes) else "no gain"
+    return "harms clean" if search.half.harms_clean(outcomes) else "no gain"
 
 
 def _measured(trial: Trial, held: Half, outcomes: Outcomes, hardened: list[int]) -> Trial:
