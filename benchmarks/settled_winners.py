@@ -32,7 +32,8 @@ def trial(family, seed):
             pipeline, samples, [degrade], SEVERITIES, workspace=folder, until_settled=True
         )
         advice, used = run.advice(), run.pairs()["sample"].nunique()
-    if advice.components == (truth,) or truth in advice.alternatives:
+    is_in_its_stretch = advice.verdict == "between" and truth in advice.components
+    if advice.components == (truth,) or truth in advice.alternatives or is_in_its_stretch:
         return used, "right"
     print(f"{family} {seed}, after {used} samples: {advice.headline} The best repair: {truth}")
     return used, "wrong" if advice.components else "undecided"

@@ -88,6 +88,12 @@ def test_a_random_component_that_is_also_fragile_is_named_with_its_noise_floor(r
     assert "disagrees with itself" in str(advice) and "noise floor" in str(advice)
 
 
+def test_a_steady_reader_of_a_random_component_has_no_errors_of_its_own(run):
+    result = run(dice=lambda x: random.random() < 0.3, reader=lambda dice: not dice)
+    rates = result.component_rates().loc["reader"]
+    assert rates.own_rate == 0 < rates.violation_rate
+
+
 def test_harmless_wobble_gets_no_credit_for_silencing_a_random_reader(run):
     result = run(embed=(lambda x: x, None), llm=lambda embed: random.random() < 0.2)
     assert not result.causes("output").share.any()

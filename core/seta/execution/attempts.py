@@ -19,6 +19,8 @@ class TimedOut(BaseException):
 
 @dataclass
 class Budget:
+    """The count of a task's real calls, against its `allowance`."""
+
     report: Callable[[int], None]
     allowance: int | None = None
     spent: int = 0

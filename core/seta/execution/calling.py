@@ -52,7 +52,7 @@ class Caller(Runtime):
 
     @contextmanager
     def in_flight(self) -> Iterator[None]:
-        """While calls are in flight, the watchdog cannot know which one is running."""
+        """Marks calls as in flight: the watchdog then cannot know which one is running."""
         watchdog, self.watchdog = self.watchdog, Unattributed(self.watchdog)
         try:
             yield
@@ -275,7 +275,7 @@ def _split(
 
 
 def _share_between_twins(requests: list[Request], served: dict[bytes, Request]) -> None:
-    """Two jobs may ask for one call at once, and two samples may be equal."""
+    """Gives equal requests one result: two jobs may ask at once, and samples may be equal."""
     for request in requests:
         if request.key not in request.subject.memo:
             first = served[_identity(request)]

@@ -24,6 +24,8 @@ _MOST_UNEXPLAINED = 20
 
 
 class Checks:
+    """One worker's experiments, and how many of each it has made."""
+
     def __init__(self, plan: Plan, private: bool) -> None:
         self._plan, self._private = plan, private
         # Components whose traits an earlier run has just found.
@@ -42,7 +44,7 @@ class Checks:
         return bool(reached - self._compared)
 
     def has_lost_calls(self, context: Context, trace: Trace) -> Job[bool]:
-        """Stops the run if that has happened before, since a cache then hides them."""
+        """Whether a second run lacks calls. The second time, that is a cache, and stops the run."""
         lost = (yield from calls_lost(context, trace)) if self._plan.main else []
         if twice := [name for name in lost if name in self._have_vanished]:
             raise UsersCodeError(
@@ -68,7 +70,7 @@ class Checks:
         return Retrace(sample, {name: [] if self._private else found[name] for name in found})
 
     def after_violation(self, context: Context, trusted: Container[str]) -> Job[None]:
-        """Right after a perturbed trace of plain code that is out of spec.
+        """Looks for hidden state, right after a perturbed trace that is out of spec.
 
         The `trusted` parts passed this check in the run that their calls are taken from.
         """
@@ -77,7 +79,7 @@ class Checks:
             yield from find_hidden_state(context, trusted)
 
     def look_into(self, context: Context, observed: Trace) -> Job[None]:
-        """For a pair that replay cannot explain: tries every cause that it knows."""
+        """Tries every known cause on a pair that replay cannot explain."""
         self._unexplained += 1
         if self._unexplained > _MOST_UNEXPLAINED or not self._plan.main:
             return
@@ -95,7 +97,7 @@ class Checks:
             self._pairs.setdefault(pair.sample, []).append(brief)
 
     def is_suspect(self, sample: int) -> bool:
-        """Once all its pairs are noted: whether chance may be why they failed.
+        """Whether chance may be why the sample's pairs failed, once all are noted.
 
         An odd clean trace changes the answer in most of its pairs, so those count apart.
         """

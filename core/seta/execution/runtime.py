@@ -19,7 +19,7 @@ from seta.values.digest import digest
 
 
 class Runtime:
-    """`known_faults` are the calls that have killed or hung a worker before."""
+    """A worker's resources, budget and limits. `known_faults` have killed or hung one before."""
 
     def __init__(
         self,

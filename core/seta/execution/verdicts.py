@@ -21,7 +21,7 @@ from seta.usercode.tensors import is_tensor, tensor_to_array
 
 
 def failure_class(component: Component, stage: Stage, path: Path, clean: Call) -> str:
-    """Of an aligned call that violates."""
+    """The class of failure of an aligned call that violates."""
     result = stage.calls[path].result
     before, after = clean.result.output.obj, result.output.obj
     if result.fault or (after is None and before is not None):
@@ -120,7 +120,7 @@ def routes(context: Context, trace: Trace) -> str:
 
 
 class First(NamedTuple):
-    """`blamed` went wrong first, as shown by the call of `component` at `path`.
+    """A trace's first violation: `blamed` went wrong, as the call of `component` at `path` shows.
 
     A missing call has its path in the clean trace instead.
     """

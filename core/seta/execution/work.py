@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -43,9 +44,9 @@ from seta.tracing.replay import Replay, replay
 from seta.tracing.trace import Job, Request, Subject, Trace, Unscored, Value
 from seta.tracing.truth import clean_game
 from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
-from seta.values import files
 from seta.values.copying import isolated
 from seta.values.digest import combine, digest
+from seta.values.files import noting_files
 
 T = TypeVar("T")
 Conditions = Sequence[tuple[Perturbation, int]]
@@ -56,6 +57,8 @@ _HOPELESS_REPLAYS = 2
 
 @dataclass(slots=True)
 class _Pair:
+    """A pair that is yet to be traced."""
+
     recorder: SampleRecorder
     condition: int
     twins: dict[str, Any]
@@ -89,12 +92,13 @@ class Worker:
         self._reported_traits: Traits = frozenset()
         self._replayed = self._over_limit = 0
         self._has_traced_a_pair = False
-        files.begin_run()
+        self._closing = ExitStack()
+        self._closing.enter_context(noting_files())
 
     def close(self) -> None:
         self._perturber.shutdown(cancel_futures=True)
         self.caller.loop.close()
-        files.end_run()
+        self._closing.close()
 
     def work(self, task: Task) -> Iterator[Event]:
         for name, trait in task.traits:
@@ -164,7 +168,7 @@ class Worker:
                 yield self._call_count()
 
     def _in_flight(self, task: Task) -> Iterator[Event]:
-        """Every trace is a job on a thread. A sample's pairs go before the next sample."""
+        """Does a task with each trace on a thread. A sample's pairs go before the next sample."""
         caller, owed = self.caller, {one.index: len(one.conditions) for one in task.assignments}
 
         def finish(job: Job[T]) -> T:
@@ -251,7 +255,7 @@ class Worker:
         return reference, traits, retrace
 
     def _retrace(self, recorder: SampleRecorder) -> Job[Retrace | None]:
-        """Once all the sample's pairs are done."""
+        """Traces a sample again once its pairs are done, if chance may have failed them."""
         if not self._checks.is_suspect(recorder.index):
             return None
         context = recorder.reference.context

@@ -16,6 +16,8 @@ STATEFUL = "stateful"
 LEAVES_STATE, READS_STATE = "leaves state", "reads state"
 # It differed between two traces of one sample, which then disagreed.
 RANDOM = "random"
+# It differed between two traces of one sample, so two results prove no state.
+WOBBLES = "wobbles"
 # Of the main function: a large array changes while it runs.
 ALTERS_ARRAYS = "alters arrays"
 
@@ -30,7 +32,7 @@ _NOTES = {
 
 def concern_only_replay(traits: Traits) -> bool:
     """Whether a pair with no violation is the same without them."""
-    return all(trait in (IMPURE, LEAVES_STATE, READS_STATE) for _, trait in traits)
+    return all(trait in (IMPURE, LEAVES_STATE, READS_STATE, WOBBLES) for _, trait in traits)
 
 
 def having(trait: str, traits: Traits) -> set[str]:

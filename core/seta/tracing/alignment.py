@@ -71,7 +71,7 @@ def matching(
 def align_keys(
     clean: list[Any], perturbed: list[Any], min_iou: float, has_boxes: bool
 ) -> dict[int, int]:
-    """Boxes align by overlap, other keys by equality, and equal keys in their order."""
+    """The clean position of each key: boxes by overlap, others by equality and then in order."""
     as_box = _bare_box if has_boxes else as_detection
     if (pairs := _align_boxes(clean, perturbed, min_iou, as_box)) is not None:
         return pairs
@@ -89,7 +89,7 @@ def _align_picked(
     min_iou: float,
     back: Frame | None,
 ) -> dict[int, int] | None:
-    """By the box that a relation's `of=` finds in each item, if it finds exactly one in each."""
+    """Aligns items by the box that a relation's `of=` finds in each, if it finds exactly one."""
     for relation in producer.declared.relations:
         if relation.geometry != "boxes" or relation.part is None:
             continue
@@ -103,7 +103,7 @@ def _align_picked(
 
 
 def _picked_box(relation: Relation, item: Any) -> Detection | None:
-    """With the item's own label, if `of=` leaves that out."""
+    """The box that `of=` finds in an item, with the item's own label if it has none."""
     found, own = _only(as_detections(picked(relation, [item]))), as_detection(item)
     return Detection(found.box, own.label) if found and own and found.label is None else found
 
@@ -120,7 +120,7 @@ def _align_items(
 
 
 def _align_equal_first(clean: list[Value], perturbed: list[Value]) -> dict[int, int]:
-    """Equal items in the same place, then in any place, then the rest in their order."""
+    """Aligns equal items in the same place, then in any place, then the rest in their order."""
     in_place = enumerate(zip(clean, perturbed, strict=False))
     pairs = {place: place for place, (old, new) in in_place if old.digest == new.digest}
     for by_content in (True, False):

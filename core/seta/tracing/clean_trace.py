@@ -112,7 +112,7 @@ def _check_usable(context: Context) -> Job[None]:
 def _entropy(
     name: str, differs: dict[tuple[int, int], set[str]], usable: list[int], repeats: int
 ) -> float:
-    """In nats, over groups of repeats that satisfy the component's relations."""
+    """The entropy in nats of its answers, grouped by whether they satisfy its relations."""
     groups: Counter[int] = Counter()
     for index in range(repeats):
         alike = (first for first in groups if first in usable and name not in differs[first, index])

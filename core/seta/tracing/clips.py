@@ -59,7 +59,7 @@ def first_of_repeats(sample: Value, stage: Stage, call: Call) -> Path | None:
 
 
 def names_by_id(component: Component, call: Call) -> bool:
-    """Then clean items must not be mixed with its own, since the two name their tracks apart."""
+    """Whether its items name their tracks by id, so that clean ones cannot be mixed in."""
     return any(relation.over_time for relation in component.declared.relations) and not all(
         track_boxes(item.obj) for item in call.result.output.items
     )

@@ -23,6 +23,8 @@ Play = Callable[[Played, int], Job[Played]]
 
 
 class GameTree:
+    """The worlds that have been played, and the leaves that they make."""
+
     def __init__(self, nobody: Played, play: Play) -> None:
         self.leaves: set[Leaf] = set()
         self._play = play

@@ -51,7 +51,7 @@ def holds_pixels(value: Any) -> bool:
 
 
 def require_known_size(context: Context) -> None:
-    """After a crop or a border, nothing says where a box or a mask belongs."""
+    """Refuses a crop or a border, after which nothing says where a box or a mask belongs."""
     placing = [
         component.name
         for component in context.plan.components.values()
@@ -113,7 +113,7 @@ def _require_pixels_of_the_sample(context: Context, component: Component, frame:
 
 
 def _require_pixels_follow(context: Context) -> None:
-    """In plain code, a hardened feature map would put what is found in it in the wrong place."""
+    """Refuses positions found in a feature map, which hardening would put in the wrong place."""
     unmapped = None
     components = context.plan.components
     calls = [(name, call) for name, stage in context.clean.items() for call in stage.calls.values()]
@@ -134,7 +134,7 @@ def _require_pixels_follow(context: Context) -> None:
 def _require_points_follow(
     context: Context, component: Component, output: Any, frame: Frame
 ) -> None:
-    """Points that stay behind, or change sides unseen, would look like the model's error."""
+    """Refuses points that stay behind or change sides unseen, which would look like an error."""
     relations, name = component.declared.relations, component.name
     declared = declared_keypoints(relations)
     whole = survey_points(output, frame, declared)
@@ -185,7 +185,7 @@ def _loses_a_blob(masks: Any, frame: Frame) -> bool:
 
 
 def _require_movable(component: Component, relation: Relation, output: Any, frame: Frame) -> None:
-    """Replay hands readers the whole output, mapped. What only `of=` finds would stay behind."""
+    """Refuses boxes that only `of=` finds, since readers are handed the whole output, mapped."""
     part = picked(relation, output)
     expected = move(part, frame, relation.geometry)
     found = picked(relation, move(output, frame, component.geometry))

@@ -12,6 +12,8 @@ from seta.tracing.wiring import read_in_frame
 
 
 class GraphWorlds:
+    """The worlds of one pair of a graph."""
+
     def __init__(self, context: Context, observed: Trace) -> None:
         self.context = context
         self.observed = observed
@@ -88,7 +90,7 @@ class GraphWorlds:
 
 
 def _same_outputs(first: Stage, second: Stage) -> bool:
-    """Then hardening changes nothing downstream either, and needs no branch."""
+    """Whether hardening leaves its outputs as they are, and so needs no branch."""
     return first.violating == second.violating and all(
         call.result.output.digest == other.result.output.digest
         and call.moved == other.moved

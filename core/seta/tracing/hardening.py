@@ -70,7 +70,7 @@ def _repaired(context: Context, producer: Component, stage: Stage, call: Call) -
 def items_in_spec(
     context: Context, producer: Component, clean: Call, call: Call
 ) -> list[tuple[int, int]]:
-    """Their (clean, perturbed) positions, for a call that is out of spec as a whole."""
+    """The (clean, perturbed) positions of the items that are in spec, in a call that is not."""
     before, after = clean.result.output, call.result.output
     if not holds_items(before):
         return []
@@ -108,7 +108,7 @@ def with_twins(
 def _item_in_spec(
     context: Context, producer: Component, call: Call, clean: Value, item: Value
 ) -> bool:
-    """For an item of a call that is out of spec as a whole."""
+    """Whether an item is in spec, in a call that is out of spec as a whole."""
     return (
         holds_items(call.result.output)
         and not names_by_id(producer, call)

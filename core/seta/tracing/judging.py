@@ -75,7 +75,7 @@ def _holds(component: Component, values: Sequence[float]) -> bool:
 
 
 def _clip_measures(context: Context, component: Component, stage: Stage) -> dict[int, float]:
-    """Of a tracker that plain code calls once a frame, by the place of each criterion.
+    """The measures over time of a tracker that is called once a frame, by criterion.
 
     All its calls share them. No one call shows a switch, and replay must not mix two sets of ids.
     """

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from seta.games.trees import mask_of
 from seta.pipelines.plan import Component
-from seta.pipelines.traits import RANDOM
+from seta.pipelines.traits import RANDOM, WOBBLES
 from seta.tracing.clean_trace import judged_against
 from seta.tracing.context import Context
 from seta.tracing.evaluation import evaluate
 from seta.tracing.interventions import answering_from
 from seta.tracing.labels import outcome_of
 from seta.tracing.plain.shadow import same_results
+from seta.tracing.skipping import outline
 from seta.tracing.trace import Call, Intervention, Job, Subject, Trace, Unscored
 from seta.tracing.volatile import VolatileFields, compared_fields
 
@@ -31,6 +32,8 @@ def disagree(first: Context, again: Context, volatile: VolatileFields) -> Job[bo
     for component in plan.components.values():
         if calls := _paired(first.clean, again.clean, component):
             volatile.compare(component, calls)
+        if any(_wobbles(component, *pair) for pair in calls):
+            component.traits.add(WOBBLES)
     if _first_to_differ(first, again, set()) is None:
         return False
     judged = mask_of([*plan.graph.judged, len(plan.components)])
@@ -60,10 +63,16 @@ def find_random(first: Context, again: Context) -> Job[dict[str, list[str]]]:
     return {component.name: fields for component, fields in found.items()}
 
 
+def _wobbles(component: Component, first: Call, second: Call) -> bool:
+    """Whether a part of plain code gave two results for one sample and the same arguments."""
+    is_same = first.watched and second.watched and first.watched.identity == second.watched.identity
+    return bool(is_same) and outline(component, first.result) != outline(component, second.result)
+
+
 def _first_to_differ(
     first: Context, second: Context, known: set[Component]
 ) -> tuple[Component, list[str]] | None:
-    """Code that makes other calls differs before those do."""
+    """The first component whose result differs, and in which fields; or else the main function."""
     plan = first.plan
     calls = [
         (call.watched.ending if call.watched else (float("inf"), one.index), one, twin, call)
@@ -92,7 +101,7 @@ def _paired(
 
 
 def _equal_first(before: list[Call], after: list[Call]) -> Iterator[tuple[Call, Call]]:
-    """Threads may race to make the same calls in another order."""
+    """Pairs calls with equal inputs first, since threads may race to make them in another order."""
     waiting: defaultdict[object, deque[Call]] = defaultdict(deque)
     for call in before:
         waiting[call.watched.signature if call.watched else call.path].append(call)

@@ -7,15 +7,16 @@ difference, so the worlds form a tree that forks at each of those: hardened, or 
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from seta.games.trees import Game, Leaf, mask_of
+from seta.pipelines.plan import Component
 from seta.tracing.clips import frozen_frames
 from seta.tracing.context import Context
-from seta.tracing.game_tree import MOST_BRANCHES, GameTree
+from seta.tracing.game_tree import MOST_BRANCHES, GameTree, Played
 from seta.tracing.graph_worlds import GraphWorlds
 from seta.tracing.plain.worlds import PlainWorlds
-from seta.tracing.trace import Job, Trace
+from seta.tracing.trace import Job, Stage, Trace
 
 # Past this many calls, runs of the main function included, worlds are sampled.
 MOST_CALLS = 2000
@@ -72,14 +73,26 @@ def replay(context: Context, observed: Trace) -> Job[Replay]:
         alone[component.name] = yield from tree.visit(everyone ^ 1 << component.index)
     found = Replay(
         Game(tuple(sorted(tree.leaves)), tuple(orders)),
-        {name: world.trace[name] for name, world in alone.items()},
+        {one.name: _own(one, alone[one.name], all_hardened) for one in components},
         blind=(yield from worlds.blind_components()),
         is_explained=is_random or not all_hardened.outcome & mask_of(context.plan.graph.judged),
     )
     # A stalled stream passes a detector's relations however tight they are.
     if not frozen_frames(context.subject.value, context.sample):
-        found.sensitive = yield from worlds.sensitivities(alone, all_hardened)
+        sensitive = yield from worlds.sensitivities(alone, all_hardened)
+        found.sensitive = {
+            name: one for name, one in sensitive.items() if found.alone[name].violating
+        }
     return found
+
+
+def _own(component: Component, alone: Played, all_hardened: Played) -> Stage:
+    """Its stage with all the others hardened, less what it inherits from their chance errors."""
+    stage, hardened = alone.trace[component.name], all_hardened.trace[component.name]
+    if component.is_random or not hardened.violating:
+        return stage
+    inherited = {hardened.twins[path] for path in hardened.violating}
+    return replace(stage, violating={p for p in stage.violating if stage.twins[p] not in inherited})
 
 
 def _sample(

@@ -10,7 +10,7 @@ from seta.tracing.wiring import is_cut_off, sources, when_answer, when_at
 def routes_the_same(
     context: Context, component: Component, clean: Call, call: Call, trace: Trace
 ) -> bool:
-    """`trace` holds everything upstream of `component`, and its own stage."""
+    """Whether the same calls follow. `trace` holds its own stage, and everything upstream."""
     for reader in component.steers:
         if reader.ancestors[-1:] == (component.name,):
             same = _same_items(context, component, reader, clean, call, trace)

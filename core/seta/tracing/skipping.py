@@ -3,7 +3,7 @@
 from functools import partial
 
 from seta.pipelines.plan import Component
-from seta.pipelines.traits import IMPURE, STATEFUL
+from seta.pipelines.traits import IMPURE, STATEFUL, WOBBLES
 from seta.tracing.trace import Intervention, Invocation, Job, Proceed, Result, Subject
 from seta.tracing.volatile import OUTPUT, steady_digest
 from seta.values.digest import combine
@@ -43,7 +43,8 @@ def _record(subject: Subject, call: Invocation, proceed: Proceed) -> Job[Result]
         earlier = subject.outlines.setdefault(combine(call.signature, call.models), now)
         if earlier[0] != now[0]:
             # Equal identities were in different runs of the main function.
-            component.traits.add(IMPURE if earlier[1] == now[1] else STATEFUL)
+            is_apart = earlier[1] == now[1] or WOBBLES in component.traits
+            component.traits.add(IMPURE if is_apart else STATEFUL)
     # A call that gives nothing is made for its effect.
     if result.fault or result.output.obj is not None or component.is_pure:
         subject.memo.setdefault(call.memo_key, result)

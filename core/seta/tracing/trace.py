@@ -28,7 +28,7 @@ class Value:
 
     @property
     def frames(self) -> list["Value"]:
-        """Empty unless it is a video."""
+        """The frames of a video, and otherwise none."""
         if self._frames is None:
             self._frames = [Value(frame) for frame in kind_of(self.obj).frames(self.obj)]
         return self._frames
@@ -44,7 +44,7 @@ class Value:
 
     @staticmethod
     def copy_of(obj: Any) -> "Value":
-        """Of an object that users' code holds, as it is now."""
+        """A copy of an object that users' code holds, as it is now."""
         return Value(with_files(isolated(obj)))
 
     @staticmethod
@@ -96,7 +96,7 @@ class Result:
     delivery: Delivery = Delivery()
 
     def giving(self, output: Value) -> "Result":
-        """With another output, which reaches the code in the same way."""
+        """This result with another output, which reaches the code in the same way."""
         how = self.delivery
         delivery = Delivery(how.is_awaited, how.stream, how.promise)
         return Result(output, None, self.seconds, self.shown, self.inner, delivery)

@@ -25,7 +25,7 @@ def signature_of(component: Component, inputs: Mapping[str, Value]) -> bytes:
 
 
 def steady_digest(component: Component, name: str, value: Value) -> bytes:
-    """Of the argument or output with this name, without its volatile fields."""
+    """A digest of the argument or output with this name, without its volatile fields."""
     if component.declared.essence:
         return digest(component.declared.essence(value.obj))
     traits = component.traits
@@ -58,7 +58,7 @@ def compared_fields(first: Value, second: Value) -> dict[str, list[Any] | None]:
 
 
 class VolatileFields:
-    """Finds them, and keeps them among each component's traits.
+    """The finder of volatile fields, which keeps them among each component's traits.
 
     A field that has once been seen to repeat is not volatile: it may be a random answer.
     """
@@ -67,7 +67,7 @@ class VolatileFields:
         self._seen_equal: set[tuple[Component, str]] = set()
 
     def compare(self, component: Component, calls: list[tuple[Call, Call]]) -> None:
-        """`calls` pairs those of two traces of one sample."""
+        """Notes the fields that differ in `calls`, which pairs two traces of one sample."""
         before, after = (
             _by_path(entry for pair in calls for entry in _values(pair[side])) for side in (0, 1)
         )

@@ -6,6 +6,8 @@ An older file, such as a model's weights, is the same for every call, and counts
 import os
 import stat
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -13,7 +15,8 @@ from typing import Any
 from seta.values.leaves import with_leaves
 
 _LONGEST_PATH = 4096
-_scratch: list[tuple[tempfile.TemporaryDirectory[str], int]] = []
+# For each run under way: its scratch folder, and when it began.
+_scratch: list[tuple[str, int]] = []
 
 
 class _Origin:
@@ -33,7 +36,7 @@ class File(_Origin):
         """The file itself while it holds this content, and otherwise a copy in a scratch folder."""
         path = Path(self.origin)
         if not path.is_file() or path.read_bytes() != self.content:
-            path = Path(tempfile.mkdtemp(dir=_scratch[-1][0].name), path.name)
+            path = Path(tempfile.mkdtemp(dir=_scratch[-1][0]), path.name)
             path.write_bytes(self.content)
             return type(self.origin)(path)
         return self.origin
@@ -43,15 +46,16 @@ class File(_Origin):
         return self.path()
 
 
-def begin_run() -> None:
-    """Files that are written from now on are values."""
-    folder = tempfile.TemporaryDirectory(prefix="seta-files-")
-    # The file system's clock, which lags behind the system's.
-    _scratch.append((folder, Path(folder.name).stat().st_ctime_ns))
-
-
-def end_run() -> None:
-    _scratch.pop()[0].cleanup()
+@contextmanager
+def noting_files() -> Iterator[None]:
+    """Around a run: files that are written from now on are values."""
+    with tempfile.TemporaryDirectory(prefix="seta-files-") as folder:
+        # The file system's clock, which lags behind the system's.
+        _scratch.append(entry := (folder, Path(folder).stat().st_ctime_ns))
+        try:
+            yield
+        finally:
+            _scratch.remove(entry)
 
 
 def with_files(value: Any) -> Any:

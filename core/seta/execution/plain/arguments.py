@@ -24,7 +24,7 @@ _LARGE_BYTES = 2**17
 
 @dataclass
 class Arguments:
-    """`live` are the code's own objects, by parameter, and `inputs` copies from before the call."""
+    """One call's arguments: `live` are the code's own objects, and `inputs` earlier copies."""
 
     live: dict[str, Any]
     inputs: dict[str, Value] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Arguments:
     _handed_in: dict[int, tuple[str, Any, Any]] = field(default_factory=dict)
 
     def note_parts(self) -> None:
-        """Before a real call: what it could hand on as it is."""
+        """Notes, before a real call, what it could hand on as it is."""
         for name, value in ((name, self.live[name]) for name in self.data):
             for part_name, part in [*(fields_of(value) or {}).items(), (None, value)]:
                 # Equal numbers are often one object by chance.
@@ -53,7 +53,7 @@ class Arguments:
         return found
 
     def altered(self) -> dict[str, tuple[Value, Value]]:
-        """After a real call: each argument that it changed, before and after."""
+        """Each argument that a real call has changed, before and after."""
         found = {}
         for name in self.alterable:
             before, value = self.inputs[name], self.live[name]
@@ -94,7 +94,7 @@ class ArgumentReader:
         return any(digest(array) != copy.digest for array, copy in self._trusted.values())
 
     def _copied(self, value: Any, models: list[Any]) -> Value | None:
-        """None for what cannot be looked into, such as a client with open connections."""
+        """A copy, or None for what cannot be looked into, such as a client's connections."""
         if id(value) in self._trusted:
             return self._trusted[id(value)][1]
         content = _content(value, models)

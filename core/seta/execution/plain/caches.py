@@ -18,6 +18,8 @@ _FUNCTOOLS_CACHE: type[Any] = type(functools.cache(len))
 
 
 class Caches:
+    """The caches that have been found round a pipeline's parts."""
+
     def __init__(self, pipeline: str) -> None:
         self._all = [one for one in gc.get_objects() if type(one) is _FUNCTOOLS_CACHE]
         self._round_parts = {one for one in self._all if is_watched(one, pipeline)}
@@ -31,7 +33,7 @@ class Caches:
             cache.cache_clear()
 
     def note_callers(self) -> None:
-        """During a watched call: notes the cached functions that it is made from."""
+        """Notes the cached functions that the current watched call is made from."""
         if codes := {frame.f_code for frame in _users_frames()} - self._callers:
             self._callers |= codes
             cached = ((one, getattr(one.__wrapped__, "__code__", None)) for one in self._all)
@@ -39,7 +41,7 @@ class Caches:
 
 
 def _users_frames() -> Iterator[FrameType]:
-    """From the caller of a watched part up to the next frame of ours."""
+    """The frames from the caller of a watched part up to the next of ours."""
     frame = inspect.currentframe()
     while frame and is_engine_file(frame.f_code.co_filename):
         frame = frame.f_back

@@ -48,7 +48,7 @@ class CallSequence:
 
 
 def current_sequence() -> CallSequence | None:
-    """None on a thread that the user's code started by itself, and outside plain code."""
+    """The sequence of this thread or task. None if the user's code started a bare thread."""
     sequence, runner = _sequence.get(), _runner()
     if sequence and sequence.runner is runner:
         return sequence

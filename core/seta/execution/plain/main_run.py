@@ -42,6 +42,8 @@ from seta.values.lending import lent
 
 
 class MainRun:
+    """The state of one run of a main function: its calls so far, its seed and its clock."""
+
     def __init__(
         self, runtime: Runtime, request: Request, models: Models, left_work: LeftWork, number: int
     ) -> None:
@@ -201,7 +203,7 @@ class MainRun:
 
     @contextmanager
     def _ours(self) -> Iterator[None]:
-        """Around our own work, which no two threads do at once and no user's time includes."""
+        """Marks our own work, which no two threads do at once and no user's time includes."""
         with self._lock:
             began = time.perf_counter()
             try:
@@ -211,7 +213,7 @@ class MainRun:
 
 
 def _advance(job: Job[Result]) -> Result | None:
-    """None if it has paused for the real call."""
+    """The job's result, or None if it has paused for the real call."""
     try:
         next(job)
     except StopIteration as finished:

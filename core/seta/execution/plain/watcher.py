@@ -18,11 +18,14 @@ from seta.pipelines.attributes import can_be_made_later, check_attribute, watchi
 from seta.pipelines.component import Attribute, Function
 from seta.pipelines.definition import submodule_of
 from seta.pipelines.interception import recording
+from seta.pipelines.traits import LEAVES_STATE, WOBBLES
 from seta.tracing.trace import Request
 from seta.usercode.tracebacks import UsersCodeError
 
 
 class Watcher:
+    """One worker's hooks into plain code, and what they learn from run to run."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._plan = runtime, runtime.plan
         self._attributes = {
@@ -42,7 +45,7 @@ class Watcher:
 
     @contextmanager
     def running(self, request: Request) -> Iterator[MainRun]:
-        """Around one run of the main function."""
+        """Holds the hooks in place for one run of the main function."""
         run = MainRun(self._runtime, request, self._models, self._left_work, next(self._numbers))
         with self._lock:
             if not self._running:
@@ -61,7 +64,13 @@ class Watcher:
 
     @property
     def shares_state(self) -> bool:
-        has_state = not all(one.may_skip for one in self._plan.components.values())
+        """Whether two runs of the main function at once could disturb each other."""
+        has_state = any(
+            one.keeps_state
+            or LEAVES_STATE in one.traits
+            or not (one.may_skip or WOBBLES in one.traits)
+            for one in self._plan.components.values()
+        )
         return has_state or bool(self._caches) or bool(self._left_work)
 
     def unmade(self) -> set[str]:
@@ -121,7 +130,7 @@ class Watcher:
 
 @contextmanager
 def _without_fused_attention() -> Iterator[None]:
-    """On its fused path, a transformer layer calls none of its submodules."""
+    """Turns off the fused path, on which a transformer layer calls none of its submodules."""
     attention = sys.modules["torch"].backends.mha
     was_enabled = attention.get_fastpath_enabled()
     attention.set_fastpath_enabled(False)

@@ -31,7 +31,7 @@ Sides = tuple[list[Invocation], list[Invocation]]
 
 
 class Signs(Generic[Holder]):
-    """Finds things by the inputs of the calls that they stand for."""
+    """An index of things by the inputs of the calls that they stand for."""
 
     def __init__(self, known: Iterable[tuple[Holder, Sequence[Invocation]]]) -> None:
         self._holders: defaultdict[object, list[Holder]] = defaultdict(list)
@@ -117,7 +117,7 @@ class Alignment:
         olds: list[Invocation],
         news: list[Invocation],
     ) -> None:
-        """Among the calls that follow one aligned call, or else among all."""
+        """Aligns calls in order: among those after one aligned call, or else among all."""
         in_order = [self.twins[call] for call in calls if call in self.twins]
         groups = [(olds, news)]
         if all(a.place < b.place for a, b in pairwise(in_order)):
@@ -202,7 +202,7 @@ def _has_one_order(sides: Sides) -> bool:
 
 
 def _gives_one_result(sides: Sides) -> bool:
-    """Then no verdict depends on which call is which."""
+    """Whether all the calls have one result, so that no verdict depends on their order."""
     return len({call.result.output.digest for side in sides for call in side}) == 1
 
 

@@ -13,7 +13,7 @@ from seta.values.digest import digest
 
 @dataclass(frozen=True)
 class Shuffle:
-    """Row n of the batch in `parameter`, and so of the output, is row `order[n]` when clean."""
+    """A reordered batch: row n of `parameter`, and so of the output, is `order[n]` when clean."""
 
     parameter: str
     clean_list: bytes
@@ -61,7 +61,7 @@ def shared_batches(twin: Call, call: Call) -> dict[str, tuple[int, int]]:
 def find_shuffle(
     context: Context, twin: Call, call: Call, items: Mapping[bytes, object]
 ) -> Shuffle | None:
-    """`items` says which item a row was made from. A part that sorts them anyway needs none."""
+    """How a batch was reordered, if it was. `items` says which item a row was made from."""
     assert twin.watched
     assert call.watched
     before, after = twin.result.output.obj, call.result.output.obj

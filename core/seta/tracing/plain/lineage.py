@@ -58,7 +58,7 @@ def trace_items(
     calls: list[Call],
     twins: Mapping[Call, Call],
 ) -> Job[Lineage]:
-    """Of the clean trace and a world together. An item and its twin have the same code."""
+    """The lineage of the clean trace and a world together. Twin items have the same code."""
     lists = {call: len(items_in(call)) for call in _of(producer, clean)}
     total = sum(lists.values())
     runs = next(runs for runs in count(2) if comb(runs, runs // 2) > total)
@@ -207,7 +207,7 @@ def _item_twins(context: Context, producer: Component, twin: Call, call: Call) -
 
 
 def _by_content(clean: list[Any], items: list[Any]) -> dict[int, int]:
-    """By the field, such as an id or a text, that tells most of them apart, and then in order."""
+    """Aligns items by the field that tells most of them apart, such as an id, then in order."""
     before, after = _by_field(clean), _by_field(items)
     options = (
         {new: before[name][value] for value, new in positions.items() if value in before[name]}

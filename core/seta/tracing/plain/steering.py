@@ -38,6 +38,8 @@ def explain_routing(context: Context, world: World, thoroughly: bool = False) ->
 
 
 class _Search:
+    """A search for the differences that change which calls a world makes."""
+
     def __init__(
         self, context: Context, world: World, extra: list[Call], missing: list[Call]
     ) -> None:
@@ -65,7 +67,7 @@ class _Search:
         return shadow.course == self._course
 
     def find_own_choices(self) -> Job[None]:
-        """With every output as it was, only the sample differs."""
+        """Finds the calls that the sample alone adds or skips, with every output as it was."""
         shadow = yield from self._shadow([], pays=True).run()
         self._pays, self._course = shadow.course != self._course, shadow.course
         chosen = [call for call in self._missing if call in shadow.made]
@@ -79,7 +81,7 @@ class _Search:
                 self._world.own_choices.setdefault(chooser, set()).update([call, *inside])
 
     def sift(self, swaps: Sequence[Swap]) -> Job[None]:
-        """Halves them until each one that changes the course stands alone."""
+        """Marks the swaps that change the course, halving them until each stands alone."""
         if not swaps or (yield from self.keeps_course(swaps)):
             self._accepted += swaps
         elif len(swaps) > 1:

@@ -17,7 +17,7 @@ from seta.tracing.trace import Call, Invocation, Job, Result, Stage, Trace, Unsc
 
 @dataclass(eq=False)
 class World:
-    """`calls` are the watched ones, each after those that it encloses.
+    """One run of a main function. `calls` are the watched ones, each after those it encloses.
 
     `own_choices` has, for the main call or an enclosing one, the calls of this trace or the clean
     one that it adds or skips because of what it sees in the sample itself.
@@ -59,7 +59,7 @@ def given(call: Call) -> Call:
 
 
 def world_of(context: Context, whole: Result) -> Job[World]:
-    """Without a clean trace, it is only laid out."""
+    """The world of that run: aligned and judged, or only laid out if there is no clean trace."""
     world = _laid_out(context, whole)
     if not context.clean:
         return world

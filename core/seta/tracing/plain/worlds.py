@@ -37,6 +37,8 @@ def judge_run(context: Context, whole: Result) -> Job[Trace]:
 
 
 class PlainWorlds:
+    """The worlds of one pair of plain code."""
+
     def __init__(self, context: Context) -> None:
         assert context.plan.main
         self._context, self._main = context, context.plan.main
@@ -121,7 +123,7 @@ class PlainWorlds:
         return call.watched.component if call.watched else self._main
 
     def _players(self, world: World) -> tuple[int, ...]:
-        """In the order in which they go wrong."""
+        """The components that hardening may change, in the order in which they go wrong."""
         found = [
             self._component(call)
             for call in (*world.calls, world.main)
@@ -153,7 +155,7 @@ class PlainWorlds:
         return trace
 
     def _settled(self, world: World, hardened: int) -> Job[World]:
-        """`world` itself, if hardening changes nothing in it."""
+        """The world with these components hardened: `world` itself, if that changes nothing."""
         context, tried, refreshes, is_sure = self._context, set[Call](), 0, True
         for _ in range(rounds := 2 * len(world.calls) + _SPARE_ROUNDS):
             fresh = [call for call in self._to_harden(world, hardened) if call not in tried]
@@ -225,7 +227,7 @@ class PlainWorlds:
         return world
 
     def _hardened_main(self, world: World) -> Job[Stage | None]:
-        """None if that changes nothing."""
+        """The hardened main function's stage, or None if that changes nothing."""
         context, main = self._context, self._main
         if not self._is_due(world, world.main):
             return None
