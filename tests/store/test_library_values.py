@@ -6,6 +6,7 @@ import sys
 from datetime import date
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 import spacy
@@ -14,6 +15,7 @@ from spacy.tokens import Doc, Span
 import seta
 from seta import relations
 from seta.analysis.triage.detail import load_pair
+from seta.pipelines.code_digest import code_digest
 from seta.store.header import read_header
 from seta.values.copying import isolated
 from seta.values.digest import digest
@@ -118,6 +120,15 @@ def test_a_run_of_watched_spacy_components_finds_the_lost_entity(tmp_path):
     call = next(one for one in load_pair(read_header(run.path), 0).calls if one.info.name == "find")
     assert call.clean.output["ents"] == [{"text": "Oslo", "label": "CITY"}]
     assert call.clean.inputs["doc"]["ents"] == call.perturbed.output["ents"] == []
+
+
+def test_the_words_that_a_model_has_met_are_no_change_of_its_code():
+    nlp = language()
+    before = code_digest([nlp.vocab]).total
+    nlp("Some unheard-of words")
+    assert code_digest([nlp.vocab]).total == before
+    nlp.vocab.set_vector("Oslo", np.ones(3, np.float32))
+    assert code_digest([nlp.vocab]).total != before
 
 
 def test_spacy_is_not_imported_for_other_values():

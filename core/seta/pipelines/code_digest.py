@@ -32,6 +32,7 @@ from seta.pipelines.definition import Pipeline
 from seta.usercode.modules import imports_within, is_own, own_sources
 from seta.usercode.tensors import is_tensor
 from seta.values.digest import digest
+from seta.values.spacy_values import vocabulary_settings
 
 _CODE = FunctionType, type, ModuleType
 # Their state is no setting, and differs from process to process.
@@ -240,6 +241,10 @@ def _stand_in(value: Any) -> list[Any] | None:
     """For a value whose own pickle has more or less than what it means."""
     kind = type(value)
     if issubclass(kind, _STATELESS):
+        return [kind]
+    if kind.__module__ == "spacy.vocab":
+        return [kind, *vocabulary_settings(value)]
+    if kind.__module__ == "spacy.strings":  # Every word that it has met, by its hash.
         return [kind]
     if kind is CodeType:
         names = value.co_names, value.co_varnames, value.co_argcount, value.co_kwonlyargcount

@@ -66,6 +66,12 @@ def spacy_fields(value: Any) -> dict[str, Any]:
     return {"text": value.text} | kept
 
 
+def vocabulary_settings(vocab: Any) -> list[Any]:
+    """What decides a `Vocab`'s answers, without the words that it has met, which only grow."""
+    vectors, lookups = vocab.vectors.to_bytes(exclude=["strings"]), vocab.lookups.to_bytes()
+    return [vectors, lookups, vocab.lex_attr_getters, vocab.get_noun_chunks]
+
+
 def _annotations(doc: Any) -> dict[str, Any]:
     found = {"ents": list(doc.ents), "cats": doc.cats}
     found["spans"] = {name: list(group) for name, group in doc.spans.items()}
