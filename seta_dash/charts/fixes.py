@@ -45,7 +45,7 @@ def fixes_figure(tried: TriedFixes, *, dark: bool = False) -> go.Figure:
 
     names, shown = [one.name for one in tried.trials], panels(tried)
     traces: list[dict[str, Any]] = []
-    axes = {}
+    axes: dict[str, Any] = {}
     for number, (title, bars) in enumerate(shown.items(), 1):
         axes[f"xaxis{number}"] = panel_axis(title, bars, number, len(shown))
         rows = [names.index(bar.run) for bar in bars]

@@ -75,7 +75,9 @@ def show_result(tried: TriedFixes) -> None:
             page_link("compare", label, icon=":material/compare_arrows:", **_versus(best, baseline))
     show_chart(fixes_figure(tried, dark=is_dark()), key="fixes-chart", clickable=False)
     sheet = fixes_sheet(tried)
-    clicked = show_text_table(pd.DataFrame(sheet.rows, columns=sheet.columns), key="fixes")
+    clicked = show_text_table(
+        pd.DataFrame(list(sheet.rows), columns=list(sheet.columns)), key="fixes"
+    )
     st.caption(f"{escape(sheet.note)} Click a fix to compare it with the baseline.")
     if clicked and clicked[0]:
         go("compare", **_versus(tried.trials[clicked[0]], baseline))

@@ -69,12 +69,12 @@ def _show_next_steps(results: Results, failure: str, advice: Advice) -> None:
         repaired = Selection(hardened=fix, effect="repaired")
         link_to(repaired, f"Pairs that hardening {escape(listed(fix))} repairs")
         hardened = repaired.to_params()["hardened"]
-        page_link(
-            "what-if", ":primary[Try other fixes]", icon=":material/build:", hardened=hardened
-        )
+        page_link("what-if", ":primary[Harden others]", icon=":material/build:", hardened=hardened)
     elif fix:
         first = Selection(component=fix[0], origin="first")
         link_to(first, f"Pairs where {escape(fix[0])} differs first")
+    if results.table.failed(failure).any() and not results.header.settings.fixes:
+        page_link("fixes", ":primary[**Try fixes**]", icon=":material/science:")
 
 
 def show_health(results: Results, failure: str) -> None:

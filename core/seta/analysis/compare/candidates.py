@@ -150,7 +150,7 @@ def _standings(
         measured = None if changed is None else rate(table, changed)
         return Standing(run, component, measured, clean, perturbed, median, p95)
 
-    graph, seconds = table.graph, _seconds(results, table)
+    graph, seconds = table.graph, seconds_by_component(results, table)
     # The time of plain code's main function includes that of its parts.
     whole = seconds[:, graph.index(graph.main)] if graph.main else np.nansum(seconds, axis=1)
     yield standing(None, answers, whole)
@@ -162,7 +162,7 @@ def _standings(
         yield standing(component.name, violated, seconds[:, index])
 
 
-def _seconds(results: Results, table: Table) -> Array:
+def seconds_by_component(results: Results, table: Table) -> Array:
     """Pair × component, and NaN where it made no call."""
     with read_run(results.header.path) as stored:
         calls = np.fromiter(stored.call_seconds(), _CALL)

@@ -64,7 +64,7 @@ class Half:
         if len(gains) < _FAILING_SAMPLES:
             return False
         hope = round(float(gains.sum() + gains.std(ddof=1) * np.sqrt(len(gains))), 12)
-        had_its_chance = np.count_nonzero(by_sample(table, loss)) >= _FAILING_SAMPLES
+        had_its_chance = int(np.count_nonzero(by_sample(table, loss))) >= _FAILING_SAMPLES
         return hope < 0 or (hope == 0 and had_its_chance) or self.loses_accuracy(outcomes)
 
     def confirms(self, outcomes: Outcomes) -> bool:

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from seta.analysis.compare.candidates import _seconds as seconds_by_component
+from seta.analysis.compare.candidates import seconds_by_component
 from seta.analysis.results import Results
 from seta.analysis.table import Array
 from seta.store.records import NOT_A_PAIR, SET_ASIDE, UNSCORED, Count
@@ -27,7 +28,7 @@ class Outcomes:
     clean_wrong: Array
     # How many components are out of spec.
     violations: Array
-    figures: dict[str, Array] = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)
     # Why the fix cannot be shipped or was not tried to the end, if so.
     failure: str = ""
     is_dropped: bool = False
@@ -72,9 +73,9 @@ def outcomes_of(
         clean_wrong=clean_wrong.max(axis=1),
         violations=spread(new.violated.sum(axis=1), len(old.graph.components)),
         figures={
-            "changed": changed.any(axis=1),
-            "against_baseline": (changed | moved).any(axis=1),
-            "clean_changed": moved.any(axis=1),
+            "changed": np.any(changed, axis=1),
+            "against_baseline": np.any(changed | moved, axis=1),
+            "clean_changed": np.any(moved, axis=1),
             "labelled": calls.sum(axis=1),
             "right": right.sum(axis=1),
             "clean_right": clean_right.sum(axis=1),

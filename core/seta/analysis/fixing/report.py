@@ -124,7 +124,7 @@ def report(
     """`components` are those whose hardening is each fix's ideal."""
     held = replace(search.half, rows=~search.half.rows)
     best = chosen if chosen and held.confirms(search.tried[chosen]) else ()
-    trials = {(): _measured(Trial((), runs[()], ""), held, held.baseline, [])}
+    trials: dict[Fixes, Trial] = {(): _measured(Trial((), runs[()], ""), held, held.baseline, [])}
     for fixes, outcomes in search.tried.items():
         verdict = RECOMMENDED if fixes == best else _verdict(search, fixes, chosen)
         trial = Trial(fixes, runs[fixes], verdict)
@@ -219,7 +219,7 @@ def _measured(trial: Trial, held: Half, outcomes: Outcomes, hardened: list[int])
     return replace(
         trial,
         clean_changed=rate(table, figures["clean_changed"]),
-        gain=change and change.difference,
+        gain=change.difference if change else None,
         ideal_reached=held.gain(outcomes) / ideal if ideal > 0 else None,
     )
 
