@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from pydantic import BaseModel
 
 import seta
@@ -424,3 +425,20 @@ def test_the_command_line_reuses_a_run_by_its_name(tmp_path, monkeypatch):
     first, second = command("0"), command("3", "--reuse", "latest")
     assert second["failures"] < first["failures"]
     assert first["reused"] == {} and second["reused"]["reader"] > 80
+
+
+def test_a_call_that_shows_the_sample_is_reused_where_the_run_keeps_that_as_its_file(tmp_path):
+    ramp = np.tile(np.arange(128, dtype=np.uint8)[None, :, None], (128, 1, 3))
+    Image.fromarray(ramp).save(tmp_path / "ramp.png")
+    pipeline = seta.Pipeline("shown")
+
+    @pipeline.component
+    def brightness(image):
+        seta.show("as seen", image)
+        return int(image.mean())
+
+    asked = pipeline, tmp_path / "ramp.png", ["contrast"], range(1, 6)
+    first = seta.run(*asked, workspace=tmp_path / "runs")
+    again = seta.run(*asked, workspace=tmp_path / "runs", reuse=first)
+    assert again.calls().output.tolist() == first.calls().output.tolist()
+    assert again.reused["brightness"] > 0

@@ -76,6 +76,15 @@ def test_none_of_these_helps_is_a_result(try_fixes):
     assert (tried.best, tried.headline) == ((), "None of these helps.")
 
 
+def test_always_giving_the_commonest_answer_is_no_fix(try_fixes):
+    pipeline = seta.Pipeline("rare", source="x")
+    pipeline.component(lambda x: "noise" if x % 10 else "stop" if x < 60 else "go", name="matcher")
+    fix(pipeline, "always_go", lambda x: "go")
+    tried = try_fixes(pipeline)
+    assert tried.table().gain["always_go"] > 0.7
+    assert (tried.best, tried.table().verdict["always_go"]) == ((), "harms clean")
+
+
 def test_a_fix_that_knows_only_the_samples_that_chose_it_is_not_confirmed(try_fixes):
     pipeline, known = build(), set(NUMBERS) - set(HELD_BACK)
     fix(pipeline, "memorised", lambda x: x - 1 if x - 1 in known else x)

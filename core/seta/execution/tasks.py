@@ -8,9 +8,9 @@ from seta.pipelines.traits import Traits
 from seta.sample import Sample
 from seta.store.kept_calls import KeptCall, KeptCalls
 from seta.store.large_values import Rank
+from seta.store.reader import decoded
 from seta.store.records import PairRecord, Retrace, SampleRecord
 from seta.tracing.trace import Fault
-from seta.values.encoding import decode
 
 
 @dataclass(slots=True)
@@ -22,7 +22,8 @@ class Earlier:
     fresh: frozenset[bytes] = frozenset()
 
     def value(self, reference: str) -> Any:
-        return decode(self.values[reference] if reference.startswith("#") else reference.encode())
+        data = self.values[reference] if reference.startswith("#") else reference.encode()
+        return decoded(data, reference[1:])
 
 
 @dataclass(slots=True)

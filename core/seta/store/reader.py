@@ -267,7 +267,7 @@ class Reader:
             return None
         if reference not in self._values:
             data = self.encoded(reference)
-            self._values[reference] = NOT_KEPT if data is None else _decoded(data, reference[1:])
+            self._values[reference] = NOT_KEPT if data is None else decoded(data, reference[1:])
         return self._values[reference]
 
     def named_values(self, references: str | None) -> dict[str, Any]:
@@ -281,7 +281,8 @@ class Reader:
         return list(map(CallRecord._make, self._rows(query, (key,))))
 
 
-def _decoded(data: bytes, digest: str) -> Any:
+def decoded(data: bytes, digest: str) -> Any:
+    """A stored value. One that equals a sample may be stored as that sample's file."""
     if not data.startswith(SOURCE_MARK):
         return decode(data)
     from seta.data.sources import read_source

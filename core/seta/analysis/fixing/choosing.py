@@ -52,9 +52,10 @@ class Half:
         return change is not None and change.direction > 0
 
     def harms_clean(self, outcomes: Outcomes) -> bool:
-        """It loses as much on clean samples as it gains on perturbed ones, or loses accuracy."""
+        """It loses as much on clean samples as it gains on others, or their accuracy or variety."""
         cost = self.mean(outcomes.clean_loss - self.baseline.clean_loss, outcomes)
-        return (cost > 0 and cost >= self.gain(outcomes)) or self.loses_accuracy(outcomes)
+        costs_more = cost > 0 and cost >= self.gain(outcomes)
+        return costs_more or outcomes.ignores_input or self.loses_accuracy(outcomes)
 
     def is_hopeless(self, outcomes: Outcomes) -> bool:
         """Of a fix tried on some samples: a standard error more would still be no gain."""

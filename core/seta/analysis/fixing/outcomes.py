@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from seta.analysis.compare.candidates import seconds_by_component
+from seta.analysis.compare.clean_answers import clean_answers
+from seta.analysis.compare.common_pairs import pair_up
 from seta.analysis.results import Results
 from seta.analysis.table import Array
 from seta.store.records import NOT_A_PAIR, SET_ASIDE, UNSCORED, Count
@@ -32,6 +34,8 @@ class Outcomes:
     # Why the fix cannot be shipped or was not tried to the end, if so.
     failure: str = ""
     is_dropped: bool = False
+    # Its clean answers have collapsed to a few. That can pass for a gain where one is common.
+    ignores_input: bool = False
 
 
 def outcomes_of(
@@ -82,6 +86,11 @@ def outcomes_of(
             "seconds": spread(_seconds(results), np.nan),
         },
     )
+
+
+def ignores_input(baseline: Results, results: Results, is_more_accurate: bool) -> bool:
+    pairing = pair_up(baseline, results, "output", held_back=False)
+    return bool(clean_answers(baseline, results, pairing, is_more_accurate).warning)
 
 
 def not_run(pairs: int, failure: str) -> Outcomes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from seta.analysis.fixing.choosing import Fixes, Half, Search
-from seta.analysis.fixing.outcomes import Outcomes, not_run, outcomes_of
+from seta.analysis.fixing.outcomes import Outcomes, ignores_input, not_run, outcomes_of
 from seta.analysis.fixing.report import (
     TRIED_FIXES,
     TriedFixes,
@@ -198,10 +198,13 @@ class Trials:
         header = read_header(path)
         if header.status == CANCELLED:
             raise SetaError(f"The run '{title}' was cancelled, so no fix was chosen.")
-        outcomes = self._outcomes(Results(header))
+        outcomes = self._outcomes(results := Results(header))
         if header.message == _DROPPED:
             return replace(outcomes, is_dropped=True)
-        return replace(outcomes, failure="" if header.status == FINISHED else header.message)
+        if header.status != FINISHED:
+            return replace(outcomes, failure=header.message)
+        mended = self._half.mean(self._half.baseline.clean_wrong - outcomes.clean_wrong, outcomes)
+        return replace(outcomes, ignores_input=ignores_input(self._baseline, results, mended > 0))
 
     def _outcomes(self, results: Results) -> Outcomes:
         return outcomes_of(self._baseline, results, self._clean_changes.of(results))
