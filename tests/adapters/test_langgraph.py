@@ -1,10 +1,19 @@
+import asyncio
 import uuid
+from typing import Annotated, TypedDict
 
 import pytest
+from langchain_core.messages import AIMessage, RemoveMessage
+from langchain_core.runnables import RunnableLambda
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
+from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
 
 import seta
 from seta import SetaError, relations
 from seta.adapters import from_langgraph
+from seta.adapters.scratch_store import ScratchStore
 
 QUESTIONS = [f"{number} plus one" for number in range(6)]
 
@@ -15,9 +24,6 @@ def shouted(text, severity, rng):
 
 def agent(weak, is_async=False, **compiling):
     """A model calls a tool and then answers. As chat APIs do, it refuses an unasked result."""
-    from langchain_core.messages import AIMessage
-    from langgraph.graph import START, MessagesState, StateGraph
-    from langgraph.prebuilt import ToolNode, tools_condition
 
     def add_one(text: str) -> int:
         """Adds one to the number in a text."""
@@ -73,3 +79,216 @@ def test_a_wrong_name_or_an_uncompiled_graph_is_refused():
         adapted(agent(None), relations={"modle": []})
     with pytest.raises(SetaError, match="compiled graph"):
         adapted(agent(None).builder)
+
+
+class State(TypedDict, total=False):
+    messages: Annotated[list, add_messages]
+    seen: str
+
+
+def graph_of(*nodes, **compiling):
+    builder = StateGraph(State).add_sequence([(f"n{at}", one) for at, one in enumerate(nodes)])
+    return builder.add_edge(START, "n0").compile(**compiling)
+
+
+def asked(state):
+    return state["messages"][0].content
+
+
+def shares(pipeline, tmp_path):
+    run = seta.run(pipeline, QUESTIONS, [shouted], [1], workspace=tmp_path)
+    assert set(run.pairs().status) == {"scored"}
+    if not run.failure_rate("output").value:
+        return {}
+    return {name: share for name, share in run.causes("output").share.items() if share}
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("weak", ["triage", "reply"])
+def test_a_hand_over_to_the_parent_is_the_subgraphs_result(weak, is_async, tmp_path):
+    def hand_over(state):
+        mark = AIMessage(str(weak == "triage" and asked(state).isupper()))
+        update = {"messages": [*state["messages"], mark]}
+        return Command(goto="reply", update=update, graph=Command.PARENT)
+
+    def reply(state):
+        _, mark = state["messages"]
+        return {
+            "messages": [AIMessage(f"{mark.content} {weak == 'reply' and asked(state).isupper()}")]
+        }
+
+    builder = StateGraph(State).add_node("triage", graph_of(hand_over), destinations=("reply",))
+    graph = builder.add_node(reply).add_edge(START, "triage").compile()
+    assert shares(adapted(graph, is_async=is_async), tmp_path) == {weak: 1}
+
+
+@pytest.mark.parametrize("weak", ["n0", "n1"])
+def test_a_subgraph_is_not_blamed_for_the_question_that_it_hands_on(weak, tmp_path):
+    def speaking(name):
+        def speak(state):
+            said = [one.content for one in state["messages"][1:]]
+            return {"messages": [AIMessage(f"{said} {weak == name and asked(state).isupper()}")]}
+
+        return speak
+
+    graph = graph_of(graph_of(speaking("n0")), speaking("n1"))
+    assert shares(adapted(graph), tmp_path) == {weak: 1}
+
+
+@pytest.mark.parametrize("weak", ["n0", "n2"])
+def test_a_replayed_removal_finds_its_message(weak, tmp_path):
+    def note(state):
+        return {
+            "messages": [AIMessage("old"), AIMessage(str(weak == "n0" and asked(state).isupper()))]
+        }
+
+    def trim(state):
+        return {"messages": [RemoveMessage(state["messages"][1].id)]}
+
+    def reply(state):
+        _, mark = state["messages"]
+        return {
+            "messages": [AIMessage(f"{mark.content} {weak == 'n2' and asked(state).isupper()}")]
+        }
+
+    assert shares(adapted(graph_of(note, trim, reply)), tmp_path) == {weak: 1}
+
+
+async def echo(text: str) -> str:
+    """Gives its text in lower case."""
+    return text.lower()
+
+
+def calling_echo(state):
+    call = {"name": "echo", "args": {"text": asked(state)}, "id": uuid.uuid4().hex}
+    return {"messages": [AIMessage("", tool_calls=[call])]}
+
+
+def with_async_edge():
+    async def route(state):
+        return "n0"
+
+    builder = StateGraph(State).add_node("n0", lambda state: {"messages": [AIMessage("Hi")]})
+    return builder.add_conditional_edges(START, route).compile()
+
+
+CHAIN = RunnableLambda(asked) | RunnableLambda(echo).with_retry() | (lambda x: {"messages": [x]})
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        lambda: graph_of(calling_echo, ToolNode([echo], handle_tool_errors=True)),
+        lambda: graph_of(graph_of(calling_echo, ToolNode([echo]))),
+        lambda: graph_of(CHAIN),
+        with_async_edge,
+    ],
+    ids=["tool", "tool of a subgraph", "chain", "edge"],
+)
+def test_whatever_is_async_only_is_awaited(graph, tmp_path):
+    pipeline = adapted(graph(), relations={"final answer": [is_an_answer]})
+    assert shares(pipeline, tmp_path) == {}
+
+
+def is_an_answer(clean, perturbed):
+    return clean == perturbed and clean["content"] in (*QUESTIONS, "Hi")
+
+
+def test_the_context_reaches_the_nodes(tmp_path):
+    def greet(state, runtime):
+        return {"messages": [AIMessage(runtime.context["greeting"])]}
+
+    judged = {"final answer": [is_an_answer]}
+    assert (
+        shares(adapted(graph_of(greet), context={"greeting": "Hi"}, relations=judged), tmp_path)
+        == {}
+    )
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_each_sample_finds_the_store_as_the_user_left_it(is_async, tmp_path):
+    def greet(state, *, store):
+        greeting = store.get(("words",), "greeting").value["text"]
+        store.put(("words",), "greeting", {"text": "Hello again"})
+        return {"messages": [AIMessage(greeting)]}
+
+    (store := InMemoryStore()).put(("words",), "greeting", {"text": "Hi"})
+    options = {"is_async": is_async, "relations": {"final answer": [is_an_answer]}}
+    assert shares(adapted(graph_of(graph_of(greet), store=store), **options), tmp_path) == {}
+    assert [item.value for item in store.search(())] == [{"text": "Hi"}]
+
+
+def test_a_node_that_tells_another_through_the_store_is_named(tmp_path):
+    def write(state, *, store):
+        store.put(("notes",), "loud", {"is": asked(state).isupper()})
+        return {"seen": "yes"}
+
+    def read(state, *, store):
+        return {"messages": [AIMessage(str(store.get(("notes",), "loud").value))]}
+
+    pipeline = adapted(graph_of(write, read, store=InMemoryStore()))
+    run = seta.run(pipeline, QUESTIONS, [shouted], [1], workspace=tmp_path)
+    assert "n0" in run.advice().components
+
+
+def test_a_scratch_store_answers_as_the_real_one_would():
+    index = {"dims": 2, "embed": lambda texts: [[1.0, len(text)] for text in texts]}
+    users, real = InMemoryStore(index=index), InMemoryStore(index=index)
+    for store in (users, real):
+        for number in range(1, 5):
+            store.put(("a",), str(number), {"t": "x" * number})
+    answers = []
+    for store in (ScratchStore(users), real):
+        store.delete(("a",), "1")
+        store.put(("a",), "4", {"t": ""})
+        asyncio.run(store.aput(("b", "c"), "9", {"t": "x" * 9}))
+        found = store.search((), query="", limit=9), store.search((), query="x", limit=2, offset=1)
+        answers.append(
+            (
+                sorted(item.key for item in found[0]),
+                [(item.key, item.value) for item in found[1]],
+                store.get(("a",), "1"),
+                asyncio.run(store.aget(("a",), "2")).value,
+                store.list_namespaces(),
+            )
+        )
+    assert answers[0] == answers[1]
+    assert [item.value["t"] for item in users.search(())] == ["x", "xx", "xxx", "xxxx"]
+
+
+def as_a_service_sends(text, **parts):
+    """With all that is new in each reply, or follows the length of the prompt."""
+    name, tokens = uuid.uuid4().hex, sum(map(str.isupper, text))
+    call = {"name": "clock", "id": name}
+    return AIMessage(
+        [{"type": "tool_use", "input": {}, **call}],
+        id=name,
+        tool_calls=[{"args": {}, **call}],
+        additional_kwargs={"tool_calls": [call]} | parts.get("additional_kwargs", {}),
+        response_metadata={"id": name, "usage": tokens, "trace": name}
+        | parts.get("response_metadata", {}),
+    )
+
+
+def test_ids_and_usage_make_no_failure(tmp_path):
+    graph = graph_of(lambda state: {"messages": [as_a_service_sends(asked(state))]})
+    assert shares(adapted(graph), tmp_path) == {}
+
+
+@pytest.mark.parametrize(
+    ("field", "key"),
+    [
+        ("additional_kwargs", "parsed"),
+        ("response_metadata", "finish_reason"),
+        ("response_metadata", "confidence"),
+    ],
+)
+def test_what_comes_beside_the_content_is_the_models_output(field, key, tmp_path):
+    def model(state):
+        reply = as_a_service_sends(asked(state), **{field: {key: asked(state).isupper()}})
+        return {"messages": [reply]}
+
+    def show(state):
+        return {"messages": [AIMessage(str(getattr(state["messages"][-1], field)[key]))]}
+
+    assert shares(adapted(graph_of(model, show)), tmp_path) == {"n0": 1}

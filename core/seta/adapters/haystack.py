@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from seta.adapters.metadata import counted_metadata
 from seta.adapters.parts import MAIN, components_of, read_through
 from seta.errors import SetaError
 from seta.pipelines.definition import Pipeline
@@ -57,24 +58,34 @@ def from_haystack(
 
     @ours.main(name=MAIN, relations=(relations or {}).get(MAIN))
     def run(sample: Any) -> Any:
-        return _essence(answer(pipeline.run(inputs(sample))))
+        return _essence(answer(pipeline.run(inputs(sample))), of_answer=True)
 
     return ours
 
 
-def _essence(value: Any) -> Any:
+def _essence(value: Any, of_answer: bool = False) -> Any:
     """Replies carry ids and usage figures that are new in every run."""
     from haystack.dataclasses import ChatMessage
 
     if isinstance(value, ChatMessage):
         said = {"role": value.role.value, "content": "\n".join(value.texts)}
-        calls = [(call.tool_name, call.arguments) for call in value.tool_calls]
-        results = [one.result for one in value.tool_call_results]
-        extras = {"tool_calls": calls, "results": results, "images": value.images}
+        extras = {
+            "tool_calls": [(call.tool_name, call.arguments) for call in value.tool_calls],
+            "results": [one.result for one in value.tool_call_results],
+            "errors": [one.result for one in value.tool_call_results if one.error],
+            "images": value.images,
+            "files": value.files,
+            "name": value.name,
+            "reasoning": [] if of_answer else [one.reasoning_text for one in value.reasonings],
+            "meta": counted_metadata(value.meta, of_answer),
+        }
         return said | {name: extra for name, extra in extras.items() if extra}
     if isinstance(value, list):
-        return [_essence(item) for item in value]
+        return [_essence(item, of_answer) for item in value]
     if isinstance(value, dict):
-        skipped = "meta" if "replies" in value else None
-        return {name: _essence(item) for name, item in value.items() if name != skipped}
+        parts = {name: _essence(item, of_answer) for name, item in value.items()}
+        if "replies" in value and (meta := value.get("meta")):
+            each = meta if isinstance(meta, list) else [meta]
+            parts["meta"] = [counted_metadata(one, of_answer) for one in each]
+        return parts
     return value

@@ -3,15 +3,17 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any
 
 from seta.adapters.parts import MAIN, components_of, read_through
 from seta.errors import SetaError
 from seta.pipelines.definition import Pipeline
-from seta.usercode.fields import fields_of
 
 # What LangGraph hands a node beside the state. It is new in every run, so it is no input.
 _config: ContextVar[Any] = ContextVar("config")
+# Where LangChain's runnables and tools keep a function, and its async form.
+_FORMS = (("func", "afunc"), ("func", "coroutine"), ("_transform", "_atransform"))
 
 
 def from_langgraph(
@@ -22,12 +24,15 @@ def from_langgraph(
     relations: Mapping[str, Any] | None = None,
     glue: Collection[str] = (),
     name: str = "langgraph",
+    context: Any = None,
+    is_async: bool | None = None,
     **options: Any,
 ) -> Pipeline:
     """Makes a component of each node. The graph itself is left as it is.
 
     A node's output is its update of the state, without the ids and usage figures of messages. The
-    graph runs without its checkpointer and cache, so that samples do not share a history.
+    graph runs without its checkpointer and cache, so that samples do not share a history. Each
+    reads the graph's store as it is, and what it writes there is forgotten.
 
     Args:
         graph: What `StateGraph.compile()` returned. Its nodes may be async.
@@ -36,6 +41,8 @@ def from_langgraph(
         relations: By node, or for "final answer". Those left out are not judged, yet have a share.
         glue: Nodes that only prepare the next one's input. Prompt templates are glue anyway.
         name: The pipeline's name.
+        context: What `graph.invoke` takes as `context=`. It is the same for all samples.
+        is_async: Whether to use `ainvoke`. By default, if a node, edge or tool is async only.
         **options: As for `seta.Pipeline`, such as `samples` and `perturbations`.
 
     Raises:
@@ -53,94 +60,100 @@ def from_langgraph(
         )
     from langchain_core.prompts import BasePromptTemplate
 
+    from seta.adapters.langchain_messages import essence
+    from seta.adapters.scratch_store import ScratchStore
+
     pipeline = Pipeline(name, source="sample", **options)
     runnables = {one: node.bound for one, node in graph.nodes.items() if one != "__start__"}
     templates = [one for one, bound in runnables.items() if isinstance(bound, BasePromptTemplate)]
-    is_async = any(map(_needs_a_loop, runnables.values()))
+    is_async = _needs_a_loop(graph, set()) if is_async is None else is_async
     nodes = dict(graph.nodes)
     for node, own in components_of(runnables, [*glue, *templates], relations).items():
         watched = _watched(pipeline, node, runnables[node], own, is_async)
+        read_through(pipeline, node, essence)
         nodes[node] = nodes[node].copy({"bound": _as_runnable(watched)})
     copy = graph.copy({"nodes": nodes, "checkpointer": None, "cache": None})
 
+    def fresh() -> Any:
+        return copy if graph.store is None else copy.copy({"store": ScratchStore(graph.store)})
+
     def run(sample: Any) -> Any:
-        return _essence(answer(copy.invoke(inputs(sample))))
+        return essence(answer(fresh().invoke(inputs(sample), context=context)), of_answer=True)
 
     async def run_async(sample: Any) -> Any:
-        return _essence(answer(await copy.ainvoke(inputs(sample))))
+        state = await fresh().ainvoke(inputs(sample), context=context)
+        return essence(answer(state), of_answer=True)
 
     pipeline.main(name=MAIN, relations=(relations or {}).get(MAIN))(run_async if is_async else run)
     return pipeline
 
 
-def _needs_a_loop(bound: Any) -> bool:
-    if inner := getattr(bound, "nodes", None):
-        return any(_needs_a_loop(node.bound) for node in inner.values())
-    return getattr(bound, "func", None) is None and hasattr(bound, "afunc")
+def _needs_a_loop(part: Any, seen: set[int]) -> bool:
+    """Whether a graph, or any chain, tool or edge inside it, has only an async function."""
+    from langchain_core.runnables import Runnable
+
+    if id(part) in seen:
+        return False
+    seen.add(id(part))
+    inner: Any = part.values() if isinstance(part, dict) else ()
+    if isinstance(part, list | tuple):
+        inner = part
+    elif isinstance(part, Runnable):
+        held = vars(part)
+        if any(held.get(later) and not held.get(now) for now, later in _FORMS):
+            return True
+        nodes = [node.bound for node in held.get("nodes", {}).values()]
+        inner = [*held.values(), *nodes, getattr(held.get("builder"), "branches", None)]
+    return any(_needs_a_loop(one, seen) for one in inner)
 
 
 def _watched(
     pipeline: Pipeline, name: str, bound: Any, relations: Any, is_async: bool
 ) -> Callable[[Any], Any]:
+    from langgraph.errors import ParentCommand
+
+    from seta.adapters.langchain_messages import without_this_runs_ids
+
     def node(state: Any) -> Any:
-        return bound.invoke(state, _config.get())
+        try:
+            update = bound.invoke(state, _config.get())
+        except ParentCommand as raised:
+            update = _handed_over(raised)
+        return without_this_runs_ids(update, state)
 
     async def async_node(state: Any) -> Any:
-        return await bound.ainvoke(state, _config.get())
+        try:
+            update = await bound.ainvoke(state, _config.get())
+        except ParentCommand as raised:
+            update = _handed_over(raised)
+        return without_this_runs_ids(update, state)
 
     function = async_node if is_async else node
     own = getattr(bound, "func", None) or getattr(bound, "afunc", None)
     function.__doc__ = own.__doc__ if inspect.isfunction(own) else None
-    watched = pipeline.watch(name=name, relations=relations)(function)
-    read_through(pipeline, name, _essence)
-    return watched
+    return pipeline.watch(name=name, relations=relations)(function)
+
+
+def _handed_over(raised: Any) -> Any:
+    """A subgraph raises its command to the parent, though that is its result and no fault."""
+    [command] = raised.args
+    if command.graph == command.PARENT:  # Meant for a graph above this one.
+        raise raised
+    return replace(command, graph=None)
 
 
 def _as_runnable(watched: Callable[[Any], Any]) -> Any:
     from langchain_core.runnables import Runnable
 
+    from seta.adapters.langchain_messages import with_this_runs_ids
+
     class WatchedNode(Runnable[Any, Any]):
         def invoke(self, input: Any, config: Any = None, **_: Any) -> Any:
             _config.set(config)
-            return _answering_these_calls(watched(input), input)
+            return with_this_runs_ids(watched(input), input)
 
         async def ainvoke(self, input: Any, config: Any = None, **_: Any) -> Any:
             _config.set(config)
-            return _answering_these_calls(await watched(input), input)
+            return with_this_runs_ids(await watched(input), input)
 
     return WatchedNode()
-
-
-def _answering_these_calls(update: Any, state: Any) -> Any:
-    """A replayed tool result has the call id of another run, which a chat API would refuse."""
-    results = [one for one in _messages(update) if one.type == "tool"]
-    asking = [one for one in _messages(state) if one.type == "ai"]
-    asked = [call["id"] for call in asking[-1].tool_calls] if asking else []
-    if len(results) == len(asked) and {one.tool_call_id for one in results} != set(asked):
-        for result, call in zip(results, asked, strict=True):
-            result.tool_call_id = call
-    return update
-
-
-def _messages(value: Any) -> list[Any]:
-    from langchain_core.messages import BaseMessage
-
-    if isinstance(value, BaseMessage):
-        return [value]
-    parts = value if isinstance(value, list | tuple) else (fields_of(value) or {}).values()
-    return [message for part in parts for message in _messages(part)]
-
-
-def _essence(value: Any) -> Any:
-    """Messages get new ids and usage figures in every run."""
-    from langchain_core.messages import BaseMessage
-
-    if isinstance(value, BaseMessage):
-        calls = [(call["name"], call["args"]) for call in getattr(value, "tool_calls", ())]
-        said = {"role": value.type, "content": value.content}
-        return said | {"tool_calls": calls} if calls else said
-    if not _messages(value):
-        return value
-    if isinstance(value, list | tuple):
-        return [_essence(item) for item in value]
-    return {name: _essence(item) for name, item in (fields_of(value) or {}).items()}
