@@ -219,3 +219,9 @@ def test_a_big_endian_wav_is_not_read_as_noise(tmp_path):
     soundfile.write(tmp_path / "a.wav", tone(8_000), 8_000, endian="BIG")
     with pytest.raises(UnreadableSample, match="big-endian"):
         load_samples(tmp_path)[0]
+
+
+def test_g721_is_not_read_as_noise(tmp_path):
+    soundfile.write(tmp_path / "a.wav", tone(8_000), 8_000, subtype="G721_32")
+    with pytest.raises(UnreadableSample, match="ADPCM"):
+        load_samples(tmp_path)[0]

@@ -71,6 +71,24 @@ def test_a_model_whose_reader_sees_the_sample_too_is_named_alone(run):
     assert (advice.verdict, advice.components) == ("fix", ("detect",))
 
 
+def test_so_is_one_with_no_relation_whose_whole_output_wobbles(run):
+    def read(x, detect):
+        return {"text": detect > 1000, "seconds": uuid.uuid4().hex}
+
+    parts = {"detect": lambda x: x + 1000 * weak(x), "read": read}
+    advice = run(**parts, answer=lambda read: read["text"]).advice()
+    assert (advice.verdict, advice.components) == ("fix", ("detect",))
+
+
+def test_a_reader_with_a_time_in_its_output_is_still_where_the_answer_turns(tmp_path):
+    def classify(resize):
+        return {"label": weak(resize[0]), "seconds": uuid.uuid4().hex}
+
+    parts = {"resize": lambda x: [x], "classify": classify}
+    advice = run_parts("plain", parts, tmp_path, lambda found: found["label"]).advice()
+    assert advice.components == ("classify", "resize")
+
+
 def test_a_model_that_differs_only_where_the_answer_does_is_named_alone(run):
     advice = run(model=lambda x: weak(x), rule=lambda model: not model).advice()
     assert (advice.verdict, advice.components) == ("fix", ("model",))

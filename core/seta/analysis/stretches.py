@@ -65,25 +65,26 @@ def stretch_from(table: Table, source: int) -> Stretch | None:
         return None
     if writers := _writers(table, source, mended):
         return Stretch((source,), _last_first(table, writers), source, "hidden")
-    passing, readers = _passing(table, source), _restored(table, source, mended)
-    is_known = np.count_nonzero(passing) >= _ENOUGH_PASSING
-    is_whole = is_known and _part(table, table.changed(Change.WHOLLY)[:, source], passing) >= _MOST
-    handed, hidden = [], []
+    is_known = np.count_nonzero(_passing(table, source)) >= _ENOUGH_PASSING
+    readers, handed, hidden, seeing = _readers(table, source, mended), [], [], []
     for reader, wrong in readers.items():
         if _part(table, _has_same_arguments(table, reader), wrong) >= _MOST:
             hidden.append(reader)
-        elif is_whole or _is_blind(table, reader, wrong):
-            is_handed = not is_known or _handing_rate(table, source, reader).value >= _MOST
-            handed += [reader] * is_handed
+        elif not _is_blind(table, reader, wrong):
+            seeing.append(reader)
+        elif not is_known or _handing_rate(table, source, reader).value >= _MOST:
+            handed.append(reader)
     relays = [one for one in handed if is_known and _differs_anyway(table, one)]
     turning = [one for one in (*hidden, *handed) if one not in relays]
     if is_known:
         turning = [one for one in turning if not _inherits(table, one, turning, readers)]
-    if not turning and table.graph.main and (is_whole or relays):
-        turning = [table.graph.index(table.graph.main)]
-    if not turning and relays:
-        turning = [_last_first(table, relays)[0]]
-    if not turning or turning == [source]:
+    last = _last_first(table, relays)[0] if relays else source
+    if not turning and is_known and (relays or not seeing):
+        # Whatever the main function reads of an output that changes wholly, it is handed a change.
+        is_whole = _part(table, table.changed(Change.WHOLLY)[:, last], _passing(table, last))
+        has_main = table.graph.main and is_whole >= _MOST
+        turning = [table.graph.index(str(table.graph.main)) if has_main else last]
+    if turning in ([], [source]):
         return None
     before = _last_first(table, [source, *(one for one in relays if one not in turning)])
     kind: Kind = "hidden" if hidden and not handed else "relay" if is_known else "unknown"
@@ -93,7 +94,7 @@ def stretch_from(table: Table, source: int) -> Stretch | None:
 def may_prove_a_relay(table: Table, source: int) -> bool:
     """Whether more samples could yet turn its verdict either way."""
     mended = _mended(table, source) if table.replayed else np.zeros(len(table), bool)
-    readers = _restored(table, source, mended).items()
+    readers = _readers(table, source, mended).items()
     blind = [reader for reader, wrong in readers if _is_blind(table, reader, wrong)]
     found = (_handing_rate(table, source, reader) for reader in blind)
     return any(rate.low < _MOST < rate.high for rate in found)
@@ -108,13 +109,19 @@ def _passing(table: Table, component: int) -> Array:
     return np.asarray(~table.failed("output") & ~table.unchanged & table.active[:, component])
 
 
-def _restored(table: Table, source: int, mended: Array) -> dict[int, Array]:
-    """By component: the mended pairs in which it is wrong until `source` is hardened."""
-    found = {}
-    for index, name in enumerate(table.graph.names):
-        if index != source and name != table.graph.main:
+def _readers(table: Table, source: int, mended: Array) -> dict[int, Array]:
+    """By component: the mended pairs in which it is wrong until `source` is hardened.
+
+    A later one that has no relation may differ even then, as with a time in its output.
+    """
+    found, graph = {}, table.graph
+    for index, info in enumerate(graph.components):
+        if index != source and info.name != graph.main:
+            wrong = mended & _violates(table, index)
             stays_wrong = table.worlds.failing(1 << source, 1 << index)[table.game]
-            wrong = mended & _violates(table, index) & ~stays_wrong
+            is_later = graph.names[source] in graph.upstream_of(info.name)
+            if info.has_relations or not is_later or _part(table, stays_wrong, mended) < 1 - _SOME:
+                wrong &= ~stays_wrong
             if _part(table, wrong, mended) >= _SOME:
                 found[index] = wrong
     return found

@@ -37,6 +37,8 @@ def read_audio(file: File, note: Note, mix: Callable[..., NDArray[Any]] = to_mon
     blocks, rate, count = [np.empty(0, np.float32)], RATE, 0
     _check_header(file)
     with opened(file, "audio") as stream:
+        if stream.codec_context.codec.name.startswith("g726"):
+            raise SetaError("it is G.72x ADPCM, which decoders read differently. Save it as PCM.")
         stated = _stated_seconds(stream)
         for block in _blocks(stream):
             _check_length(count := count + block.samples, rate := block.sample_rate)
