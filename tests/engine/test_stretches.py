@@ -89,6 +89,17 @@ def test_a_reader_with_a_time_in_its_output_is_still_where_the_answer_turns(tmp_
     assert advice.components == ("classify", "resize")
 
 
+@pytest.mark.parametrize("reads", ["one field", "all of it"])
+def test_a_weak_part_that_hands_its_input_on_too_is_where_the_answer_turns(reads, tmp_path):
+    parts = {
+        "split": lambda x: [x],
+        "extract": lambda split: {"words": split, "topic": weak(split[0]), "language": "en"},
+    }
+    parts |= {"route": lambda extract: extract["topic"]} if reads == "all of it" else {}
+    answer = None if reads == "all of it" else lambda found: found["topic"]
+    assert run_parts("plain", parts, tmp_path, answer).advice().components == ("extract", "split")
+
+
 def test_a_model_that_differs_only_where_the_answer_does_is_named_alone(run):
     advice = run(model=lambda x: weak(x), rule=lambda model: not model).advice()
     assert (advice.verdict, advice.components) == ("fix", ("model",))

@@ -140,6 +140,8 @@ def test_a_constant_is_found_behind_scores_and_beside_an_id(tmp_path):
     for answer, relation in (
         (lambda label, x: np.roll([0.6 + x / 999, 0.4 - x / 999], label), relations.same_label()),
         (lambda label, x: {"id": int(x), "label": label}, relations.equal(of="label")),
+        (lambda label, x: {"ticket": int(x), "queue": label}, relations.equal()),
+        (lambda label, x: (int(x), label), relations.equal()),
     ):
         before = make(lambda x, answer=answer: answer(parity(x), x), relation)
         after = make(lambda x, answer=answer: answer(0, x), relation)

@@ -13,7 +13,7 @@ import numpy as np
 from seta.analysis.resampling import Estimate, rates
 from seta.analysis.table import Array, Table
 from seta.pipelines.traits import LEAVES_STATE, RANDOM, READS_STATE, having
-from seta.store.records import Change, Count
+from seta.store.records import FIELDS_SHIFT, Change, Count
 
 Kind = Literal["relay", "hidden", "unknown"]
 _MOST = 0.5
@@ -74,7 +74,7 @@ def stretch_from(table: Table, source: int) -> Stretch | None:
             seeing.append(reader)
         elif not is_known or _handing_rate(table, source, reader).value >= _MOST:
             handed.append(reader)
-    relays = [one for one in handed if is_known and _differs_anyway(table, one)]
+    relays = [one for one in handed if is_known and _only_hands_on(table, one, mended)]
     turning = [one for one in (*hidden, *handed) if one not in relays]
     if is_known:
         turning = [one for one in turning if not _inherits(table, one, turning, readers)]
@@ -162,8 +162,13 @@ def _handing_rate(table: Table, source: int, reader: int) -> Estimate:
     return rates(table, handed & passing, passing)[0]
 
 
-def _differs_anyway(table: Table, component: int) -> bool:
-    return _part(table, table.differs[:, component], _passing(table, component)) >= _MOST
+def _only_hands_on(table: Table, component: int, mended: Array) -> bool:
+    """Whether it differs where the answer holds, and in no further field where that changes."""
+    passing = _passing(table, component)
+    if _part(table, table.differs[:, component], passing) < _MOST:
+        return False
+    fields = table.changes[:, component] >> FIELDS_SHIFT
+    return _part(table, fields > np.quantile(fields[passing], 1 - _SELDOM), mended) < _MOST
 
 
 def _writers(table: Table, reader: int, mended: Array) -> list[int]:

@@ -5,14 +5,16 @@ from typing import Any
 
 from seta.pipelines.plan import Component
 from seta.relations.paths import pick
-from seta.store.answer_spread import Answer, without_decimals
+from seta.store.answer_spread import FIELD, Answer, without_decimals
 from seta.tracing.context import Context
 from seta.tracing.trace import Value
+from seta.usercode.fields import fields_of
 from seta.values.copying import isolated
 from seta.values.digest import combine, digest
 from seta.values.encoding import decode, encode_within
 
 _SMALL_BYTES = 2**13
+_MOST_FIELDS = 16
 
 
 def judged_answers(context: Context) -> dict[str, Answer]:
@@ -26,6 +28,10 @@ def judged_answers(context: Context) -> dict[str, Answer]:
             ]
             exact = combine(*(key for key, _ in parts))
             answers[info.name] = exact, combine(*(_coarse(*part) for part in parts))
+            # A field that echoes the input would hide a constant beside it.
+            for name, field in _fields(parts[0][1]) if len(parts) == 1 else ():
+                key = f"{info.name}{FIELD}{digest(name).hex()[:8]}"
+                answers[key] = digest(field), _coarse(digest(field), field)
     return answers
 
 
@@ -37,6 +43,11 @@ def _parts(component: Component, output: Value) -> Iterator[tuple[bytes, Any]]:
         except Exception:  # Judging says what is wrong with it.
             part = output.obj
         yield output.digest if part is output.obj else digest(part), part
+
+
+def _fields(answer: Any) -> list[tuple[Any, Any]]:
+    fields = fields_of(answer) or (dict(enumerate(answer)) if type(answer) is tuple else {})
+    return list(fields.items()) if 1 < len(fields) <= _MOST_FIELDS else []
 
 
 def _coarse(exact: bytes, value: Any) -> bytes:

@@ -12,7 +12,7 @@ import numpy as np
 from seta.pipelines.graph import ROUTING
 from seta.pipelines.plan import Component
 from seta.relations.base import WITH_BOXES
-from seta.store.records import Change
+from seta.store.records import FIELDS_SHIFT, Change
 from seta.tracing.clips import frozen_frames
 from seta.tracing.context import Context
 from seta.tracing.trace import Call, Path, Stage, Trace
@@ -56,7 +56,7 @@ def _is_malformed(before: Any, after: Any, component: Component) -> bool:
     )
 
 
-def change_of(context: Context, name: str, trace: Trace, is_blind: bool) -> Change:
+def change_of(context: Context, name: str, trace: Trace, is_blind: bool) -> int:
     component, stage, clean = context.plan.components[name], trace[name], context.clean[name].calls
     aligned = (path for path in stage.calls if path not in stage.extra)
     calls = [(clean[stage.twins[path] or ()], stage.calls[path]) for path in aligned]
@@ -72,6 +72,7 @@ def change_of(context: Context, name: str, trace: Trace, is_blind: bool) -> Chan
         fields = compared_fields(twin.result.output, call.result.output).values()
         found |= Change.WHOLLY * all(old is not None for old in fields)
         found |= Change.FREE_TEXT * any(map(_is_free_text, chain(*filter(None, fields))))
+        return found.value | min(sum(old is not None for old in fields), 7) << FIELDS_SHIFT
     return found
 
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from seta.values.plain import plain
 
 _LARGEST_ARRAY = 1000
+# Between the name of an output and a digest of the name of one of its fields.
+FIELD = "\t"
 # An output's answer as it is, and `without_decimals`. Each stands for all its calls on one sample.
 Answer = tuple[Hashable, Hashable]
 
@@ -46,7 +48,11 @@ class AnswerCounts:
                     counts[key] += 1
 
     def spreads(self) -> Spreads:
-        return {name: (_spread(a), _spread(b)) for name, (a, b) in self._counts.items()}
+        return {
+            name: (_spread(exact), _spread(coarse))
+            for name, (exact, coarse) in self._counts.items()
+            if FIELD not in name or 2 * exact.total() > len(self)
+        }
 
 
 def stored_spreads(meta: Mapping[str, Any]) -> Spreads:

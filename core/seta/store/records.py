@@ -47,6 +47,10 @@ class Change(IntFlag):
     FREE_TEXT = 16  # It has no relation, and a sentence in its output differs.
 
 
+# Above those flags, for one that has no relation: how many fields of its output differ, up to 7.
+FIELDS_SHIFT = 5
+
+
 def pair_id(sample: Any, condition: Any) -> Any:
     """Like `sample_of` and `condition_of`, for numbers or for arrays of them."""
     return sample * MOST_CONDITIONS + condition

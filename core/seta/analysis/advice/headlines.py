@@ -89,7 +89,7 @@ def _between(table: Table, stretch: Stretch) -> tuple[str, str]:
     if stretch.kind == "hidden":
         return (
             f"The answer turns at {turning}, which reads something that its arguments do not "
-            f"show. That may be the work of {before}, so the weakness can be in either.",
+            f"show. That may be the work of {before}, so the weakness can be in any of them.",
             f"To settle it, hand that over as an argument, or {fix}.",
         )
     source = table.graph.components[stretch.before[0]]
@@ -104,7 +104,7 @@ def _between(table: Table, stretch: Stretch) -> tuple[str, str]:
     hands = "hands" if len(stretch.before) == 1 else "hand"
     return (
         f"The answer turns at {turning}. Before it, {before} {hands} the change on whether or not "
-        "the answer holds, so the weakness can be in either.",
+        "the answer holds, so the weakness can be in any of them.",
         step,
     )
 

@@ -8,6 +8,7 @@ from seta.analysis.compare.common_pairs import Pairing
 from seta.analysis.phrasing import counted, percent
 from seta.analysis.results import Results
 from seta.store.answer_spread import (
+    FIELD,
     Answer,
     AnswerCounts,
     Spread,
@@ -61,10 +62,12 @@ def clean_answers(
     warning = ""
     if old and new and (changed is None or changed >= _ENOUGH_CHANGED):
         found = (
-            _collapse(one, other, aside)
+            _collapse(one, other, " in one of their fields" * bool(field) + aside)
             for earlier, name in pairing.parts.outputs
+            for field in (key[len(name) :] for key in new if key.partition(FIELD)[0] == name)
+            if earlier + field in old
             for one, other, aside in zip(
-                old[earlier], new[name], ("", ", decimals aside"), strict=True
+                old[earlier + field], new[name + field], ("", ", decimals aside"), strict=True
             )
         )
         warning = next(filter(None, found), "")
