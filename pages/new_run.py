@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from seta.analysis import tools_caution
 from seta.inspection import Outline
 from seta.store import Settings
 from seta_dash.hosting import actions
@@ -15,7 +16,7 @@ from seta_dash.widgets.clicks import once
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.loaded_runs import results_of
 from seta_dash.widgets.navigation import ADVISED, go, param
-from seta_dash.widgets.new_run import form, perturbations, preview, sources
+from seta_dash.widgets.new_run import form, parts, perturbations, preview, sources
 from seta_dash.widgets.text import empty_state, escape
 from seta_samples import SAMPLES
 
@@ -40,8 +41,10 @@ def show_form() -> None:
         st.code(INSTALL_SAMPLES, language="bash")
         return
     base = Settings(pipeline=pipeline_reference(offer), device=config.device or "cpu")
+    base = replace(base, prices=config.price_list)
     outline: Outline = preview.answer("outline", base, "Loading the pipeline…")
-    preview.show_pipeline(outline.graph)
+    if not outline.is_bare:
+        preview.show_pipeline(outline.graph)
 
     st.header("Data", anchor=False)
     source = sources.pick_data(config, base, outline.has_samples, like)
@@ -55,6 +58,11 @@ def show_form() -> None:
         return
     preview.show_data(data)
     has_changed = preview.has_changed_unseen(source, data)
+
+    if outline.is_bare:
+        if (with_parts := parts.find_parts(source)) is None:
+            return
+        source, outline = with_parts, preview.answer("outline", with_parts, "Loading the parts…")
 
     if (twins := sources.pick_recorded(config, source, data, like)) is None:
         return
@@ -80,6 +88,8 @@ def show_form() -> None:
         label = f"Reuse the calls of {escape(earlier.name)}"
         if kept(st.checkbox, label, key="reuse", value=True, help=HELP["reuse"]):
             reuse = str(earlier.path.absolute())
+    if caution := tools_caution(outline.graph):
+        st.warning(escape(caution), icon=":material/warning:")
     cost = st.container(border=True)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         first = (

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from seta.analysis.run import Run, open_run
     from seta.boxes.detection import Detection
     from seta.data import load_samples
+    from seta.execution.discovering import discover
     from seta.execution.fixing.trying import try_fixes
     from seta.execution.starting import resume, run
     from seta.perturbations.seeded import perturb
@@ -30,6 +31,7 @@ __all__ = [
     "Video",
     "compare",
     "compare_fixes",
+    "discover",
     "gate",
     "load_samples",
     "open_run",
@@ -49,6 +51,7 @@ _HOMES = {
     "Run": "analysis.run",
     "compare": "analysis.compare.comparison",
     "compare_fixes": "analysis.compare.candidates",
+    "discover": "execution.discovering",
     "gate": "analysis.compare.gate",
     "load_samples": "data",
     "open_run": "analysis.run",

@@ -47,13 +47,19 @@ Severities = Annotated[list[str] | None, Option("--severities", "-s", help="Such
 Workers = Annotated[int | None, Option(help="Worker processes; each loads the models once.")]
 Concurrency = Annotated[int | None, Option(help="Calls that each worker waits for at once.")]
 MaxCalls = Annotated[int | None, Option(help="Stop, resumably, before more model calls than this.")]
+MaxCost = Annotated[
+    float | None, Option(help="Stop, resumably, at this cost, by seta.toml's prices.")
+]
 Timeout = Annotated[float | None, Option(help="Seconds that one call may take; 600 if not given.")]
 Device = Annotated[str | None, Option(help="Handed to resources: cpu, cuda, cuda:1, mps.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler.")]
 
 
 def run(
-    pipeline: Annotated[str, typer.Argument(help="A sample's name, or file.py[:name].")],
+    pipeline: Annotated[
+        str,
+        typer.Argument(help="A sample, or file.py[:pipeline or function]."),
+    ],
     data: Annotated[str | None, Option(metavar="PATH", help="A folder, file or glob.")] = None,
     clips: Annotated[str | None, Option(help="Cut, thin and reduce video: 4s,5fps,640px.")] = None,
     perturbations: Perturbations = None,
@@ -71,6 +77,7 @@ def run(
     ] = True,
     repeats: Annotated[int | None, Option(help="Clean traces a sample, for random models.")] = None,
     max_calls: MaxCalls = None,
+    max_cost: MaxCost = None,
     timeout: Timeout = None,
     device: Device = None,
     scheduler: Scheduler = None,
@@ -96,6 +103,7 @@ def run(
     from seta.perturbations import as_setting, parse_severities
     from seta.store import Settings, create
     from seta_dash.commands.progress import foreground
+    from seta_dash.reports.terminal import printable
     from seta_dash.settings.config import load_config
     from seta_dash.settings.pipeline_names import pipeline_reference
 
@@ -116,6 +124,8 @@ def run(
         stratify=stratify,
         repeats=repeats,
         max_calls=max_calls,
+        max_cost=max_cost,
+        prices=config.price_list,
         timeout=timeout,
         device=device or config.device or "cpu",
         scheduler=scheduler,
@@ -129,6 +139,8 @@ def run(
     )
     with foreground():
         experiment = prepare(settings)
+        if experiment.findings:
+            print(printable(experiment.findings), file=sys.stderr)
         for caution in cautions(experiment):
             print(f"Warning: {caution}", file=sys.stderr)
         title = name or experiment.plan.graph.name
@@ -148,6 +160,7 @@ def resume(
     workers: Workers = None,
     concurrency: Concurrency = None,
     max_calls: MaxCalls = None,
+    max_cost: MaxCost = None,
     timeout: Timeout = None,
     device: Device = None,
     scheduler: Scheduler = None,
@@ -162,12 +175,15 @@ def resume(
     from seta.perturbations import as_setting
     from seta.store import read_header
     from seta_dash.commands.progress import foreground
+    from seta_dash.settings.config import load_config
 
     path = find_path(run, workspace)
     overrides = {
         "workers": workers,
         "concurrency": concurrency,
         "max_calls": max_calls,
+        "max_cost": max_cost,
+        "prices": load_config().price_list or None,
         "timeout": timeout,
     }
     overrides["until_settled"] = until_settled

@@ -24,6 +24,7 @@ from seta.analysis import (
     rate_rows,
     rates,
     scores,
+    usage_rows,
     weights_text,
     with_interval,
 )
@@ -189,6 +190,31 @@ def slices_note(search: Search) -> str:
     return f"Of {tried}, these fail more than chance explains, allowing for the number tried."
 
 
+def usage(header: Header) -> Sheet | None:
+    """Only of a run that has tools, or whose calls used tokens."""
+    rows, infos = usage_rows(header), header.graph.components if header.graph else ()
+    tools = {one.name: one.has_effects for one in infos if one.role == "tool"}
+    if not rows or not (tools or any(row["input_tokens"] > 0 for row in rows.values())):
+        return None
+    formats = {"calls": ",", "replay_calls": ",", "input_tokens": ",", "output_tokens": ","}
+    formats |= {"cost": ",.4f", "replay_cost": ",.4f"}
+    cells = [
+        [
+            name + ("" if name not in tools else " (tool)" if tools[name] else " (stub)"),
+            *(
+                "" if np.isnan(row[key]) else format(row[key], spec)
+                for key, spec in formats.items()
+            ),
+        ]
+        for name, row in rows.items()
+    ]
+    columns = ["Component", "Calls", "In replay", "Tokens in", "Tokens out", "Cost", "Of replay"]
+    ran = [f"{name} {counted(rows[name]['calls'], 'time')}" for name in tools if tools[name]]
+    return Sheet(
+        "Real calls", f"Tools really ran: {', '.join(ran)}." if ran else "", columns, cells
+    )
+
+
 def sheets(results: Results, failure: str, *, narrow: bool = False) -> dict[str, Sheet]:
     if not len(table := results.table):
         return {}
@@ -199,6 +225,8 @@ def sheets(results: Results, failure: str, *, narrow: bool = False) -> dict[str,
     }
     if (errors := results.clean_errors) and errors.causes and errors.wrong.any():
         found["clean_errors"] = clean_errors(errors, narrow)
+    if used := usage(results.header):
+        found["usage"] = used
     return found if narrow else found | {"slices": slices(results, failure)}
 
 

@@ -6,7 +6,14 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Json, PositiveInt, TypeAdapter, ValidationError
+from pydantic import (
+    BeforeValidator,
+    Json,
+    NonNegativeFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
 
 from seta import SetaError
 from seta.formats.toml_files import parse_toml, toml_text
@@ -72,6 +79,14 @@ class Gate(_Table):
 
 
 @dataclass(frozen=True)
+class Price(_Table):
+    """Of a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+
+
+@dataclass(frozen=True)
 class Config(_Table):
     """Every path is absolute, once loaded. `file` is where the settings came from, if anywhere."""
 
@@ -85,7 +100,12 @@ class Config(_Table):
     hosting: Hosting = Hosting()
     gate: Gate = Gate()
     weights: WeightByCondition = field(default_factory=dict)
+    prices: dict[str, Price] = field(default_factory=dict)
     file: Path | None = field(default=None, metadata={"derived": True})
+
+    @property
+    def price_list(self) -> tuple[tuple[str, float, float], ...]:
+        return tuple((model, one.input, one.output) for model, one in self.prices.items())
 
 
 def load_config(folder: str | os.PathLike[str] | None = None) -> Config:

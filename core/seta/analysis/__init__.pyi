@@ -87,6 +87,8 @@ from .triage.summaries import brief_of as brief_of
 from .triage.summaries import is_stored as is_stored
 from .triage.summaries import row_of as row_of
 from .triage.worst import worst_pairs as worst_pairs
+from .usage import tools_caution as tools_caution
+from .usage import usage_rows as usage_rows
 from .weights import Weights as Weights
 from .weights import applicable as applicable
 from .weights import parse_weights as parse_weights

@@ -17,6 +17,7 @@ from seta.analysis.results import Results
 from seta.analysis.rows import attribution_rows, cause_rows, clean_error_rows, rate_rows
 from seta.analysis.table import Table
 from seta.analysis.thresholds import onsets
+from seta.analysis.usage import usage_rows
 from seta.analysis.weights import Weights
 from seta.store.header import read_header
 from seta.store.records import SET_ASIDE, condition_of
@@ -284,6 +285,21 @@ class Run(Displayed):
             ...     print(finding.seen, finding.remedy)
         """
         return Findings(self._results().health(failure))
+
+    def usage(self) -> pd.DataFrame:
+        """The real calls of each component, with those of checks and of resumed parts.
+
+        Returns:
+            `calls`, `input_tokens`, `output_tokens` and `cost`, and the part of each that replay
+            used, as in `replay_cost`. NaN where replies count no tokens, or there is no price.
+
+        Example:
+            >>> run.usage().cost.sum()
+        """
+        import pandas as pd
+
+        rows = usage_rows(self._results().header)
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("component")
 
     def component_rates(
         self, *, perturbation: Any = None, severity: Any = None, weights: Weights | None = None

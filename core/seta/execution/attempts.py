@@ -10,7 +10,7 @@ from seta.usercode.tracebacks import summarise, users_traceback
 
 
 class BudgetSpent(BaseException):
-    """The next call would exceed `max_calls`."""
+    """The next call would exceed `max_calls`, or `max_cost` has been reached."""
 
 
 class TimedOut(BaseException):
@@ -23,12 +23,15 @@ class Budget:
 
     report: Callable[[int], None]
     allowance: int | None = None
+    is_out_of_money: Callable[[], bool] = bool
     spent: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def charge(self, calls: int) -> None:
         with self._lock:
             if self.allowance is not None and self.spent + calls > self.allowance:
+                raise BudgetSpent
+            if calls and self.is_out_of_money():
                 raise BudgetSpent
             self.spent += calls
             self.report(self.spent)

@@ -121,6 +121,8 @@ class Caller(Runtime):
                 self._serve_batch(component, [single])
             return
         for (identity, request), result in zip(batch, results, strict=True):
+            if component is not self.plan.main:
+                self.meter.note(component.name, result)
             self.memory.keep(component, identity, request.subject, result)
             request.subject.memo[request.key] = result
             request.served = result
@@ -133,6 +135,7 @@ class Caller(Runtime):
 
         def attempt() -> Any:
             self.budget.charge(len(requests))
+            self.meter.count(component.name, len(requests))
             self.seed(identity)
             rows = [{name: lent(v.obj) for name, v in one.inputs.items()} for one in requests]
             return self._invoke(component, identity, rows, resources, shown)

@@ -18,6 +18,7 @@ from seta.store.answer_spread import AnswerCounts, stored_spreads
 from seta.store.header import CANCELLED, STOPPED, Header
 from seta.store.kept_calls import KeptCalls
 from seta.store.records import PairRecord, SampleRecord
+from seta.store.usage import INPUT, Usage, cost_of, stored_usage, unpriced, usage_to_json
 from seta.store.writer import Writer
 from seta.usercode.redaction import redacted
 from seta.usercode.tracebacks import UsersCodeError
@@ -65,6 +66,9 @@ class Collector:
         # Whether pairs were dropped, for having been done before a trait was known.
         self.has_outdated_pairs = False
         self.calls = 0
+        # Of the whole run, and since it was last started or resumed.
+        self._usage = stored_usage(header.meta)
+        self._new_usage: Usage = Counter()
         self.is_budget_spent = False
         # How many pairs each sample that is under way still owes.
         self.owed: dict[int, int] = {}
@@ -130,6 +134,9 @@ class Collector:
             self.reused.update(event.reused)
             self.calls += event.calls
             self.progress.calls += event.calls
+            self._new_usage.update(event.usage)
+            self.note(sorted(event.notes)[: max(_MOST_NOTES - len(self._notes), 0)])
+            self._require_a_cost()
             self.progress.model_seconds += event.model_seconds
         elif isinstance(event, Printed) and not self.experiment.settings.private:
             self._log += event.text
@@ -142,6 +149,24 @@ class Collector:
             self.commit()
             if self.writer.cancel_requested:
                 raise Stop(CANCELLED)
+
+    @property
+    def cost(self) -> float:
+        """Since the run was last started or resumed."""
+        return cost_of(self._new_usage, self.experiment.settings.prices)
+
+    def _require_a_cost(self) -> None:
+        """A limit on a cost that is not known would limit nothing."""
+        settings = self.experiment.settings
+        if settings.max_cost is None:
+            return
+        reasons = unpriced(self._new_usage, settings.prices)
+        has_tokens = any(what == INPUT for _, _, what in self._new_usage)
+        if self._samples_tried and self.calls and not has_tokens:
+            reasons.append("no component has given a reply with a count of its tokens")
+        if reasons:
+            remedy = "Mend that, or limit the run by max_calls."
+            raise Stop(STOPPED, f"max_cost cannot be kept, since {reasons[0]}. {remedy}")
 
     def end(self, **meta: object) -> None:
         self.dependencies.add_code(self.experiment)
@@ -174,6 +199,7 @@ class Collector:
             traits=sorted(self.traits),
             log=self._log,
             reused=self.reused,
+            usage=usage_to_json(self._usage + self._new_usage),
             dependencies=self.dependencies.to_json(self.experiment.settings.private),
             **meta,
         )

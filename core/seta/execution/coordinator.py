@@ -1,5 +1,7 @@
 """Carrying a run from wherever it stands to its end. One process does this, and writes the file."""
 
+import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -115,6 +117,7 @@ class Coordinator:
     def _check_calls(self, assignments: list[Assignment]) -> Iterator[KeptCalls]:
         """The calls that these need beyond what they bring. None of them is stored."""
         task = Task(assignments, self._allowance(_PRELIMINARY_SHARE), checking=True)
+        task.money = self._money()
         for event in self.pool.run(iter([] if self.collector.is_budget_spent else [task])):
             self.collector.count(event)
             if isinstance(event, KeptCalls):
@@ -186,7 +189,8 @@ class Coordinator:
             for _ in self._work(packer, due, 1.0):
                 pass
         if collector.is_budget_spent:
-            spent = f"Its budget of {self.settings.max_calls:,} calls is spent"
+            most = f"{self.settings.max_cost:g} in cost" if self._is_out_of_money() else None
+            spent = f"Its budget of {most or f'{self.settings.max_calls:,} calls'} is spent"
             if collector.tried:
                 raise Stop(STOPPED, f"{spent}. Resume it to spend more.")
             raise Stop(STOPPED, f"{spent} before one pair is done. Resume it with a larger budget.")
@@ -209,6 +213,7 @@ class Coordinator:
                 reused=reused,
                 unchanged=self.experiment.unchanged,
                 traits=collector.traits,
+                money=self._money(),
             )
             for group in takewhile(lambda _: not collector.is_budget_spent, packer.groups(due))
         )
@@ -219,8 +224,15 @@ class Coordinator:
             yield event
 
     def _allowance(self, share: float) -> int | None:
-        budget = self.settings.max_calls
+        budget = self.settings.max_calls or (sys.maxsize if self.settings.max_cost else None)
         return None if budget is None else max(0, int(budget * share) - self.collector.calls)
+
+    def _money(self) -> float:
+        return (self.settings.max_cost or math.inf) - self.collector.cost
+
+    def _is_out_of_money(self) -> bool:
+        # A worker adds the same costs up in another order.
+        return self.settings.max_calls is None or self._money() <= 1e-9
 
     def _rounds(self) -> Iterator[Iterator[Due]]:
         """All the work at once, or else in rounds until there is reason to stop.

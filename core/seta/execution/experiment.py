@@ -10,8 +10,10 @@ from seta.analysis.results import Results
 from seta.data import SampleSet, UnreadableSample, load_samples
 from seta.data.sources import source_of
 from seta.data.twins import Twins
+from seta.discovery.declaring import declare_parts
 from seta.errors import SetaError
 from seta.execution.conditions import Conditions, plan_conditions
+from seta.execution.discovering import survey_of
 from seta.kinds import kind_of
 from seta.perturbations import seeded
 from seta.perturbations.moved_pixels import refuse_moved_pixels
@@ -53,6 +55,8 @@ class Experiment:
     settings: Settings
     twins: Mapping[str, Twins] = field(default_factory=dict)
     variation: Variation | None = None
+    # What was found in a bare function, if it was run for that just now.
+    findings: str = ""
 
     @property
     def unchanged(self) -> frozenset[str]:
@@ -125,6 +129,14 @@ def prepare(
                 "This run was started from Python. Resume it there: seta.resume(run, pipeline)."
             )
         pipeline = load_pipeline(settings.pipeline)
+    findings = ""
+    if pipeline._bare:
+        if settings.parts is None:
+            survey = survey_of(pipeline, samples_of(pipeline, settings, samples))
+            findings, settings = survey.report(), replace(settings, parts=tuple(survey.parts))
+        declare_parts(pipeline, settings.parts or (), {})
+    if settings.max_cost and not settings.prices:
+        raise SetaError("max_cost needs prices: [prices] in seta.toml, or prices= in Python.")
     plan = make_plan(with_fixes(pipeline, settings.fixes), settings.replay)
     plan = with_thresholds(plan, settings.thresholds)
     if isinstance(samples, str | os.PathLike):
@@ -139,7 +151,7 @@ def prepare(
         for perturbation, severity in strongest.values():
             refuse_moved_pixels(perturbation, severity, first)
     settings = replace(settings, repeats=settings.repeats or pipeline.repeats)
-    return Experiment(plan, data, conditions, settings, twins)
+    return Experiment(plan, data, conditions, settings, twins, findings=findings)
 
 
 def samples_of(pipeline: Pipeline, settings: Settings, samples: Any = None) -> SampleSet:

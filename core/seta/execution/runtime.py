@@ -7,6 +7,7 @@ from seta.execution.attempts import Budget
 from seta.execution.concurrency import Concurrency
 from seta.execution.devices import Device
 from seta.execution.event_loop import EventLoop
+from seta.execution.metering import Meter
 from seta.execution.reuse.memory import Memory
 from seta.execution.watchdog import LOADING, Watchdog
 from seta.pipelines.dependencies import DEVICE, resource_reads
@@ -33,6 +34,7 @@ class Runtime:
         self.timeout = timeout
         self.watchdog = watchdog
         self.budget = Budget(watchdog.count)
+        self.meter = Meter()
         self.known_faults: Mapping[bytes, Fault] = {}
         self.resources: dict[str, Any] = {DEVICE: device}
         self.loop = EventLoop()

@@ -2,13 +2,14 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from seta.analysis.run import Run, open_run
+from seta.analysis.usage import tools_caution
 from seta.data import UnreadableSample
 from seta.errors import SetaError
 from seta.execution.coordinator import carry_out
@@ -21,6 +22,7 @@ from seta.pipelines.definition import Pipeline
 from seta.store import workspace as workspaces
 from seta.store.header import read_header
 from seta.store.settings import Settings
+from seta.store.usage import as_prices
 from seta.usercode.seeding import globals_restored
 
 _SAMPLES_TRIED = 40
@@ -51,6 +53,8 @@ def run(
     output_megabytes: float = 500,
     until_settled: bool = False,
     concurrency: int = 1,
+    prices: Mapping[str, Mapping[str, float]] | None = None,
+    max_cost: float | None = None,
 ) -> Run:
     """Traces `pipeline` on every sample under every condition, and stores the run in `workspace`.
 
@@ -81,6 +85,8 @@ def run(
         output_megabytes: Room for large outputs.
         until_settled: Take samples in random order, and stop once the default advice is settled.
         concurrency: Calls that each worker waits for at once, for models behind a service.
+        prices: Of a million tokens, by model: `{"small": {"input": 0.1, "output": 0.4}}`.
+        max_cost: Stop, resumably, once the calls have cost this much.
 
     Raises:
         SetaError: For bad input, or when nearly every pair comes to nothing.
@@ -101,6 +107,8 @@ def run(
         repeats=repeats,
         replay=replay,
         max_calls=max_calls,
+        prices=as_prices(prices or {}),
+        max_cost=max_cost,
         timeout=timeout,
         device=str(device),
         scheduler=scheduler,
@@ -138,6 +146,7 @@ def resume(
     max_calls: int | None = None,
     until_settled: bool | None = None,
     concurrency: int | None = None,
+    max_cost: float | None = None,
 ) -> Run:
     """Does the pairs that a run lacks. Further `perturbations` or `severities` extend it.
 
@@ -156,6 +165,7 @@ def resume(
         until_settled: By default as the run was started; but one that stopped when settled, and
             gets no further condition, goes on through all its samples.
         concurrency: In place of the run's own number.
+        max_cost: A new limit, on what is spent from now on.
 
     Raises:
         SetaError: The run is an export or from an older release, or something changed and
@@ -169,6 +179,7 @@ def resume(
         "workers": workers,
         "concurrency": concurrency,
         "max_calls": max_calls,
+        "max_cost": max_cost,
         "until_settled": until_settled,
     }
     with globals_restored():
@@ -185,7 +196,8 @@ def cautions(experiment: Experiment) -> list[str]:
             with suppress(UnreadableSample):
                 yield experiment.sample(index).value
 
-    return idle_perturbations((one for one, _ in experiment.conditions), drawn_values())
+    idle = idle_perturbations((one for one, _ in experiment.conditions), drawn_values())
+    return [*idle, *filter(None, [tools_caution(experiment.plan.graph)])]
 
 
 def reopen(

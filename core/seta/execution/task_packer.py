@@ -62,8 +62,8 @@ class TaskPacker:
             whole = math.ceil(batch / max(1, len(conditions)))
             # Fewer calls are in flight while a task ends, so that must be a small part of it.
             for_concurrency = _ROUNDS * (settings.concurrency - 1) / (1 + len(conditions))
-            least = max(1 if settings.max_calls else self._samples_per_task, for_concurrency)
-            enough = len(group) >= least and (len(group) % whole == 0 or settings.max_calls)
+            least = max(1 if settings.has_budget else self._samples_per_task, for_concurrency)
+            enough = len(group) >= least and (len(group) % whole == 0 or settings.has_budget)
             if enough or size > _MOST_BYTES:
                 yield group
                 group, size = [], 0

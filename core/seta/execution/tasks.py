@@ -1,5 +1,7 @@
 """The messages between the process that writes a run and whatever does its work."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -10,6 +12,7 @@ from seta.store.kept_calls import KeptCall, KeptCalls
 from seta.store.large_values import Rank
 from seta.store.reader import decoded
 from seta.store.records import PairRecord, Retrace, SampleRecord
+from seta.store.usage import Usage
 from seta.tracing.trace import Fault
 
 
@@ -58,6 +61,8 @@ class Task:
     reused: frozenset[str] = frozenset()
     unchanged: frozenset[str] = frozenset()
     checking: bool = False
+    # What it may cost.
+    money: float = math.inf
     traits: Traits = frozenset()
 
 
@@ -83,6 +88,8 @@ class CallCount:
     calls: int
     model_seconds: float
     reused: dict[str, int] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Counter)
+    notes: frozenset[str] = frozenset()
 
 
 @dataclass(slots=True)

@@ -26,6 +26,7 @@ from seta.perturbations.base import Perturbation
 from seta.perturbations.recordings import recordings_in, with_twins
 from seta.perturbations.steps import require_one_image
 from seta.pipelines.plan import Plan
+from seta.pipelines.stubs import stubbed
 from seta.pipelines.traits import Traits, concern_only_replay
 from seta.store.records import (
     PERTURBATION_ERROR,
@@ -92,12 +93,16 @@ class Worker:
         self._reported_traits: Traits = frozenset()
         self._replayed = self._over_limit = 0
         self._has_traced_a_pair = False
+        self.caller.meter.prices = settings.prices
+        self._stubs = ExitStack()
+        self._stubs.enter_context(stubbed(plan.pipeline._stubs))
         self._closing = ExitStack()
         self._closing.enter_context(noting_files())
 
     def close(self) -> None:
         self._perturber.shutdown(cancel_futures=True)
         self.caller.loop.close()
+        self._stubs.close()
         self._closing.close()
 
     def work(self, task: Task) -> Iterator[Event]:
@@ -112,6 +117,8 @@ class Worker:
     def _work(self, task: Task) -> Iterator[Event]:
         began, caller = time.perf_counter(), self.caller
         caller.budget, self._reported_calls = Budget(caller.watchdog.count, task.allowance), 0
+        caller.meter.cost = 0.0
+        caller.budget.is_out_of_money = lambda: caller.meter.cost >= task.money
         caller.budget.charge(0)
         caller.known_faults, caller.batching = task.known_faults, task.batching
         caller.memory.begin(task)
@@ -136,6 +143,7 @@ class Worker:
         caller = self.caller
         count = CallCount(caller.budget.spent - self._reported_calls, caller.model_seconds)
         count.reused = caller.memory.new_counts()
+        count.usage, count.notes = caller.meter.take(), frozenset(caller.meter.notes)
         self._reported_calls, caller.model_seconds = caller.budget.spent, 0.0
         return count
 
@@ -332,6 +340,7 @@ class Worker:
         if pair.twins and recordings_in(self.conditions[pair.condition][0]):
             pair.recorder.keep_whole(record, sample)
         for_replay = context.new_calls[observed_calls:]
+        self.caller.meter.note_replay(for_replay)
         record.seconds = sum(request.seconds for request in context.new_calls[:observed_calls])
         record.replay_seconds = sum(request.seconds for request in for_replay)
         calls = (one for one in for_replay if one.component is not self.plan.main)

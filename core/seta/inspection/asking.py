@@ -15,7 +15,7 @@ from seta.pipelines.loading import split_reference
 from seta.store.settings import Settings
 from seta.usercode.tracebacks import UsersCodeError
 
-Question = Literal["outline", "twins", "strips", "trial"]
+Question = Literal["outline", "parts", "twins", "strips", "trial"]
 _PATIENCE_SECONDS = 600
 _ANSWERS_KEPT = 12
 _LAST_WORDS_BYTES = 2000

@@ -10,18 +10,21 @@ from contextlib import suppress
 from typing import Any
 
 from seta.data import SampleSet, UnreadableSample
+from seta.discovery.declaring import declare_parts
+from seta.discovery.protocols import without_ids
 from seta.errors import SetaError
 from seta.execution.conditions import own_perturbations
+from seta.execution.discovering import survey_of
 from seta.execution.experiment import first_readable, prepare, samples_of
 from seta.execution.sampling import shuffled
-from seta.inspection.facts import Choice, Data, Matched, Outline, Refusal
+from seta.inspection.facts import Choice, Data, Found, Matched, Outline, Refusal
 from seta.inspection.sources import Sources
 from seta.inspection.trial import trial
 from seta.kinds import RECORD, kind_of
 from seta.perturbations.base import SEVERITIES
 from seta.perturbations.registry import parse_severities
 from seta.pipelines.loading import load_pipeline
-from seta.pipelines.plan import make_plan
+from seta.pipelines.plan import Component, make_plan
 from seta.sample import Sample
 from seta.store.settings import Settings
 from seta.usercode.seeding import seed_globals
@@ -37,6 +40,9 @@ _EXAMPLE_BYTES = 2**27
 def outline(settings: Settings) -> Outline:
     assert settings.pipeline
     pipeline = load_pipeline(settings.pipeline)
+    is_bare = bool(pipeline._bare)
+    if is_bare and settings.parts is not None:
+        declare_parts(pipeline, settings.parts, {})
     plan = make_plan(pipeline)
     own = own_perturbations(pipeline)
     data, problem = None, ""
@@ -64,10 +70,23 @@ def outline(settings: Settings) -> Outline:
         tuple(parse_severities(pipeline.severities or SEVERITIES)),
         int(pipeline.repeats),
         has_samples=pipeline.samples is not None,
-        calls_a_service=any(one.declared.retry_on for one in plan.components.values()),
+        calls_a_service=any(map(_calls_a_service, plan.components.values())),
+        is_bare=is_bare,
         data=data,
         problem=problem,
     )
+
+
+def _calls_a_service(component: Component) -> bool:
+    declared = component.declared
+    return bool(declared.retry_on) or component.is_tool or declared.essence is without_ids
+
+
+def parts(settings: Settings) -> Found:
+    assert settings.pipeline
+    pipeline = load_pipeline(settings.pipeline)
+    survey = survey_of(pipeline, samples_of(pipeline, settings))
+    return Found(tuple(map(tuple, survey.parts)), survey.report())
 
 
 def twins(settings: Settings) -> list[Matched]:
@@ -122,6 +141,7 @@ def _read_for_a_while(samples: SampleSet) -> int:
 
 _QUESTIONS: dict[str, Callable[[Settings], Any]] = {
     "outline": outline,
+    "parts": parts,
     "twins": twins,
     "strips": strips,
     "trial": trial,

@@ -62,12 +62,26 @@ class Outline:
     calls_a_service: bool
     data: Data | None = None
     problem: str = ""
+    # It is a function whose parts are found by running it.
+    is_bare: bool = False
+
+
+@dataclass(frozen=True)
+class Found:
+    """The parts of a bare function, as settings hold them, and the report on them."""
+
+    parts: tuple[tuple[str, ...], ...]
+    report: str
 
 
 @dataclass(frozen=True)
 class Cost:
+    """`money` is 0 unless the trial's calls had prices."""
+
     calls: float
     seconds: float
+    tokens: float = 0.0
+    money: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from seta.perturbations import seeded
 from seta.perturbations.base import count_conditions
 from seta.store.records import SCORED, PairRecord, SampleRecord
 from seta.store.settings import Settings
+from seta.store.usage import INPUT, OUTPUT, REPLAY, Prices, Usage, cost_of
 from seta.usercode.tracebacks import UsersCodeError
 
 # A phase ends once it has had its time and its fewest samples, or else at its longest.
@@ -53,10 +54,13 @@ def trial(settings: Settings) -> Trial:
     replay = Cost(
         sum(one.replay_calls for one in pairs) / len(pairs),
         sum(one.replay_seconds for one in pairs) / len(pairs),
+        *_used(events, settings.prices, len(pairs), REPLAY),
     )
     pair = Cost(
         max((whole.calls - clean.calls) / each - replay.calls, 0),
         max((whole.seconds - clean.seconds) / each - replay.seconds, 0),
+        max((whole.tokens - clean.tokens) / each - replay.tokens, 0),
+        max((whole.money - clean.money) / each - replay.money, 0),
     )
     reaches = [one.components for one in screened if isinstance(one, Reach)]
     counts = Counter(name for reach in reaches for name in reach)
@@ -86,6 +90,8 @@ def estimate(measured: Trial, settings: Settings, available: int) -> Cost:
     return Cost(
         sum(cost.calls * times for cost, times in parts),
         measured.start_seconds + sum(cost.seconds * times for cost, times in parts) / workers,
+        sum(cost.tokens * times for cost, times in parts),
+        sum(cost.money * times for cost, times in parts),
     )
 
 
@@ -111,4 +117,12 @@ def _timed(
             break
     calls = sum(event.calls for event in events if isinstance(event, CallCount))
     traced = max(traced, 1)
-    return Cost(calls / traced, (time.perf_counter() - began) / traced), events
+    used = _used(events, experiment.settings.prices, traced)
+    return Cost(calls / traced, (time.perf_counter() - began) / traced, *used), events
+
+
+def _used(events: list[Event], prices: Prices, among: int, prefix: str = "") -> tuple[float, float]:
+    """The mean of their tokens, and of what those cost."""
+    usage: Usage = sum((one.usage for one in events if isinstance(one, CallCount)), Counter())
+    tokens = sum(n for key, n in usage.items() if key[2] in (prefix + INPUT, prefix + OUTPUT))
+    return tokens / among, cost_of(usage, prices, prefix) / among

@@ -48,6 +48,15 @@ def watching(
     return _on_class(type(owner), _Lookout(type(owner), attribute, watched, owner))
 
 
+def wrapping_all(
+    owner: Any, attribute: str, wrap: Callable[[Any, Any], Any]
+) -> AbstractContextManager[None]:
+    """Has a module, or each instance of a class, give `wrap(itself, value)` for the attribute."""
+    if isinstance(owner, type):
+        return _on_class(owner, _OfInstances(owner, attribute, wrap))
+    return _on_instance(owner, attribute, lambda value: wrap(owner, value))
+
+
 def can_be_made_later(owner: Any) -> bool:
     """Whether an attribute is seen even if it is assigned while it is being watched."""
     # A module's own code reads its globals, which no class can intercept.
@@ -141,3 +150,15 @@ class _Lookout:
         if instance is not None and hasattr(kind, "__getattr__"):
             return instance.__getattr__(self.name)
         raise AttributeError(f"'{kind.__name__}' object has no attribute '{self.name}'")
+
+
+class _OfInstances(_Lookout):
+    """Wraps for every instance, and tells the wrapper which one that is."""
+
+    def __init__(self, kind: type, name: str, wrap: Callable[[Any, Any], Any]) -> None:
+        super().__init__(kind, name, lambda value: value, None)
+        self._wrap = wrap
+
+    def __get__(self, instance: Any, kind: type) -> Any:
+        value = self._look_up(instance, kind)
+        return value if instance is None else self._wrap(instance, value)

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, TypedDict, TypeVar, Unpack, cast, overload
 
 from seta.errors import SetaError
@@ -17,6 +18,7 @@ from seta.pipelines.component import (
     name_of,
 )
 from seta.pipelines.interception import intercepted
+from seta.pipelines.stubs import Stub, stub_of
 from seta.usercode.notebooks import is_called_from_cell, running_cell
 
 F = TypeVar("F", bound=Function)
@@ -94,6 +96,12 @@ class Pipeline:
         self._glue: dict[str, Function] = {}
         # By a fix's name, and then by the component that it replaces.
         self._fixes: dict[str, dict[str, Replacement]] = {}
+        self._stubs: tuple[Stub, ...] = ()
+        # By component, the framework's object for a tool.
+        self._tools: dict[str, Any] = {}
+        # The function whose parts are yet to be found, and then the hooks for those parts.
+        self._bare: Function | None = None
+        self._found: Callable[[Callable[[str], None]], AbstractContextManager[None]] | None = None
         # The other versions whose watched parts its borrowed code may call.
         self._other_names: tuple[str, ...] = ()
         # For each name: what it was declared as, and during which run of a notebook's cell.
@@ -220,7 +228,8 @@ class Pipeline:
                 "valid".
             deadline: Seconds. A slower call breaks the criterion "seconds"; on a clean sample that
                 sets the sample aside, so warm the model up in its resource.
-            role: Its role in fault trees, such as "agent" or "vote".
+            role: Its role in fault trees, such as "agent" or "vote". A "tool" is also listed before
+                a run, and replay calls it only with arguments that are new to the sample.
             uses: Names of the models and runtimes that it shares, for fault trees.
             version: Text or a number. A new one ends the reuse of its calls. One that calls a
                 service is reused only if it has one.
@@ -362,6 +371,25 @@ class Pipeline:
         name = name or path or whole
         where = Attribute(module, "forward", path)
         self._add(forward, name, relations, options, form="watched", attribute=where, pure=pure)
+
+    def stub(self, owner: Any, attribute: str, *, returns: Any = None) -> None:
+        """Makes sure that a function with an effect never really runs during a run.
+
+        That holds for every reference to it, such as the one that an agent's framework keeps.
+
+        Args:
+            owner: A module, a class (for all its instances) or an object.
+            attribute: The name of its function, method or tool.
+            returns: What each call gives, or a function of the call's arguments.
+
+        Raises:
+            SetaError: There is no such attribute, or it is not written in Python.
+
+        Example:
+            >>> import smtplib
+            >>> pipeline.stub(smtplib.SMTP, "sendmail", returns={})
+        """
+        self._stubs += (stub_of(owner, attribute, returns),)
 
     def main(
         self,

@@ -38,6 +38,8 @@ class ComponentInfo:
     per_frame: bool = False
     # Of the user's own code in its relations: "environment:digest". Empty if there is none.
     relation_code: str = field(default="", compare=False)
+    # A tool that no stub stands in for.
+    has_effects: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import ast
 import atexit
 import importlib
+import inspect
 import re
 import shutil
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from seta.errors import SetaError, suggest
+from seta.pipelines.bare import bare_pipeline
 from seta.pipelines.definition import Pipeline
 from seta.usercode.tracebacks import locate, summarise
 from seta.values.digest import digest
@@ -78,13 +80,24 @@ def _make_importable(name: str, path: Path) -> None:
 
 def _pick(module: ModuleType, where: str, name: str | None) -> Pipeline:
     found = {key: value for key, value in vars(module).items() if isinstance(value, Pipeline)}
+    functions = [
+        key
+        for key, value in vars(module).items()
+        if inspect.isfunction(value) and value.__module__ == module.__name__
+    ]
     if name is not None:
         choices = {pipeline.name: pipeline for pipeline in found.values()} | found
+        if name not in choices and callable(vars(module).get(name)):
+            return bare_pipeline(vars(module)[name], name=name)
         if name not in choices:
-            raise SetaError(f"{where} has no pipeline '{name}'. {suggest(name, found)}")
+            hint = suggest(name, [*found, *functions])
+            raise SetaError(f"{where} has no pipeline or function '{name}'. {hint}")
         return choices[name]
     if not found:
-        raise SetaError(f'{where} defines no pipeline. Add `pipeline = seta.Pipeline("name")`.')
+        other = f", or name a function, as in {where}:{functions[-1]}" if functions else ""
+        raise SetaError(
+            f'{where} defines no pipeline. Add `pipeline = seta.Pipeline("name")`{other}.'
+        )
     if "pipeline" not in found and len(set(found.values())) > 1:
         raise SetaError(
             f"{where} defines several pipelines ({', '.join(found)}). "

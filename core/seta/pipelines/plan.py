@@ -19,6 +19,7 @@ from seta.pipelines.dependencies import (
 )
 from seta.pipelines.graph import DEADLINE, ROUTING, VALID, ComponentInfo, Graph
 from seta.pipelines.signatures import first_line, parameters
+from seta.pipelines.tools import has_effects
 from seta.pipelines.traits import IMPURE, LEAVES_STATE, RANDOM, STATEFUL, Traits
 from seta.relations.base import Criterion, Geometry
 from seta.relations.discrete import equal
@@ -75,6 +76,11 @@ class Component:
     def is_pure(self) -> bool:
         """Declared to depend on nothing but its arguments."""
         return self.declared.pure or self.declared.form == "graph"
+
+    @property
+    def is_tool(self) -> bool:
+        """Its calls may have effects, so replay repeats none that the sample has had."""
+        return self.declared.role == "tool"
 
     @property
     def is_random(self) -> bool:
@@ -290,5 +296,6 @@ def _info(pipeline: Pipeline, component: Component, output: bool) -> ComponentIn
         has_truth=declared.truth is not None,
         glue=component.glue,
         relation_code=portable_digest([r.measure for r in declared.relations if r.users_code]),
+        has_effects=has_effects(pipeline, component.name),
         description="" if declared.attribute else first_line(declared.function),
     )

@@ -58,6 +58,11 @@ class Settings:
     until_settled: bool = False
     # The names of the pipeline's fixes, or of cleaners, that are in place.
     fixes: tuple[str, ...] = ()
+    # Of a bare function, the parts that were found; None until it has been run to find them.
+    parts: tuple[tuple[str, ...], ...] | None = None
+    # (model, price of a million input tokens, price of a million output tokens)
+    prices: tuple[tuple[str, NonNegativeFloat, NonNegativeFloat], ...] = ()
+    max_cost: PositiveFloat | None = None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -67,6 +72,10 @@ class Settings:
         except ValidationError as error:
             keys, cause = first_error(error)
             raise SetaError(f"{keys[0]} {cause}") from None
+
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.max_calls or self.max_cost)
 
     @property
     def sources(self) -> list[str]:

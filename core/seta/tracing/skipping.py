@@ -46,6 +46,6 @@ def _record(subject: Subject, call: Invocation, proceed: Proceed) -> Job[Result]
             is_apart = earlier[1] == now[1] or WOBBLES in component.traits
             component.traits.add(IMPURE if is_apart else STATEFUL)
     # A call that gives nothing is made for its effect.
-    if result.fault or result.output.obj is not None or component.is_pure:
+    if result.fault or result.output.obj is not None or component.is_pure or component.is_tool:
         subject.memo.setdefault(call.memo_key, result)
     return result

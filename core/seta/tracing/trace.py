@@ -94,6 +94,8 @@ class Result:
     shown: dict[str, Value]
     inner: tuple["Invocation", ...] = ()
     delivery: Delivery = Delivery()
+    # By a real call of this run, and not by an earlier run or an intervention.
+    was_made: bool = False
 
     def giving(self, output: Value) -> "Result":
         """This result with another output, which reaches the code in the same way."""

@@ -18,10 +18,13 @@ from seta.usercode.fields import fields_of
 from seta.usercode.tensors import is_tensor
 from seta.values.files import File
 from seta.values.recognition import is_pil_image
+from seta.values.replies import Reply
 
 # Finds a class by its module and its qualified name, among those that are loaded.
 Classes = Callable[[str, str], Any]
 _WHOLE = (type(None), bool, int, float, str, bytes, np.ndarray)
+# These hold more than their fields.
+_INCOMPLETE = (File, Reply)
 
 
 class NotRestorable(Exception):
@@ -48,7 +51,7 @@ def types_of(value: Any) -> Any:
         return None
     if isinstance(value, enum.Enum):
         return ["enum", kind.__module__, kind.__qualname__]
-    if _is_record(kind) and kind is not File and (fields := fields_of(value)) is not None:
+    if _is_record(kind) and kind not in _INCOMPLETE and (fields := fields_of(value)) is not None:
         return ["record", kind.__module__, kind.__qualname__, [*map(types_of, fields.values())]]
     raise NotRestorable
 

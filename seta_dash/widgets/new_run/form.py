@@ -140,6 +140,17 @@ def pick_size(settings: Settings, outline: Outline, count: int, like: Settings |
                 value=start.max_calls,
                 help="Stops, resumably, at this budget.",
             )
+            max_cost = None
+            if settings.prices:
+                max_cost = kept(
+                    st.number_input,
+                    "Highest cost",
+                    key="max_cost",
+                    min_value=0.01,
+                    clearable=True,
+                    value=start.max_cost,
+                    help="Stops, resumably, at this cost, by the prices in seta.toml.",
+                )
     return replace(
         settings,
         limit=None if limit == count else limit,
@@ -152,6 +163,7 @@ def pick_size(settings: Settings, outline: Outline, count: int, like: Settings |
         private=private,
         repeats=repeats,
         max_calls=max_calls,
+        max_cost=max_cost,
         timeout=start.timeout,
         corruptions=start.corruptions,
         example_megabytes=start.example_megabytes,

@@ -206,6 +206,10 @@ def show_cost(
             calls, time = st.columns(2)
             calls.metric("Model calls", f"about {float(f'{cost_of_run.calls:.2g}'):,.0f}")
             time.metric("Time", f"about {duration(cost_of_run.seconds)}")
+            if cost_of_run.tokens:
+                calls.metric("Tokens", f"about {float(f'{cost_of_run.tokens:.2g}'):,.0f}")
+            if cost_of_run.money:
+                time.metric("Cost", f"about {float(f'{cost_of_run.money:.2g}'):,g}")
             st.caption(
                 f"Scaled from {counted(trial.pairs_timed, 'trial pair')} under the pipeline's "
                 "default perturbations. Harsher ones need more replay."

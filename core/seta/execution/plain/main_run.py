@@ -122,7 +122,7 @@ class MainRun:
         call.identity = combine(call.signature, b"%d" % self._counts[call.signature])
         models = [function, *arguments.models]
         call.models, call.has_known_models = self._models.identify(models, self._number)
-        call.sample = b"" if component.is_pure else self._sample
+        call.sample = b"" if component.is_pure or component.is_tool else self._sample
         if id(arguments.owner) in self._worked_on:
             call.has_known_models = False
             self._runtime.memory.unfit.add(component.name)
@@ -157,6 +157,7 @@ class MainRun:
             later = self._calls[turn:]
             inner = tuple(one for one in later if one.place[: len(call.place)] == call.place)
             real.own = result = real.result(inner)
+            runtime.meter.note(component.name, result)
             call.encloses = bool(inner)
             if stored_as and not (inner or result.delivery.altered or result.delivery.left):
                 runtime.memory.keep(component, stored_as, subject, result)

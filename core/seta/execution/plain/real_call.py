@@ -136,6 +136,7 @@ class RealCall:
 
     def _begin(self) -> Any:
         self.runtime.budget.charge(1)
+        self.runtime.meter.count(self.call.component.name)
         self._start_the_clock()
         return self.function()
 

@@ -97,6 +97,8 @@ class Watcher:
         with ExitStack() as hooks:
             for name, (owner, attribute, _) in self._attributes.items():
                 hooks.enter_context(watching(owner, attribute, pipeline, name))
+            if found := self._plan.pipeline._found:
+                hooks.enter_context(found(self._runtime.meter.notes.add))
             if self._attributes and "torch" in sys.modules:
                 hooks.enter_context(_without_fused_attention())
             hooks.enter_context(following_thread_pools())

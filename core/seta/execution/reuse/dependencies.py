@@ -126,6 +126,7 @@ def _code_of_run(experiment: Experiment) -> dict[str, list[Any]]:
             found = vars(owner).get(attribute, owner) if isinstance(owner, ModuleType) else owner
             own = [found, *declared.attribute[1:]]
         own += [declared.stand_in] if declared.stand_in else []
+        own += [stub.returns for stub in plan.pipeline._stubs]
         loaders = _loaders(plan, resources_of(plan, component))
         code[name] = [declared.version, component.parameters, own, loaders]
         code[f"the relations of '{name}'"] = [

@@ -80,7 +80,7 @@ class ClusterPool:
                 'A scheduler needs Dask. Install it: pip install -e ".[cluster]"'
             ) from None
         self._packed = pack(experiment, shares_disk=False)
-        self._one_at_a_time = experiment.settings.max_calls is not None
+        self._one_at_a_time = experiment.settings.has_budget
         self._run = uuid.uuid4().hex
         self._running: dict[Any, Task] = {}
         address = experiment.settings.scheduler

@@ -10,6 +10,7 @@ from typing import Any
 
 import cloudpickle
 
+from seta.discovery.declaring import declare_parts
 from seta.errors import SetaError
 from seta.execution.experiment import Experiment
 from seta.execution.watchdog import Watchdog
@@ -36,6 +37,8 @@ class PackedPipeline:
 
     def unpack(self, watchdog: Watchdog) -> Worker:
         loaded = load_pipeline(self.reference) if self.reference else None
+        if loaded and loaded._bare:
+            declare_parts(loaded, self.settings.parts or (), {})
         loaded = loaded and with_fixes(loaded, self.settings.fixes)
         try:
             pipeline, conditions = cloudpickle.loads(self.contents)

@@ -142,10 +142,10 @@ class ProcessPool:
         self._packed = pack(replace(experiment, settings=settings), shares_disk=True)
         self._setup = pickle.dumps((sys.path, pickle.dumps(self._packed)))
         # An exact budget needs one spender.
-        self._size = 1 if settings.max_calls else settings.workers
+        self._size = 1 if settings.has_budget else settings.workers
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         self._threads = max(1, cores // self._size)
-        self._reads_ahead = not settings.max_calls
+        self._reads_ahead = not settings.has_budget
         self._inbox: queue.SimpleQueue[tuple[_Process, Any]] = queue.SimpleQueue()
         self._workers: list[_Process] = []
         self._deaths_while_loading = 0

@@ -1,0 +1,1 @@
+"""Finding the models that a function calls, and watching them."""

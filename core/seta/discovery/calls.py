@@ -1,0 +1,23 @@
+"""A call of a library's model, in the form in which it passes a component's boundary."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from seta.pipelines.component import Function
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    """`model` is the object that its owner knows, if there is one; `label` is the library's name.
+
+    `hand_back` turns what the component gave into what the library's caller expects.
+    """
+
+    function: Function
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    model: Any = None
+    label: str = ""
+    prompt: str = ""
+    hand_back: Callable[[Any], Any] = lambda result: result
