@@ -56,8 +56,10 @@ class _Exchange:
 
     def __init__(self, client: Any, request: Function, protocol: str, given: dict[str, Any]):
         self._client, self._request, self._protocol = client, request, protocol
+        self.options = options = copy.copy(given["options"])
         # Anthropic's client leaves omitted arguments in the body until this step.
-        self.options = options = getattr(client, "_copy_and_prepare", copy.copy)(given["options"])
+        if prepare := getattr(sys.modules[request.__module__], "prepare_request_data", None):
+            options.json_data = prepare(options.json_data, location="body")
         self._wanted = {
             "cast_to": client._maybe_override_cast_to(given["cast_to"], options),
             "stream": given.get("stream", False),
