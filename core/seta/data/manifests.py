@@ -123,7 +123,7 @@ def _value_column(rows: list[Row], columns: list[str], name: str, note: Note) ->
         raise SetaError(rows[0].fault or f"{name} lists no samples.")
     raise SetaError(
         f"{name}: cannot tell which column holds the samples ({some(columns)}). "
-        "Name it 'path' or 'text'."
+        "Name it 'path' or 'text', or give fields=[...] to make each row a record of those columns."
     )
 
 

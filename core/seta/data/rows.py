@@ -58,7 +58,7 @@ class Layout:
             return "" if self.fields else (named or rivals)[0]
         raise SetaError(
             f"Cannot tell which column holds the samples ({some(rivals)}). "
-            "Name it 'image', 'audio' or 'text'."
+            "Name it 'image', 'audio' or 'text', or give fields=[...] for records."
         )
 
     def cells(self, row: Mapping[Any, Any]) -> dict[str, Any]:

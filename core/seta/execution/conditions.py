@@ -10,13 +10,13 @@ import numpy as np
 from seta.data import SampleSet, load_samples
 from seta.data.twins import Twins
 from seta.errors import SetaError
-from seta.kinds import size_of
+from seta.kinds import RECORD, kind_of, size_of
 from seta.perturbations import registry
 from seta.perturbations.base import SEVERITIES, Perturbation
+from seta.perturbations.columns import Column, OfColumn, is_category
 from seta.perturbations.fit import check_defaults
-from seta.perturbations.numeric import Column, OfColumn
 from seta.perturbations.recordings import Recording, check_twin, recordings_in
-from seta.perturbations.steps import check_fields, leaves, rebuilt
+from seta.perturbations.steps import check_fields, leaves, paths_of, rebuilt
 from seta.pipelines.definition import Pipeline
 from seta.store.records import MOST_CONDITIONS, Condition
 from seta.store.settings import Settings
@@ -166,7 +166,7 @@ def _ready(
 
     def ready(leaf: Perturbation, field: str) -> Perturbation:
         if isinstance(leaf.apply, OfColumn):
-            return replace(leaf, apply=replace(leaf.apply, column=columns[field]))
+            return replace(leaf, apply=_with_columns(leaf, leaf.apply, columns[field]))
         if isinstance(leaf.apply, Recording):
             return replace(leaf, apply=Recording(leaf.apply.name))
         return leaf
@@ -174,16 +174,38 @@ def _ready(
     return {name: rebuilt(one, ready) for name, one in known.items()}
 
 
-def _columns(fields: set[str], data: SampleSet, first: Any) -> dict[str, Column]:
-    """Each field's statistics over the whole data, so that no limit or seed changes them."""
+def _with_columns(leaf: Perturbation, apply: OfColumn, columns: dict[str, Column]) -> OfColumn:
+    if columns.keys() <= {""}:
+        return replace(apply, column=columns.get("", Column.of([])))
+    is_suited = is_category if leaf.modality == "category" else _is_numeric
+    if not (suited := {path: one for path, one in columns.items() if is_suited(one)}):
+        raise SetaError(
+            f"The records have no {leaf.modality} column for '{leaf.name}'. "
+            f"Name a field, as in {leaf.name}@{next(iter(columns))}."
+        )
+    return replace(apply, fields=suited)
+
+
+def _is_numeric(column: Column) -> bool:
+    return bool(column.values) and kind_of(column.values[0]).name == "number"
+
+
+def _columns(fields: set[str], data: SampleSet, first: Any) -> dict[str, dict[str, Column]]:
+    """Each field's statistics over the whole data, so that no limit or seed changes them.
+
+    They are under "", or for a record under the path of each of its own fields.
+    """
     most = _COLUMN_LARGE_SAMPLES if size_of(first) > _LARGE_BYTES else _COLUMN_SAMPLES
     count = min(most, len(data)) if fields else 0
-    values: dict[str, list[Any]] = {field: [] for field in fields}
+    values: dict[str, dict[str, list[Any]]] = {field: {} for field in fields}
     for index in np.linspace(0, len(data) - 1, count).round().astype(int).tolist():
         seed_globals(index)
         with suppress(SetaError):
             sample = data[index].value
-            for field, column in values.items():
+            for field, columns in values.items():
                 with suppress(SetaError):
-                    column.append(field_at(sample, field) if field else sample)
-    return {field: Column.of(column) for field, column in values.items()}
+                    for path in paths_of(sample, field):
+                        value = field_at(sample, path) if path else sample
+                        for below, part in (RECORD.leaves(value) or {"": value}).items():
+                            columns.setdefault(below, []).append(part)
+    return {f: {path: Column.of(one) for path, one in values[f].items()} for f in fields}

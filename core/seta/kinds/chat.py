@@ -11,6 +11,13 @@ from seta.usercode.fields import fields_of
 _USERS = ("user", "human")
 _TOOLS = ("tool", "function", "function_call", "observation")
 _OTHERS = ("assistant", "ai", "gpt", "system", *_TOOLS)
+_ROLES = {
+    "user": _USERS,
+    "assistant": ("assistant", "ai", "gpt", "model"),
+    "system": ("system", "developer"),
+    "tool": _TOOLS,
+}
+_AIM = re.compile(rf"({'|'.join(_ROLES)})(-?[1-9]\d*)?")
 _SAID = {"content", "tool_calls", "function_call"}
 # The items of OpenAI's Responses API that have a `type` and no `role`.
 _ITEM = re.compile(r"\w+_call(_output)?|(mcp|tool_search)_\w+|reasoning|compaction|item_reference")
@@ -85,6 +92,24 @@ def last_user_texts(chat: Any) -> dict[str, str]:
         if turn.is_users and turn.texts:
             return {f"{place}.{path}": text for path, text in turn.texts.items()}
     return {}
+
+
+def texts_of_turns(chat: Any, aim: str) -> dict[str, str] | None:
+    """By dotted path, those of the turns that `aim` names, or None if it is no name of turns.
+
+    "user" is each turn of the user's, "user1" the first of them, and "user-2" the last but one.
+    """
+    if not ((found := _AIM.fullmatch(aim)) and (turns := turns_of(chat))):
+        return None
+    role, number = found[1], int(found[2] or 0)
+    chosen = [
+        (place, turn)
+        for place, turn in enumerate(turns)
+        if turn.texts and turn.role.lower() in _ROLES[role]
+    ]
+    if number:
+        chosen = chosen[number - (number > 0) :][:1] if abs(number) <= len(chosen) else []
+    return {f"{place}.{path}": text for place, turn in chosen for path, text in turn.texts.items()}
 
 
 class ChatKind(Kind):

@@ -6,6 +6,7 @@ from seta.perturbations.base import Perturbation
 from seta.perturbations.base import count_conditions as count_conditions
 from seta.perturbations.fit import suits as suits
 from seta.perturbations.idle import idle_perturbations as idle_perturbations
+from seta.perturbations.paraphrases import paraphrase
 from seta.perturbations.recordings import as_setting as as_setting
 from seta.perturbations.recordings import default_name as default_name
 from seta.perturbations.recordings import recorded
@@ -16,4 +17,12 @@ from seta.perturbations.registry import parse_severities as parse_severities
 from seta.perturbations.registry import resolve as resolve
 
 # Only these are public. The other names above are for the dashboard, and are no promise.
-__all__ = ["Perturbation", "chain", "from_albumentations", "from_torchvision", "on", "recorded"]
+__all__ = [
+    "Perturbation",
+    "chain",
+    "from_albumentations",
+    "from_torchvision",
+    "on",
+    "paraphrase",
+    "recorded",
+]

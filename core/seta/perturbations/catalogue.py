@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from seta.errors import SetaError, suggest
-from seta.perturbations import audio, documents, geometric, numeric, text, video
+from seta.perturbations import audio, columns, documents, geometric, numeric, text, video
 from seta.perturbations.base import Perturbation
 from seta.perturbations.corruptions import BACKENDS, CORRUPTIONS, corrupt
 
@@ -27,6 +27,9 @@ _OTHERS: dict[tuple[str, str], dict[Callable[..., Any], str]] = {
         text.change_case: "Words in the wrong case.",
         text.synonyms: "English words replaced by others of like meaning.",
     },
+    ("wording", "text"): {
+        text.disfluency: "Fillers, repeated words and false starts, as in dictated text.",
+    },
     ("audio", "audio"): {
         audio.audio_noise: "White noise at a signal-to-noise ratio of 30 dB down to 0 dB.",
         audio.speed: "Played faster or slower, which also moves the pitch.",
@@ -46,6 +49,15 @@ _NUMERIC = {
     numeric.rounding: "Rounded to a step of about 0.1 to 2 standard deviations of the column.",
     numeric.missing_value: "NaN, or None in a column that has None.",
 }
+_FROM_OTHER_SAMPLES = (
+    (columns.distractor, "wording", "text", "1 to 5 unrelated sentences from other samples."),
+    (
+        columns.other_category,
+        "numbers",
+        "category",
+        "Another of the column's values, in 10% to 100%.",
+    ),
+)
 
 
 def _family(family: str) -> tuple[str, ...]:
@@ -61,6 +73,7 @@ PRESETS: dict[str, tuple[str, ...]] = {
     "audio": tuple(function.__name__ for function in _OTHERS["audio", "audio"]),
     "video": tuple(function.__name__ for function in _OTHERS["video", "video"]),
     "numbers": tuple(function.__name__ for function in _NUMERIC),
+    "table": (*(function.__name__ for function in _NUMERIC), "other_category"),
     "documents": ("fax", "gaussian_noise", "defocus_blur", "contrast", "jpeg_compression"),
 }
 
@@ -92,7 +105,7 @@ def _table(backend: str) -> tuple[Perturbation, ...]:
     numbers = (
         Perturbation(
             f.__name__,
-            numeric.OfColumn(f),
+            columns.OfColumn(f),
             "numbers",
             "number",
             description,
@@ -101,7 +114,13 @@ def _table(backend: str) -> tuple[Perturbation, ...]:
         )
         for f, description in _NUMERIC.items()
     )
-    return (*corruptions, *others, *numbers)
+    borrowing = (
+        Perturbation(
+            f.__name__, columns.OfColumn(f), family, modality, description, thread_safe=True
+        )
+        for f, family, modality, description in _FROM_OTHER_SAMPLES
+    )
+    return (*corruptions, *others, *numbers, *borrowing)
 
 
 def built_in(backend: str = "fast") -> dict[str, Perturbation]:

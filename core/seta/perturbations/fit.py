@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from seta.errors import SetaError
 from seta.geometry.scaling import scaling_between
 from seta.kinds import KINDS, RECORD, kind_of
 from seta.kinds.chat import last_user_texts
-from seta.perturbations.base import Perturbation, Perturbed
+from seta.perturbations.base import MISSING, Perturbation, Perturbed
+from seta.perturbations.columns import OfColumn
+from seta.perturbations.numeric import missing_value
 from seta.perturbations.video import over_time
 from seta.values.fields import with_field
 
@@ -26,15 +29,47 @@ def _last_user_turn(
     return chat
 
 
+def _every_column(
+    perturbation: Perturbation, record: Any, severity: int, rng: np.random.Generator
+) -> Any:
+    apply, parts = perturbation.apply, RECORD.leaves(record)
+    if isinstance(apply, OfColumn) and apply.fields:
+        by_path: dict[str, Any] = {path: apply.of_field(path) for path in apply.fields}
+    else:
+        by_path = {path: apply for path in parts if kind_of(parts[path]).name == "number"}
+    # A cell may be empty, or hold something else than the rest of its column.
+    wanted = ("number",) if perturbation.modality == "number" else ("text", "any")
+    paths = [p for p in by_path if parts.get(p) is not None and kind_of(parts[p]).name in wanted]
+    if paths and isinstance(apply, OfColumn) and apply.function is missing_value:
+        paths = [paths[int(rng.integers(len(paths)))]]  # A row with no number tests nothing.
+    for path in paths:
+        one = replace(perturbation, apply=by_path[path], modality="any")
+        value = applied(one, parts[path], severity, rng).value
+        record = with_field(record, path, None if value is MISSING else value)
+    return record
+
+
+def _itself(perturbation: Perturbation, value: Any, severity: int, rng: np.random.Generator) -> Any:
+    return perturbation.apply(value, severity, rng)
+
+
 # By (kind of sample, modality): how a perturbation of another kind reaches the parts that it suits.
 _ON_PARTS: dict[tuple[str, str], Callable[[Perturbation, Any, int, np.random.Generator], Any]] = {
     ("chat", "text"): _last_user_turn,
+    ("record", "number"): _every_column,
+    ("record", "category"): _every_column,
+    ("text", "category"): _itself,
+    ("number", "category"): _itself,
     ("video", "image"): lambda *arguments: over_time(applied, *arguments),
 }
 
 
 def suits(modality: str, kind: str) -> bool:
     return modality in ("any", kind) or (kind, modality) in _ON_PARTS
+
+
+def _plural(modality: str) -> str:
+    return "categories" if modality == "category" else KINDS[modality].plural
 
 
 def described(value: Any) -> str:
@@ -52,7 +87,7 @@ def check_fit(perturbation: Perturbation, value: Any) -> None:
         if suits(perturbation.modality, kind_of(part).name):
             remedy = f"Name a field, as in {perturbation.name}@{path}."
     raise SetaError(
-        f"'{perturbation.name}' suits {KINDS[perturbation.modality].plural}, "
+        f"'{perturbation.name}' suits {_plural(perturbation.modality)}, "
         f"but the data is {described(value)}. {remedy}"
     )
 
@@ -62,7 +97,7 @@ def check_defaults(pipeline: str, defaults: Sequence[Perturbation], value: Any) 
     wanted = {one.modality for one in defaults} - {"any"}
     if len(wanted) == 1 and not any(suits(modality, kind_of(value).name) for modality in wanted):
         raise SetaError(
-            f"The perturbations of pipeline '{pipeline}' suit {KINDS[wanted.pop()].plural}, but "
+            f"The perturbations of pipeline '{pipeline}' suit {_plural(wanted.pop())}, but "
             f"the data is {described(value)}. Check that this is the right data for it."
         )
 

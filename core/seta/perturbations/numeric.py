@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from seta.errors import SetaError
-from seta.kinds import kind_of
 from seta.perturbations.base import MISSING
+from seta.perturbations.columns import Column
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -20,40 +17,9 @@ _NOISE_IN_SPREADS = (0.05, 0.1, 0.2, 0.5, 1.0)
 _STEP_IN_SPREADS = (0.1, 0.2, 0.5, 1.0, 2.0)
 
 
-@dataclass(frozen=True)
-class Column:
-    """`spread` is the standard deviation. `has_none`: the data writes a missing value as None."""
-
-    spread: float
-    has_none: bool
-
-    @classmethod
-    def of(cls, values: Sequence[Any]) -> Column:
-        numbers = [float(v) for v in values if kind_of(v).name == "number" and math.isfinite(v)]
-        return cls(float(np.std(numbers)) if numbers else 0.0, any(v is None for v in values))
-
-
-@dataclass(frozen=True)
-class OfColumn:
-    """A run fills in `column`, once it has the data."""
-
-    function: Callable[[Any, int, Generator, Column], Any]
-    column: Column | None = None
-
-    def __call__(self, number: Any, severity: int, rng: Generator) -> Any:
-        if self.column is None:
-            raise SetaError(
-                f"'{self.function.__name__}' is scaled to the whole data set, so it works only "
-                "in a run."
-            )
-        if not math.isfinite(number):
-            return number
-        return self.function(number, severity, rng, self.column)
-
-
 def number_noise(number: Any, severity: int, rng: Generator, column: Column) -> Any:
     noise = rng.standard_normal() * column.spread * _NOISE_IN_SPREADS[severity - 1]
-    return _like(number, float(number) + noise) if noise else number
+    return _like(number, float(number) + noise, column) if noise else number
 
 
 def rounding(number: Any, severity: int, rng: Generator, column: Column) -> Any:
@@ -63,7 +29,7 @@ def rounding(number: Any, severity: int, rng: Generator, column: Column) -> Any:
     power = math.floor(math.log10(wanted))
     steps = (digit * 10.0**power for digit in (1, 2, 5, 10))
     step = min(steps, key=lambda step: abs(math.log(step / wanted)))
-    return _like(number, round(round(float(number) / step) * step, -power))
+    return _like(number, round(round(float(number) / step) * step, -power), column)
 
 
 def missing_value(number: Any, severity: int, rng: Generator, column: Column) -> Any:
@@ -72,8 +38,13 @@ def missing_value(number: Any, severity: int, rng: Generator, column: Column) ->
     return type(number)("nan") if isinstance(number, np.floating) else math.nan
 
 
-def _like(original: Any, value: float) -> Any:
-    """A count stays whole, and within what its type holds."""
+def _like(original: Any, value: float, column: Column) -> Any:
+    """A column of whole numbers keeps to its range, or to its few values if it has only those."""
+    if column.bounds and column.has_levels:
+        value = min((original, *column.values), key=lambda level: abs(float(level) - value))
+    elif column.bounds:
+        low, high = min(column.bounds[0], original), max(column.bounds[1], original)
+        value = min(max(round(value), low), high)
     if isinstance(original, np.integer):
         bounds = np.iinfo(original.dtype)
         value = min(max(value, bounds.min), bounds.max)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from seta.errors import SetaError
 from seta.kinds import RECORD
+from seta.kinds.chat import texts_of_turns
 from seta.perturbations.base import MISSING, Perturbation, Perturbed
 from seta.perturbations.fit import applied, check_fit, suits
 from seta.values.fields import field_at, with_field
@@ -31,6 +33,10 @@ class Steps:
     field: str = ""
 
     def __call__(self, sample: Any, severity: int, rng: Generator) -> Perturbed:
+        if self.field and (paths := paths_of(sample, self.field)) != [self.field]:
+            for path in paths:
+                sample = Steps(self.links, path)(sample, severity, rng).value
+            return Perturbed(sample)
         original = field_at(sample, self.field) if self.field else sample
         if self.field and original is None:
             return Perturbed(sample)
@@ -49,6 +55,16 @@ class Steps:
 
             value = Image.fromarray(value)
         return Perturbed(with_field(sample, self.field, value), frame)
+
+
+def paths_of(sample: Any, field: str) -> list[str]:
+    """The field itself or, if it ends in a name for turns of a chat, the paths of their texts."""
+    above, _, aim = field.rpartition(".")
+    with suppress(SetaError):  # A key may hold a dot.
+        texts = texts_of_turns(field_at(sample, above) if above else sample, aim)
+        if texts is not None:
+            return [_below(above, path) for path in texts]
+    return [field]
 
 
 def _as_kind(field: Any) -> Any:
@@ -124,8 +140,9 @@ def check_fields(perturbation: Perturbation, sample: Any) -> None:
     check_fit(perturbation, sample)
     for leaf, field in leaves(perturbation):
         try:
-            if field and (value := field_at(sample, field)) is not None:
-                check_fit(leaf, _as_kind(value))
+            for path in paths_of(sample, field) if field else ():
+                if (value := field_at(sample, path)) is not None:
+                    check_fit(leaf, _as_kind(value))
         except SetaError as error:
             raise SetaError(f"'{perturbation.name}' does not fit '{field}'. {error}") from None
 

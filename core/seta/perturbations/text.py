@@ -117,6 +117,16 @@ def change_case(text: str, severity: int, rng: Generator) -> str:
     return _altered(text, _SHARE_OF_WORDS[severity - 1], rng, variants)
 
 
+def disfluency(text: str, severity: int, rng: Generator) -> str:
+    def variants(word: str) -> list[str]:
+        if not word.isalpha():
+            return []
+        false_start = [f"{word[: len(word) // 2]}- {word}"] * (len(word) > 3)
+        return [f"um, {word}", f"uh, {word}", f"{word}, {word}", *false_start]
+
+    return _altered(text, _SHARE_OF_WORDS[severity - 1], rng, variants, _WHOLE_WORD)
+
+
 def synonyms(text: str, severity: int, rng: Generator) -> str:
     def variants(word: str) -> list[str]:
         return [_in_case_of(word, other) for other in SYNONYMS.get(word.lower(), ())]
