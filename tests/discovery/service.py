@@ -8,7 +8,7 @@ import random
 import re
 import threading
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 OPENINGS = ("The answer is", "It is", "I found", "That would be", "Here you are", "Sure")
@@ -122,6 +122,10 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+
+    def handle(self):
+        with suppress(ConnectionResetError):  # A client may drop a connection that it kept open.
+            super().handle()
 
     def log_message(self, *args):
         pass

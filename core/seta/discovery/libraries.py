@@ -8,7 +8,7 @@ from typing import Any
 
 from seta.discovery.calls import ModelCall
 from seta.discovery.clients import chat_call
-from seta.discovery.programs import program_call, program_name
+from seta.discovery.programs import process_call, program_call
 from seta.pipelines.component import Function
 
 TOOL, CHAT, SPACY, TORCH = "tool", "chat client", "spaCy component", "torch module"
@@ -77,10 +77,6 @@ def _model_file(session: Any) -> str:
     return Path(getattr(session, "_model_path", None) or "").stem
 
 
-def _started(_: Any, start: Function, /, args: Any, *more: Any, **options: Any) -> ModelCall:
-    return ModelCall(start, (args, *more), options, label=program_name(args))
-
-
 def _tool(home: str, *attributes: str, **more: Any) -> Library:
     def name(tool: Any) -> str:
         return str(getattr(tool, "name", None) or tool.metadata.name)
@@ -103,7 +99,7 @@ LIBRARIES = (
     Library("RapidOCR model", "rapidocr.ch_ppocr_rec.main:TextRecognizer"),
     Library("program", "subprocess", ("run",), adapt=program_call),
     Library("program", "pytesseract.pytesseract", ("run_and_get_output",), lambda _: "tesseract"),
-    Library(PROCESS, "subprocess:Popen", ("__init__",), adapt=_started),
+    Library(PROCESS, "subprocess:Popen", ("__init__",), adapt=process_call),
     *(
         Library(CHAT, f"{maker}._base_client:{form}APIClient", ("request",), adapt=chat_call)
         for maker in ("openai", "anthropic")
