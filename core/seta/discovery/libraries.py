@@ -70,7 +70,7 @@ def _has_weights(module: Any) -> bool:
 def _is_a_member(estimator: Any) -> bool:
     """Not a pipeline, union, stack, vote or search, which only hands data to named members."""
     holders = ("steps", "transformers_", "transformer_list", "named_estimators_", "best_estimator_")
-    return vars(estimator).keys().isdisjoint(holders)
+    return not any(name in vars(estimator) for name in holders)
 
 
 def _model_file(session: Any) -> str:

@@ -70,7 +70,7 @@ def _from_json(text: Any) -> Any:
 def _chat_completions(events: list[Json]) -> _Said:
     texts: defaultdict[int, str] = defaultdict(str)
     calls: defaultdict[tuple[int, int], list[str]] = defaultdict(lambda: ["", ""])
-    reason, usage = None, {}
+    reason, usage = None, Json()
     for event in events:
         usage = event.get("usage") or usage
         for choice in event.get("choices") or ():
@@ -103,7 +103,7 @@ def _responses(events: list[Json]) -> _Said:
 
 def _messages(events: list[Json]) -> _Said:
     blocks: list[Json] = []
-    reason, usage = None, {}
+    reason, usage = None, Json()
     for event in events:
         whole, delta = event.get("message", event), event.get("delta") or {}
         blocks += whole.get("content") or ()

@@ -50,7 +50,7 @@ class Column:
             float(np.std([*map(float, numbers)])) if numbers else 0.0,
             any(v is None for v in values),
             distinct,
-            (min(distinct), max(distinct)) if is_whole else None,
+            (min(numbers), max(numbers)) if is_whole else None,
             0 < len(distinct) <= min(_MOST_LEVELS, len(numbers or others) / 2),
         )
 
