@@ -5,8 +5,13 @@ import streamlit as st
 from seta.analysis import Selection
 from seta_dash.charts.theme import component_colours
 from seta_dash.charts.tree_study import PLACEHOLDERS, class_title, plain_reading
+from seta_dash.widgets.blame import note_stretches
 from seta_dash.widgets.controls import switch
-from seta_dash.widgets.fault_tree.prediction import show_measured_cut_sets, show_prediction
+from seta_dash.widgets.fault_tree.prediction import (
+    show_measured_cut_sets,
+    show_measured_importance,
+    show_prediction,
+)
 from seta_dash.widgets.fault_tree.source import (
     measured_study,
     pick_conditions,
@@ -63,7 +68,13 @@ if study.calibration and not solution.tree.events:
     st.stop()
 if source == "file" and any(e.evidence == "placeholder" for e in solution.tree.events.values()):
     st.warning("Dashed events are **placeholders**: default probabilities, not measurements.")
-st.markdown(f"**{escape(plain_reading(solution))}**")
+if results and study.advice:
+    st.markdown(f"**{escape(study.advice.headline)}** {escape(study.advice.follow_up)}")
+    if edits or code != "any":
+        st.caption("That is the run's advice, for any class and without your edits.")
+    note_stretches(results)
+else:
+    st.markdown(f"**{escape(plain_reading(solution))}**")
 show_tree(study, code, solution, edits, colours)
 if results and study.calibration and results.table.graph.main:
     st.caption("Plain code declares no inputs, so a part's are all those that ended before it.")
@@ -81,6 +92,8 @@ if results and study.calibration:
     show_measured_cut_sets(results, study.calibration, chosen)
 show_cut_sets(study, solution)
 st.subheader("Importance", anchor=False)
+if results and study.calibration:
+    show_measured_importance(results, chosen)
 show_importance(study, solution)
 st.subheader("Tables", anchor=False)
 show_tables(study, code, solution, edits)

@@ -131,7 +131,8 @@ def _by_sample(asked: Selection, results: Results) -> Iterator[Array]:
 def _by_replay(asked: Selection, table: Table, failure: str) -> Iterator[Array]:
     index = table.graph.index
     if asked.blamed:
-        yield pair_shares(table, failure)[:, index(asked.blamed)] != 0
+        blamed = [asked.blamed] if isinstance(asked.blamed, str) else asked.blamed
+        yield (pair_shares(table, failure)[:, list(map(index, blamed))] != 0).any(axis=1)
     if asked.hardened:
         before, after = table.failed(failure), table.failed(failure, map(index, asked.hardened))
         yield {"repaired": before & ~after, "broken": after & ~before}.get(

@@ -1,5 +1,6 @@
 """Plot data for the Attribution page, beyond the plain rates of `measures`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,19 +11,23 @@ from seta.analysis import (
     Point,
     Results,
     Selection,
+    Suspect,
     Table,
     accuracies,
     broken_criteria,
     causes,
     counted,
     edges,
+    outcome,
     percent,
     rate,
     rates,
     scores,
+    suspects_of,
 )
 from seta.pair_filters import relation_names
 from seta.store import Count
+from seta_dash.charts.blame import cut_set_names
 from seta_dash.charts.marks import Mark
 from seta_dash.charts.measures import mark_of
 
@@ -48,11 +53,17 @@ def score_cells(table: Table, failure: str) -> list[Mark]:
         row.append(Mark("FC", name, score.fc, pairs, Selection(component=name), is_rate=False))
         cells += row if score.judged else row[:1]
     if table.replayed:
-        for index, (name, cause) in enumerate(causes.causes(table, failure).items()):
-            repaired = int((failed & ~table.failed(failure, [index])).sum())
-            behind = Selection(hardened=[name], effect="repaired")
-            cells.append(Mark("Fixed alone", name, cause.fixed_alone, repaired, behind))
+        cells += fixed_alone_marks(table, failure, suspects_of(table))
     return cells
+
+
+def fixed_alone_marks(table: Table, failure: str, among: Sequence[Suspect]) -> list[Mark]:
+    marks = []
+    for one, cause in zip(among, causes.causes(table, failure, among).values(), strict=True):
+        repaired = outcome(table, failure, one.components).repaired
+        behind = Selection(hardened=one.components, effect="repaired")
+        marks.append(Mark("Fixed alone", one.name, cause.fixed_alone, repaired, behind))
+    return marks
 
 
 def edge_fates(table: Table) -> dict[tuple[str, str], list[Mark]]:
@@ -107,10 +118,11 @@ def broken_relations(table: Table, failure: str) -> list[Mark]:
 
 
 def cut_set_marks(table: Table, failure: str) -> list[Mark]:
+    among = suspects_of(table)
     return [
         Mark(
-            names[0] if len(names) == 1 else "",
-            " + ".join(names),
+            cut_set_names(among, names)[0] if len(names) == 1 else "",
+            " + ".join(cut_set_names(among, names)),
             fraction,
             pairs,
             Selection(cut_set=names),

@@ -7,9 +7,10 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from seta.analysis import Selection
+from seta.analysis import Selection, Suspect
 from seta.faulttree import Calibration, Solution
 from seta_dash.charts.bars import bar_figure
+from seta_dash.charts.blame import cut_set_names
 from seta_dash.charts.marks import ALARM, CALM, NEUTRAL, Mark, axis, figure_of, ink, pointing
 from seta_dash.charts.theme import plotly_text
 from seta_dash.charts.tree_study import chance
@@ -123,11 +124,13 @@ def check_figure(found: Sequence[Check], *, dark: bool = False) -> go.Figure:
     )
 
 
-def cut_set_marks(calibration: Calibration, chosen: Selection, limit: int) -> list[Mark]:
+def cut_set_marks(
+    calibration: Calibration, chosen: Selection, limit: int, among: Sequence[Suspect] = ()
+) -> list[Mark]:
     """`chosen` holds the filters that were calibrated on."""
     marks = []
     for cut in calibration.component_cut_sets(limit=limit):
-        at = " · ".join(cut.components) or "(none)"
+        at = " · ".join(cut_set_names(among, cut.components)) or "(none)"
         selection = replace(chosen, cut_set=cut.components) if cut.pairs else None
         marks += [
             Mark(_MEASURED, at, cut.measured, cut.pairs, selection),

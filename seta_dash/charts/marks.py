@@ -56,9 +56,9 @@ class Mark:
     @cached_property
     def hover(self) -> str:
         place = f"severity {self.at}" if isinstance(self.at, int) else self.at
-        figure = self._written(self.value)
+        figure = self.label
         if self.interval:
-            figure += f" (95% interval {self.span})"
+            figure = f"{self._written(self.value)} (95% interval {self.span})"
         lines = [
             f"<b>{plotly_text(' · '.join(dict.fromkeys(filter(None, (self.series, place)))))}</b>",
             figure + ", low confidence" * self.low_confidence,

@@ -9,6 +9,7 @@ from seta.analysis import (
     Part,
     Point,
     Selection,
+    Suspect,
     Table,
     crossing,
     is_low_confidence,
@@ -16,8 +17,10 @@ from seta.analysis import (
     parts,
     percent,
     scores,
+    suspects_of,
 )
-from seta_dash.charts.marks import Mark
+from seta_dash.charts.blame import left_over_share
+from seta_dash.charts.marks import Mark, within
 
 # Its space is a non-breaking one, so that no component's name is the same.
 PIPELINE = "whole\u00a0pipeline"
@@ -38,18 +41,25 @@ def mark_of(point: Point, series: str, at: str | int, selection: Selection, **mo
 
 
 def by_component(table: Table, failure: str, measure: Measure, series: str) -> list[Mark]:
-    """Over the whole run, with each component as a place."""
+    """Over the whole run, with each component as a place.
+
+    Shares have a place for each suspect, and last one for what no hardening mends.
+    """
+    among = _among(table, measure)
     thin = {name: score.low_confidence for name, score in scores(table, failure).items()}
+    thin |= {one.name: any(thin[name] for name in one.components) for one in among}
+    marks = _marks(table, failure, measure, (None, None), (), among)
+    marks += left_over_share(table, failure) if among and table.has_noise_floor else []
     return [
-        replace(mark, series=series, at=mark.series, low_confidence=thin[mark.series])
-        for mark in _marks(table, failure, measure, (None, None), ())
+        replace(mark, series=series, at=mark.series, low_confidence=thin.get(mark.series, False))
+        for mark in marks
         if mark.series != PIPELINE
     ]
 
 
 def by_perturbation(table: Table, failure: str, measure: Measure) -> list[Mark]:
-    split = parts(table, perturbation=True, severity=False)
-    return [mark for part, rows in split for mark in _marks(rows, failure, measure, part, ())]
+    split, among = parts(table, perturbation=True, severity=False), _among(table, measure)
+    return [m for part, rows in split for m in _marks(rows, failure, measure, part, (), among)]
 
 
 def by_severity(
@@ -61,14 +71,19 @@ def by_severity(
     if 0 < len(graded := [one.perturbation for one in pooled if one.has_severity]) < len(pooled):
         perturbations = tuple(dict.fromkeys(graded))
     split = parts(table.where(perturbations or None), perturbation=False, severity=True)
-    return [m for part, rows in split for m in _marks(rows, failure, measure, part, perturbations)]
+    among = _among(table, measure)
+    return [
+        m
+        for part, rows in split
+        for m in _marks(rows, failure, measure, part, perturbations, among)
+    ]
 
 
 def by_condition(table: Table, failure: str, measure: Measure) -> dict[str, list[Mark]]:
     """The curves over severity under each perturbation."""
-    curves: dict[str, list[Mark]] = {}
+    curves, among = dict[str, list[Mark]](), _among(table, measure)
     for part, rows in parts(table, perturbation=True, severity=True):
-        curves.setdefault(str(part[0]), []).extend(_marks(rows, failure, measure, part, ()))
+        curves.setdefault(str(part[0]), []).extend(_marks(rows, failure, measure, part, (), among))
     return curves
 
 
@@ -108,31 +123,46 @@ def tabulated(curves: Sequence[Mark]) -> list[Mark]:
     return [replace(mark, series=f"Severity {mark.at}", at=mark.series) for mark in curves]
 
 
+def _among(table: Table, measure: Measure) -> list[Suspect]:
+    """Found on the whole run, so that all its parts have the same ones."""
+    return suspects_of(table) if measure == "share" else []
+
+
 def _marks(
-    table: Table, failure: str, measure: Measure, part: Part, pooled: Sequence[str]
+    table: Table,
+    failure: str,
+    measure: Measure,
+    part: Part,
+    pooled: Sequence[str],
+    among: Sequence[Suspect],
 ) -> list[Mark]:
     perturbation, severity = part
     where = Selection(perturbation=perturbation or pooled, severity=severity)
     is_rate = measure not in ("alpha", "share")
     thin = not is_rate and is_low_confidence(table, table.failed(failure))
-    return [
+    place = severity or perturbation or ""
+    # With a noise floor, a pair that passed by luck has shares too.
+    shared = replace(where, outcome="all") if table.has_noise_floor else where
+    blamed = {one.name: replace(shared, blamed=one.components) for one in among}
+    marks = [
         mark_of(
             point,
             name or PIPELINE,
-            severity or perturbation or "",
-            _behind(where, name, measure),
+            place,
+            blamed[name] if name in blamed else _behind(where, name, measure),
             is_rate=is_rate,
             low_confidence=thin,
             note=_MEANINGS[measure] if name else "of pairs fail",
         )
-        for name, point in measured(table, failure, measure).items()
+        for name, point in measured(table, failure, measure, among).items()
     ]
+    unexplained = left_over_share(table, failure) if among and not table.has_noise_floor else []
+    filters = {"perturbation": where.perturbation, "severity": severity}
+    return marks + [replace(within(mark, **filters), at=place) for mark in unexplained]
 
 
 def _behind(where: Selection, name: str | None, measure: Measure) -> Selection:
     if name is None or measure == "alpha":
         return replace(where, component=name)
-    if measure == "share":
-        return replace(where, blamed=name)
     origin = "alone" if measure == "own" else None
     return replace(where, outcome="all", component=name, origin=origin)

@@ -71,6 +71,7 @@ def boxes(graph: Graph, blame: Mapping[str, Mark] | None = None) -> list[Box]:
         else:
             mark = blame.get(component.name)
             lines = [f"{mark.series} {mark.label}{' *' * mark.low_confidence}"] if mark else []
+            lines += ["of its whole stretch"] * bool(mark and mark.at != component.name)
             lines += _loops(graph, component)
             lines += ["not judged"] * (not mark and not component.judged)
         details = [

@@ -1,19 +1,21 @@
 """Where fault trees come from: a run's measurements, its roles, or a file."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from seta import SetaError
-from seta.analysis import counted, listed
+from seta.analysis import Advice, Results, Suspect, counted, listed
 from seta.faulttree import (
     FAILURE_CLASSES,
     Calibration,
     FailureModel,
     FaultTree,
     Solution,
+    calibrate,
     class_code,
     read_architecture,
     read_openpsa,
@@ -31,9 +33,14 @@ PLACEHOLDERS = (
 
 @dataclass(frozen=True)
 class Study:
-    """One tree for each of `classes`. An Open-PSA file has a single one, named by its top gate."""
+    """One tree for each of `classes`. An Open-PSA file has a single one, named by its top gate.
+
+    A measured one has the `advice` on the same pairs, and the run's `suspects`.
+    """
 
     source: Calibration | FailureModel | FaultTree
+    advice: Advice | None = None
+    suspects: Sequence[Suspect] = ()
 
     @property
     def calibration(self) -> Calibration | None:
@@ -96,6 +103,16 @@ class Study:
                 "single class is approximate, so judge by that of any class."
             )
         return note
+
+
+def study_run(
+    results: Results, failure: str, perturbation: Any = None, severity: Any = None
+) -> Study:
+    table = results.table.where(perturbation, severity)
+    calibration = calibrate(
+        results.table, failure=failure, perturbation=perturbation, severity=severity
+    )
+    return Study(calibration, results.advice(failure, table), results.under(failure).suspects)
 
 
 def read_study(path: Path, *, top: str | None = None, unroll: int | None = None) -> Study:

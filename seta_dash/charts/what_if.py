@@ -9,8 +9,11 @@ from seta.analysis import (
     Outcome,
     Point,
     Selection,
+    Suspect,
     Table,
     causes,
+    components_of,
+    holding,
     is_movable,
     order_of_fixes,
     outcome,
@@ -18,8 +21,10 @@ from seta.analysis import (
     rate,
     rescored,
     scores,
+    suspects_of,
 )
 from seta.relations import Criterion
+from seta_dash.charts.blame import left_over_rate
 from seta_dash.charts.marks import Mark
 from seta_dash.charts.measures import mark_of
 
@@ -38,35 +43,44 @@ class Dial:
 
 
 def remaining(result: Outcome, series: str = "", at: str = "") -> Mark:
-    note = f"still fail; {percent(result.removes)} of failures removed" if result.hardened else ""
+    note = "of pairs still fail" if result.hardened else "of pairs fail"
     behind = Selection(hardened=result.hardened)
     return mark_of(Point(result.rate, result.remaining), series, at, behind, note=note)
 
 
-def fix_order(table: Table, failure: str, candidates: Sequence[str]) -> list[Mark]:
-    """The failure rate as it is, and after each step."""
+def fix_order(
+    table: Table, failure: str, candidates: Sequence[str], most: int | None = None
+) -> list[Mark]:
+    """The failure rate as it is, after each step, and with everything hardened if that is not 0."""
+    among = suspects_of(table)
     marks, done = [remaining(outcome(table, failure, ()), at="as it is")], list[str]()
-    for number, step in enumerate(order_of_fixes(table, failure, candidates), 1):
+    for number, step in enumerate(order_of_fixes(table, failure, candidates)[:most], 1):
         done += step
-        series, at = step[0] if len(step) == 1 else "", f"{number}. {' and '.join(step)}"
+        names = [one.name for one in holding(among, step)]
+        series, at = names[0] if len(names) == 1 else "", f"{number}. {' and '.join(names)}"
         marks.append(remaining(outcome(table, failure, done), series, at))
-    return marks
+    return marks + left_over_rate(table, failure)
 
 
 def interaction_marks(table: Table, failure: str, most: int) -> list[Mark]:
     """The strongest first. Each leads to the pairs that the two fixes repair together."""
-    ranked = sorted(causes.interactions(table, failure).items(), key=lambda item: -abs(item[1]))
+    among, totals = suspects_of(table), dict[tuple[Suspect, ...], float]()
+    for names, index in causes.interactions(table, failure).items():
+        if len(two := tuple(sorted(holding(among, names), key=among.index))) == 2:
+            totals[two] = totals.get(two, 0.0) + index
     marks = []
-    for names, index in ranked[:most]:
-        both = outcome(table, failure, names)
-        alone = " and ".join(percent(outcome(table, failure, [name]).removes) for name in names)
+    for two, index in sorted(totals.items(), key=lambda item: -abs(item[1]))[:most]:
+        both = outcome(table, failure, components_of(two))
+        alone = " and ".join(
+            percent(outcome(table, failure, one.components).removes) for one in two
+        )
         marks.append(
             Mark(
                 BOTH if index > 0 else EITHER,
-                " + ".join(names),
+                " + ".join(one.name for one in two),
                 index,
                 both.repaired,
-                Selection(hardened=names, effect="repaired"),
+                Selection(hardened=both.hardened, effect="repaired"),
                 is_rate=False,
                 note=f"alone they remove {alone} of failures, together {percent(both.removes)}",
                 which=" that the two repair",

@@ -70,7 +70,7 @@ def tree(
     """Solve fault trees: top probability, minimal cut sets and importance."""
     from seta import faulttree
     from seta.analysis import open_run, weights_note
-    from seta_dash.charts.tree_study import Study, read_study
+    from seta_dash.charts.tree_study import Study, read_study, study_run
     from seta_dash.reports.terminal import printable
     from seta_dash.reports.tree_text import as_records, as_text, tree_json, tree_table, tree_text
 
@@ -99,14 +99,7 @@ def tree(
         elif (results := load_results(path, weights)).header.settings.replay:
             if results.weights:
                 typer.echo(printable(weights_note(results.table, results.weights)), err=True)
-            study = Study(
-                faulttree.calibrate(
-                    results.table,
-                    failure=failure or "output",
-                    perturbation=perturbation,
-                    severity=severity,
-                )
-            )
+            study = study_run(results, failure or "output", perturbation, severity)
         else:
             raise SetaError(
                 "Measured trees need a run with replay. "

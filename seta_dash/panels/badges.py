@@ -11,6 +11,7 @@ from seta_dash.panels.markup import tag
 _ORIGINS = {
     "own": ("own error", "It still violates with every other component hardened."),
     "inherited": ("inherited", "It is in spec once every other component is hardened."),
+    "stretch": ("in a stretch", HELP["stretch"]),
 }
 
 
@@ -28,7 +29,7 @@ def origin_badge(origin: str | None) -> Markup | None:
     if origin is None:
         return None
     text, hint = _ORIGINS[origin]
-    return badge(text, "bad" if origin == "own" else "", hint)
+    return badge(text, {"own": "bad", "stretch": "warn"}.get(origin, ""), hint)
 
 
 def first_badge(graph: Graph) -> Markup | None:

@@ -45,7 +45,7 @@ def outline(
             (
                 _marks(calls, graph, position),
                 _summary(list(calls.values())),
-                (origin_badge(origin) for origin in ("own", "inherited") if origin in origins),
+                (origin_badge(origin) for origin in sorted(filter(None, origins), reverse=True)),
                 first_badge(graph) if any(call.is_first for call in calls.values()) else None,
             ),
         )

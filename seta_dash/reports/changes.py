@@ -26,8 +26,9 @@ MEASURES = {
 RATES = {"any": "Failure rate", "output": "Answers changed", "wrong": "Answers turned wrong"}
 FRACTIONS = ("share", "alpha")
 _NOTES = {
-    "share": "Shares sum to 1, so fixing one component raises the others' by itself.",
-    "alpha": "α sums to 1 too, and counts inherited violations.",
+    "share": "Fixing one component raises the others' shares by itself. One that only hands a "
+    "change on holds the share of its whole stretch, which each run's own report names.",
+    "alpha": "α sums to 1, and counts inherited violations.",
     "violation_rate": "The share of all pairs on which the component is out of spec.",
     "clean_accuracy": "A model that ignores its input is perfectly robust, so this must not fall.",
     "perturbed_accuracy": "The share of calls on perturbed samples that match the label.",

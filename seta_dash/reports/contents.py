@@ -24,12 +24,14 @@ from seta.analysis import (
     rate_rows,
     rates,
     scores,
+    suspects_of,
     usage_rows,
     weights_text,
     with_interval,
 )
 from seta.perturbations import count_conditions
 from seta.store import Header, Settings
+from seta_dash.charts.blame import floor_note, left_over_share, stretch_note
 
 _RATES = {
     "violation_rate": "Out of spec",
@@ -96,8 +98,8 @@ def reuse_note(header: Header) -> str:
 def attribution(table: Table, failure: str, narrow: bool) -> Sheet:
     by_name = scores(table, failure)
     columns = ["Component", "Active", "Violating", "FC", "α"]
-    rows = [
-        [
+    rows = {
+        name: [
             name + " *" * one.low_confidence,
             f"{one.activations:,}",
             *(
@@ -107,16 +109,21 @@ def attribution(table: Table, failure: str, narrow: bool) -> Sheet:
             ),
         ]
         for name, one in by_name.items()
-    ]
+    }
     note = "Active and violating count pairs. α counts every violation, inherited ones included."
     if table.replayed:
         columns += ["Causal share", "Fixed alone"] + (
             [] if narrow else ["Failure rate if hardened"]
         )
-        note += " The share counts only what a component causes."
-        for row, cause in zip(rows, causes.causes(table, failure).values(), strict=True):
+        among = suspects_of(table)
+        notes = "The share counts only what a component causes.", stretch_note(among)
+        note = " ".join(filter(None, (note, *notes, floor_note(table, failure))))
+        for name, cause in causes.causes(table, failure, among).items():
+            row = rows.setdefault(name, [name, *[""] * 4])
             row += [_fraction(cause.share, narrow), percent(cause.fixed_alone)]
             row += [] if narrow else [with_interval(cause.what_if)]
+        for mark in left_over_share(table, failure):
+            rows[mark.series] = [mark.series, *[""] * 4, mark.label]
     note += " Brackets hold 95% intervals."
     if any(one.low_confidence for one in by_name.values()):
         note += " * Low confidence."
@@ -124,7 +131,8 @@ def attribution(table: Table, failure: str, narrow: bool) -> Sheet:
         note += " – No relations, so not judged."
     if table.is_weighted:
         note += " Counts are raw; all else is weighted, by condition or for rare routes."
-    return Sheet("Attribution", note, columns, rows)
+    filled = [row + [""] * (len(columns) - len(row)) for row in rows.values()]
+    return Sheet("Attribution", note, columns, filled)
 
 
 def component_rates(results: Results, narrow: bool) -> Sheet:

@@ -11,6 +11,7 @@ from seta.analysis import (
     Side,
     brief_of,
     clean_sample,
+    in_stretches,
     load_pair,
     load_remarks,
     worst_pairs,
@@ -31,13 +32,13 @@ _PART_BYTES = 600_000
 def example_views(results: Results, failure: str, count: int) -> Iterator[Markup]:
     header, graph, remarks = results.header, results.table.graph, load_remarks(results.header)
     for pair in worst_pairs(results.table, failure, count):
-        detail = load_pair(header, pair)
+        detail = in_stretches(load_pair(header, pair), results.suspects)
         clean, perturbed = clean_sample(header, detail.sample), seen_by_models(header, pair)
         tags, comment = remarks.get(pair, ((), ""))
         preview = large_preview(detail, clean, perturbed)
         first = detail.calls[calls_to_show(detail)[0]]
         call = call_view(first, detail, graph, (clean.value, perturbed.value))
-        title = tag("summary", "", f"The call that went wrong first, of {first.info.name}")
+        title = tag("summary", "", f"The call that differed first, of {first.info.name}")
         yield tag(
             "article",
             "example",

@@ -4,10 +4,11 @@ from markupsafe import Markup
 
 from seta import SetaError
 from seta.analysis import Results, Selection, percent
-from seta.faulttree import Calibration, calibrate, role_model, solve
+from seta.faulttree import role_model, solve
+from seta_dash.charts.blame import stretch_note
 from seta_dash.charts.fault_tree import IMPORTANCE, checks, cut_set_marks, verdict_of
 from seta_dash.charts.theme import component_colours
-from seta_dash.charts.tree_study import PLACEHOLDERS, Study, chance, class_title
+from seta_dash.charts.tree_study import PLACEHOLDERS, Study, chance, class_title, study_run
 from seta_dash.panels.fault_tree import Drawing, legend, styled, text_table
 from seta_dash.panels.markup import Content, note, tag
 from seta_dash.panels.tree_outline import in_pieces, opened_to_fit, outline
@@ -23,15 +24,20 @@ def fault_tree_section(results: Results, failure: str) -> Markup:
         return Markup()
     try:
         if results.header.settings.replay:
-            return styled(_measured(results, calibrate(results.table, failure=failure)))
+            return styled(_measured(results, study_run(results, failure)))
         return styled(_by_roles(results))
     except SetaError as error:
         return note(f"No fault tree can be drawn. {error}")
 
 
-def _measured(results: Results, calibration: Calibration) -> list[Content]:
+def _measured(results: Results, study: Study) -> list[Content]:
+    calibration, advice = study.calibration, study.advice
+    assert calibration and advice
     by_condition = checks(calibration)
-    parts: list[Content] = [tag("p", "", " ".join(verdict_of(calibration, by_condition)))]
+    parts: list[Content] = [
+        tag("p", "", tag("b", "", advice.headline), " ", stretch_note(study.suspects)),
+        tag("p", "", " ".join(verdict_of(calibration, by_condition))),
+    ]
     if not calibration.tree().events:
         return parts
     conditions = (
@@ -43,7 +49,7 @@ def _measured(results: Results, calibration: Calibration) -> list[Content]:
         ]
         for check in by_condition
     )
-    marks = cut_set_marks(calibration, Selection(), _LISTED)
+    marks = cut_set_marks(calibration, Selection(), _LISTED, study.suspects)
     cuts = (
         [str(measured.at), predicted.label, measured.label, f"{measured.pairs:,}"]
         for measured, predicted in zip(marks[::2], marks[1::2], strict=True)
@@ -56,7 +62,7 @@ def _measured(results: Results, calibration: Calibration) -> list[Content]:
             tag("summary", "", "Predicted beside observed in each condition"),
             text_table(["Condition", "Predicted", "Observed", "In the interval"], conditions),
         ),
-        *_tree(results, Study(calibration), "any"),
+        *_tree(results, study, "any"),
         tag("h3", "", "Cut sets, as shares of all pairs"),
         text_table(["Components", "Predicted", "Measured", "Pairs"], cuts),
     ]

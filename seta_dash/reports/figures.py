@@ -6,10 +6,10 @@ from typing import Any
 from seta.analysis import Results
 from seta_dash.charts import attribution, measures
 from seta_dash.charts.bars import bar_figure
+from seta_dash.charts.blame import blame_colours, by_box
 from seta_dash.charts.grids import curve_figure, heat_figure
 from seta_dash.charts.marks import ink
 from seta_dash.charts.pipeline import pipeline_figure
-from seta_dash.charts.theme import component_colours
 from seta_dash.charts.what_if import fix_order
 
 _MOST_BARS = 8
@@ -18,21 +18,21 @@ _MOST_BARS = 8
 def charts(results: Results, failure: str) -> dict[str, str]:
     """Plotly's JSON by name. A chart is left out where the run has nothing to put in it."""
     table, graph = results.table, results.table.graph
-    colours, figures = component_colours(graph), dict[str, Any]()
+    colours, figures = blame_colours(graph, results.suspects), dict[str, Any]()
     blame = []
     if table.failed(failure).any():
         blame = alphas = measures.by_component(table, failure, "alpha", "α")
         if table.replayed:
             blame = measures.by_component(table, failure, "share", "share")
             figures["share"] = bar_figure(blame, colours, scale=alphas)
-            steps = fix_order(table, failure, graph.names)[:_MOST_BARS]
+            steps = fix_order(table, failure, results.rivals, _MOST_BARS - 1)
             figures["fixes"] = bar_figure(
                 [replace(m, low_confidence=False) for m in steps], colours
             )
         figures["alpha"] = bar_figure(alphas, colours, scale=blame)
         if broken := attribution.broken_relations(table, failure)[:_MOST_BARS]:
             figures["relations"] = bar_figure(broken, colours)
-    figures["pipeline"] = pipeline_figure(graph, blame={str(m.at): m for m in blame} or None)
+    figures["pipeline"] = pipeline_figure(graph, blame=by_box(blame, results.suspects) or None)
     if len(table):
         cells = measures.by_perturbation(table, failure, "per pair")
         figures["heat"] = heat_figure(cells, [measures.PIPELINE, *graph.names])

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from seta.analysis import Results, failure_rates, percent, weights_note
+from seta_dash.charts.blame import floor_note, stretch_note
 from seta_dash.charts.pipeline import arrows_note
 from seta_dash.panels.markup import stylesheet
 from seta_dash.reports import contents
@@ -46,6 +47,7 @@ def run_html(
         "cautions": contents.cautions(results, failure),
         "sheets": contents.sheets(results, failure),
         "charts": charts(results, failure),
+        "share_note": f"{stretch_note(results.suspects)} {floor_note(table, failure)}",
         "arrows_note": arrows_note(table.graph),
         "fault_tree": fault_tree_section(results, failure),
         "command": command,

@@ -9,7 +9,9 @@ from seta.analysis import (
     cause_rows,
     clean_error_rows,
     failure_rates,
+    rate,
     rate_rows,
+    stretch_rows,
 )
 from seta.store import SET_ASIDE
 from seta_dash.reports.contents import framed
@@ -23,6 +25,7 @@ def summary(results: Results, asked: str | None) -> dict[str, Any]:
     parts = [attribution_rows(table, failure)]
     parts += [cause_rows(table, failure)] if table.replayed else []
     errors = results.clean_errors
+    left_over = asdict(rate(table, table.left_over(failure))) if table.replayed else None
     return {
         "path": str(header.path),
         "name": header.name,
@@ -40,6 +43,9 @@ def summary(results: Results, asked: str | None) -> dict[str, Any]:
             name: {column: value for part in parts for column, value in part[name].items()}
             for name in table.graph.names
         },
+        "stretches": stretch_rows(table, failure),
+        "noise_floor": left_over if table.has_noise_floor else None,
+        "unexplained": None if table.has_noise_floor else left_over,
         "component_rates": rate_rows(results, table),
         "clean_errors": clean_error_rows(errors) if errors else {},
         "advice": {"summary": advice.summary, "details": advice.details}

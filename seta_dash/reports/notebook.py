@@ -17,9 +17,9 @@ from seta.analysis import (
     results_of,
 )
 from seta_dash.charts import measures
+from seta_dash.charts.blame import blame_colours, floor_note, stretch_note
 from seta_dash.charts.changes import AFTER, BEFORE, failure_rates
 from seta_dash.charts.marks import CALM, NEUTRAL, Mark
-from seta_dash.charts.theme import component_colours
 from seta_dash.panels.markup import Content, note, stylesheet, tag
 from seta_dash.reports import changes, contents
 from seta_dash.reports.contents import Sheet
@@ -58,7 +58,8 @@ def _run(run: Run) -> Iterator[Content]:
     if table.failed(failure).any():
         yield tag("h4", "", "Causal share of failures" if table.replayed else "α")
         marks = measures.by_component(table, failure, "share" if table.replayed else "alpha", "")
-        yield _bars(marks, component_colours(table.graph))
+        yield _bars(marks, blame_colours(table.graph, results.suspects))
+        yield map(note, filter(None, (stretch_note(results.suspects), floor_note(table, failure))))
     if cautions := contents.cautions(results, failure):
         yield tag("details", "", tag("summary", "", f"Cautions: {len(cautions)}"), _list(cautions))
     room, examples = _EXAMPLE_BYTES, []

@@ -7,6 +7,7 @@ import pandas as pd
 
 from seta import SetaError, faulttree
 from seta.faulttree import FaultTree
+from seta_dash.charts.blame import cut_set_names, stretch_note
 from seta_dash.charts.tree_study import Study, Trees
 
 
@@ -65,6 +66,8 @@ def tree_json(study: Study, trees: Trees) -> dict[str, Any]:
         results["predictions"] = as_records(calibration.by_class())
         results["dependence"] = as_records(calibration.dependence())
         results["verdict"] = calibration.verdict
+    if study.advice:
+        results["advice"] = study.advice.summary
     return results
 
 
@@ -88,7 +91,14 @@ def as_text(frame: pd.DataFrame) -> str:
 
 def tree_text(study: Study, trees: Trees, limit: int) -> str:
     parts, summary = [study.name], faulttree.summary_table(trees)
+    if study.advice:
+        parts.append(f"{study.advice.summary} {stretch_note(study.suspects)}".rstrip())
     if calibration := study.calibration:
+        cuts = calibration.cut_sets(limit=limit)
+        cuts["components"] = [
+            " · ".join(cut_set_names(study.suspects, cut.components))
+            for cut in calibration.component_cut_sets(limit=limit)
+        ]
         rates = calibration.by_class()
         shown = rates[["predicted", "observed"]].map("{:.1%}".format)
         intervals = zip(rates.observed_low, rates.observed_high, strict=True)
@@ -97,7 +107,7 @@ def tree_text(study: Study, trees: Trees, limit: int) -> str:
         parts += [
             "\n".join(calibration.verdict),
             f"As measured, condition by condition\n{as_text(shown)}",
-            f"Cut sets, as shares of all pairs\n{as_text(calibration.cut_sets(limit=limit))}",
+            f"Cut sets, as shares of all pairs\n{as_text(cuts)}",
             f"Trees, on rates pooled over the conditions\n{as_text(summary)}",
         ]
     else:

@@ -7,10 +7,12 @@ import streamlit as st
 from seta.analysis import Measure, Results, listed
 from seta_dash.charts import measures
 from seta_dash.charts.bars import stack_figure
+from seta_dash.charts.blame import blame_colours
 from seta_dash.charts.grids import curve_figure, heat_figure
 from seta_dash.charts.marks import Mark
 from seta_dash.charts.theme import component_colours
 from seta_dash.panels.glossary import HELP
+from seta_dash.widgets.blame import note_stretches
 from seta_dash.widgets.controls import pick_percentage, pick_perturbations, switch
 from seta_dash.widgets.linked_numbers import lacks_replay, show_cell_table, show_linked
 from seta_dash.widgets.loaded_runs import cached
@@ -64,7 +66,8 @@ def show_components(results: Results, failure: str) -> None:
 
 
 def show_shares(results: Results, failure: str) -> None:
-    chosen, colours = pick_perturbations(results), component_colours(results.table.graph)
+    chosen = pick_perturbations(results)
+    colours = blame_colours(results.table.graph, results.suspects)
 
     def show(measure: Measure) -> None:
         if marks := _pooled(results, failure, measure, chosen):
@@ -77,6 +80,13 @@ def show_shares(results: Results, failure: str) -> None:
         st.subheader("Causal share by severity", help=HELP["share"], anchor=False)
         if not lacks_replay(results, "Causal shares"):
             show("share")
+            note_stretches(results)
+            if results.table.has_noise_floor:
+                st.caption(
+                    "Shares divide the failures above the noise floor. A column is empty where "
+                    "they are not surely above it.",
+                    help=HELP["noise floor"],
+                )
     with right:
         st.subheader("α by severity", help=HELP["alpha"], anchor=False)
         show("alpha")

@@ -49,6 +49,7 @@ from .rows import attribution_rows as attribution_rows
 from .rows import cause_rows as cause_rows
 from .rows import clean_error_rows as clean_error_rows
 from .rows import rate_rows as rate_rows
+from .rows import stretch_rows as stretch_rows
 from .run import Run as Run
 from .run import open_run as open_run
 from .scores import accuracies as accuracies
@@ -56,6 +57,11 @@ from .scores import broken_criteria as broken_criteria
 from .scores import failure_rates as failure_rates
 from .scores import is_low_confidence as is_low_confidence
 from .scores import scores as scores
+from .suspects import Suspect as Suspect
+from .suspects import components_of as components_of
+from .suspects import holding as holding
+from .suspects import stretch_names as stretch_names
+from .suspects import suspects_of as suspects_of
 from .table import FAILURES as FAILURES
 from .table import Array as Array
 from .table import Table as Table
@@ -68,6 +74,7 @@ from .triage.detail import PairDetail as PairDetail
 from .triage.detail import Seen as Seen
 from .triage.detail import Side as Side
 from .triage.detail import clean_sample as clean_sample
+from .triage.detail import in_stretches as in_stretches
 from .triage.detail import load_pair as load_pair
 from .triage.detail import load_remarks as load_remarks
 from .triage.detail import perturbed_sample as perturbed_sample

@@ -1,13 +1,14 @@
 """Causal figures, read from the stored replay of each pair."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from seta.analysis.replays import passing
 from seta.analysis.resampling import Estimate, p_value, rates, ratios
+from seta.analysis.suspects import Suspect, each_alone, membership
 from seta.analysis.table import Array, Table
 from seta.games.trees import Game, members
 
@@ -16,7 +17,7 @@ _LEVEL = 0.05
 
 @dataclass(frozen=True)
 class Cause:
-    """`what_if` is the failure rate with this component alone hardened."""
+    """`what_if` is the failure rate with this component, or stretch, alone hardened."""
 
     share: Estimate
     fixed_alone: float
@@ -41,27 +42,26 @@ def exceeds_noise_floor(table: Table, failure: str) -> bool:
     return bool(table.weight @ excess > 0 and p_value(table, excess) < _LEVEL)
 
 
-def shares(table: Table, failure: str) -> list[Estimate]:
-    return ratios(table, pair_shares(table, failure), table.at_stake(failure))
+def shares(table: Table, failure: str, among: Sequence[Suspect] = ()) -> list[Estimate]:
+    """Of each component, or else of each suspect: the sum of its components' shares."""
+    values = pair_shares(table, failure)
+    values = values @ membership(table, among) if among else values
+    return ratios(table, values, table.at_stake(failure))
 
 
-def failed_with_each_hardened(table: Table, failure: str) -> Array:
-    """Pair × component."""
-    return np.column_stack([table.failed(failure, [i]) for i in range(len(table.graph.components))])
-
-
-def causes(table: Table, failure: str) -> dict[str, Cause]:
-    failed, still_failed = table.failed(failure), failed_with_each_hardened(table, failure)
+def causes(table: Table, failure: str, among: Sequence[Suspect] = ()) -> dict[str, Cause]:
+    """Of each component, or else of each suspect."""
+    among, failed = among or each_alone(table), table.failed(failure)
+    still_failed = np.column_stack(
+        [table.failed(failure, map(table.graph.index, one.components)) for one in among]
+    )
     mended = failed[:, None] & ~still_failed
     if table.has_noise_floor:
         mended = (failed[:, None] * 1 - still_failed) * exceeds_noise_floor(table, failure)
-    found = shares(table, failure)
+    found = shares(table, failure, among)
     fixed = table.weight @ mended / (table.weight @ table.at_stake(failure) or 1)
     what_if = rates(table, still_failed)
-    return {
-        name: Cause(found[i], float(fixed[i]), what_if[i])
-        for i, name in enumerate(table.graph.names)
-    }
+    return {one.name: Cause(found[i], float(fixed[i]), what_if[i]) for i, one in enumerate(among)}
 
 
 def interactions(table: Table, failure: str) -> dict[tuple[str, str], float]:

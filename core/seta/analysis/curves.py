@@ -1,6 +1,6 @@
 """Rates and attributions for parts of a run: by perturbation, by severity, or by both."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 from seta.analysis.causes import pair_shares, shares
 from seta.analysis.resampling import Estimate, rates
 from seta.analysis.scores import scores
+from seta.analysis.suspects import Suspect, each_alone, membership
 from seta.analysis.table import Table
 from seta.store.records import Count
 
@@ -41,11 +42,13 @@ def parts(table: Table, *, perturbation: bool, severity: bool) -> Iterator[tuple
             yield part, table.select(rows)
 
 
-def measured(table: Table, failure: str, measure: Measure) -> dict[str | None, Point]:
+def measured(
+    table: Table, failure: str, measure: Measure, among: Sequence[Suspect] = ()
+) -> dict[str | None, Point]:
     """By component, leaving out what is undefined: a rate of no calls, a share of no failures.
 
     A component with no relations has only a share. "per pair" also gives the failure rate of the
-    pipeline, first and under the key None.
+    pipeline, first and under the key None. Shares are by suspect, if `among` is given.
     """
     names: list[str | None] = [*table.graph.names]
     failed, behind = table.failed(failure), table.violated
@@ -66,8 +69,10 @@ def measured(table: Table, failure: str, measure: Measure) -> dict[str | None, P
         behind, defined = behind & failed[:, None], table.is_judged
         estimates = [score.alpha for score in scores(table, failure).values()]
     else:
-        behind, defined = pair_shares(table, failure) != 0, np.ones_like(defined)
-        estimates = shares(table, failure)
+        among = among or each_alone(table)
+        names, defined = [one.name for one in among], np.ones(len(among), bool)
+        behind = (pair_shares(table, failure) != 0) @ membership(table, among) > 0
+        estimates = shares(table, failure, among)
     columns = zip(names, estimates, behind.sum(axis=0).tolist(), defined.flat, strict=True)
     return {name: Point(estimate, pairs) for name, estimate, pairs, known in columns if known}
 

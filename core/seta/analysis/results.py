@@ -9,9 +9,10 @@ from seta.analysis import health
 from seta.analysis.advice.caveats import early_stop, with_clean_errors, with_gaps, with_raising
 from seta.analysis.advice.noise import Floor, noise_floors
 from seta.analysis.advice.other_leaders import with_other_leaders
-from seta.analysis.advice.recommendation import Advice, advise
+from seta.analysis.advice.recommendation import Advice, advise, rivals_of
 from seta.analysis.clean_errors import CleanErrors, clean_errors
 from seta.analysis.raising import CleanRaises, RaisingPart, clean_raises
+from seta.analysis.suspects import Suspect, suspects_of
 from seta.analysis.table import Table, load_table
 from seta.analysis.unsteady import unsteady_components
 from seta.analysis.weights import Weights, checked, weighted, weights_note
@@ -39,6 +40,15 @@ class Results:
     @cached_property
     def table(self) -> Table:
         return load_table(self.header)
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        return suspects_of(self.table)
+
+    @cached_property
+    def rivals(self) -> list[str]:
+        """The components that the advice may name."""
+        return [self.table.graph.names[index] for index in rivals_of(self.table, self.floors())]
 
     @cached_property
     def samples(self) -> dict[int, SampleInfo]:

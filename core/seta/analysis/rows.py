@@ -7,7 +7,7 @@ from seta.analysis.clean_errors import CleanErrors
 from seta.analysis.resampling import Estimate, rates
 from seta.analysis.results import Results
 from seta.analysis.scores import accuracies, scores
-from seta.analysis.stretches import stretches
+from seta.analysis.suspects import stretch_names, suspects_of
 from seta.analysis.table import Table
 from seta.store.records import Count
 
@@ -26,13 +26,22 @@ def attribution_rows(table: Table, failure: str) -> Rows:
 
 
 def cause_rows(table: Table, failure: str) -> Rows:
-    names, within = table.graph.names, dict[int, str]()
-    for stretch in reversed(stretches(table)):
-        within |= dict.fromkeys(stretch.components, stretch.name(names))
+    within = stretch_names(suspects_of(table))
     return {
         name: _columns("share", cause.share)
-        | {"fixed_alone": cause.fixed_alone, "stretch": within.get(index)}
-        for index, (name, cause) in enumerate(causes(table, failure).items())
+        | {"fixed_alone": cause.fixed_alone, "stretch": within.get(name)}
+        for name, cause in causes(table, failure).items()
+    }
+
+
+def stretch_rows(table: Table, failure: str) -> Rows:
+    """The figures of each stretch as one."""
+    among = [one for one in suspects_of(table) if one.is_stretch]
+    found = causes(table, failure, among).values() if among else ()
+    return {
+        one.name: _columns("share", cause.share)
+        | {"fixed_alone": cause.fixed_alone, "components": list(one.components)}
+        for one, cause in zip(among, found, strict=True)
     }
 
 

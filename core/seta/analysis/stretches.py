@@ -49,8 +49,8 @@ def stretches(table: Table) -> list[Stretch]:
     """Those whose source mends some changed answers, the one that mends most first."""
     if not table.replayed:
         return []
-    mends = [table.weight @ _mended(table, i) for i in range(len(table.graph.components))]
-    ranked = sorted(np.flatnonzero(mends).tolist(), key=lambda index: -mends[index])
+    mended = [mends(table, index) for index in range(len(table.graph.components))]
+    ranked = sorted(np.flatnonzero(mended).tolist(), key=lambda index: -mended[index])
     found: list[Stretch] = []
     for index in ranked:
         is_within = any(index in one.components for one in found)
@@ -98,6 +98,11 @@ def may_prove_a_relay(table: Table, source: int) -> bool:
     blind = [reader for reader, wrong in readers if _is_blind(table, reader, wrong)]
     found = (_handing_rate(table, source, reader) for reader in blind)
     return any(rate.low < _MOST < rate.high for rate in found)
+
+
+def mends(table: Table, component: int) -> float:
+    """The weight of the changed answers that hardening it alone mends."""
+    return float(table.weight @ _mended(table, component))
 
 
 def _mended(table: Table, source: int) -> Array:

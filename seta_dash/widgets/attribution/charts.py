@@ -8,6 +8,7 @@ import streamlit as st
 from seta.analysis import Measure, Results, counted, listed, negative_shares
 from seta_dash.charts import attribution
 from seta_dash.charts.bars import bar_figure
+from seta_dash.charts.blame import UNEXPLAINED, blame_colours, by_box
 from seta_dash.charts.grids import heat_figure
 from seta_dash.charts.marks import Mark
 from seta_dash.charts.measures import PIPELINE, by_component, by_perturbation
@@ -15,6 +16,7 @@ from seta_dash.charts.pipeline import arrows_note, pipeline_figure
 from seta_dash.charts.theme import component_colours
 from seta_dash.panels.glossary import HELP
 from seta_dash.reports.contents import clean_errors_note
+from seta_dash.widgets.blame import note_floor, note_stretches
 from seta_dash.widgets.controls import switch
 from seta_dash.widgets.linked_numbers import lacks_replay, show_cell_table, show_linked
 from seta_dash.widgets.loaded_runs import cached
@@ -54,7 +56,7 @@ def overall(results: Results, failure: str, measure: Measure) -> list[Mark]:
 
 
 def show_blame(results: Results, failure: str) -> None:
-    table, colours = results.table, component_colours(results.table.graph)
+    table, colours = results.table, blame_colours(results.table.graph, results.suspects)
     alphas = overall(results, failure, "alpha")
     shares = overall(results, failure, "share") if table.replayed else []
     left, right = st.columns(2, gap="medium")
@@ -64,6 +66,8 @@ def show_blame(results: Results, failure: str) -> None:
             show_linked(
                 results, "share", lambda dark: bar_figure(shares, colours, scale=alphas, dark=dark)
             )
+            note_stretches(results)
+            note_floor(results, failure)
     with right:
         st.subheader("Who is out of spec in them: α", help=HELP["alpha"], anchor=False)
         show_linked(
@@ -85,7 +89,7 @@ def show_blame(results: Results, failure: str) -> None:
 def show_graph(results: Results, failure: str) -> None:
     table = results.table
     measure: Measure = "share" if table.replayed else "alpha"
-    blame = {str(mark.at): mark for mark in overall(results, failure, measure)}
+    blame = by_box(overall(results, failure, measure), results.suspects)
     fates = cached(results, "edges", lambda: attribution.edge_fates(table))
     st.subheader("How errors travel", help=_TRAVEL, anchor=False)
     caption = f"The deeper a box's red, the larger its {_TITLES[measure]}."
@@ -130,7 +134,8 @@ def show_heat_map(results: Results, failure: str) -> None:
     if not marks:
         empty_state("Nothing failed, so there is nothing to share out.", "Try higher severities.")
         return
-    order = [PIPELINE, *table.graph.names]
+    stretches = [one.name for one in results.suspects if one.is_stretch]
+    order = [PIPELINE, *stretches, *table.graph.names, UNEXPLAINED]
     show_linked(results, "heat", lambda dark: heat_figure(marks, order, dark=dark), measure)
 
 
@@ -215,7 +220,7 @@ def _show_ranked(results: Results, marks: list[Mark], key: str, heading: str) ->
         empty_state("None was measured.", "No failed pair was replayed in full.")
         return
     st.caption("Of failed pairs. One pair can have several.")
-    colours = component_colours(results.table.graph)
+    colours = blame_colours(results.table.graph, results.suspects)
 
     def draw(dark: bool) -> Any:
         return bar_figure(marks[:_MOST_BARS], colours, dark=dark)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from seta.analysis import Advice, Results, Selection, counted, listed, order_of_fixes
+from seta.analysis import Advice, Results, Selection, counted, holding, listed, order_of_fixes
 from seta.store import SET_ASIDE, condition_of, sample_of
 from seta_dash.charts.attribution import failure_rate
 from seta_dash.panels.glossary import HELP
@@ -58,7 +58,7 @@ def show_recommendation(results: Results, failure: str) -> None:
 def _show_next_steps(results: Results, failure: str, advice: Advice) -> None:
     fix = advice.leaders[:1]
     if advice.leaders[1:] and results.table.replayed:
-        # They are one set, or equal choices of which any one shows the same pairs.
+        # They are one set or stretch, or equal choices of which any one shows the same pairs.
         steps = cached(
             results,
             ("first fix", failure),
@@ -67,7 +67,8 @@ def _show_next_steps(results: Results, failure: str, advice: Advice) -> None:
         fix = steps[0] if steps else advice.leaders
     if fix and results.table.replayed:
         repaired = Selection(hardened=fix, effect="repaired")
-        link_to(repaired, f"Pairs that hardening {escape(listed(fix))} repairs")
+        named = listed([one.name for one in holding(results.suspects, fix)])
+        link_to(repaired, f"Pairs that hardening {escape(named)} repairs")
         hardened = repaired.to_params()["hardened"]
         page_link("what-if", ":primary[Harden others]", icon=":material/build:", hardened=hardened)
     elif fix:

@@ -1,11 +1,15 @@
 """A measured tree held against its run: the prediction, and the cut sets."""
 
 import math
+from typing import Any
 
 import streamlit as st
 
 from seta.analysis import Results, Selection
 from seta.faulttree import Calibration
+from seta_dash.charts.attribution import fixed_alone_marks
+from seta_dash.charts.bars import bar_figure
+from seta_dash.charts.blame import blame_colours
 from seta_dash.charts.fault_tree import (
     check_figure,
     checks,
@@ -13,7 +17,7 @@ from seta_dash.charts.fault_tree import (
     cut_set_marks,
     verdict_of,
 )
-from seta_dash.charts.marks import Mark
+from seta_dash.charts.marks import Mark, within
 from seta_dash.widgets.linked_numbers import show_linked, show_rate
 from seta_dash.widgets.loaded_runs import cached
 from seta_dash.widgets.navigation import failure
@@ -60,11 +64,26 @@ def show_prediction(results: Results, calibration: Calibration, chosen: Selectio
         )
 
 
+def show_measured_importance(results: Results, chosen: Selection) -> None:
+    def draw(dark: bool) -> Any:
+        filters = {"perturbation": chosen.perturbation, "severity": chosen.severity}
+        marks = fixed_alone_marks(results.table.where(**filters), failure(), results.suspects)
+        ranked = sorted((within(mark, **filters) for mark in marks), key=lambda mark: -mark.value)
+        return bar_figure(ranked, blame_colours(results.table.graph, results.suspects), dark=dark)
+
+    above = " above the noise floor" * results.table.has_noise_floor
+    st.caption(
+        f"**By component**, for any class and without your edits: the share of the failures{above} "
+        "that hardening it alone removes in replay. Click a bar for those pairs."
+    )
+    show_linked(results, "fixed-alone", draw, chosen)
+
+
 def show_measured_cut_sets(results: Results, calibration: Calibration, chosen: Selection) -> None:
     marks = cached(
         results,
         ("cut sets", failure(), chosen),
-        lambda: cut_set_marks(calibration, chosen, _CUT_SETS),
+        lambda: cut_set_marks(calibration, chosen, _CUT_SETS, results.suspects),
     )
     st.caption(
         "**By component**, for any class and without your edits: the share of pairs on which these "

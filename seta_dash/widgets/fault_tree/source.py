@@ -1,10 +1,12 @@
 """Where the fault-tree page takes its trees from."""
 
+from functools import partial
+
 import streamlit as st
 
 from seta.analysis import Results, Selection
-from seta.faulttree import calibrate, role_model
-from seta_dash.charts.tree_study import MOST_BYTES, Study, study_upload
+from seta.faulttree import role_model
+from seta_dash.charts.tree_study import MOST_BYTES, Study, study_run, study_upload
 from seta_dash.hosting.access import can_edit
 from seta_dash.widgets.controls import (
     bound,
@@ -52,10 +54,7 @@ def pick_conditions(results: Results) -> Selection:
 
 
 def measured_study(results: Results, chosen: Selection) -> Study:
-    def measure() -> Study:
-        filters = {"perturbation": chosen.perturbation, "severity": chosen.severity}
-        return Study(calibrate(results.table, failure=failure(), **filters))
-
+    measure = partial(study_run, results, failure(), chosen.perturbation, chosen.severity)
     return cached(results, ("calibration", failure(), chosen), measure)
 
 

@@ -59,7 +59,7 @@ def show_importance(study: Study, solution: Solution) -> None:
         st.caption("The top event has the probability 0, so this ratio is not defined.")
         return
     meaning = IMPORTANCE[measure][1] + _POOLED * study.is_pooled
-    st.caption(f"{meaning} Click a bar to pick its event in the tree.")
+    st.caption(f"**By event**. {meaning} Click a bar to pick its event in the tree.")
     if picked := show_chart(importance_figure(marks, dark=is_dark()), key="importance"):
         set_params(picked=picked)
         st.rerun()

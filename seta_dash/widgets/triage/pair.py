@@ -14,6 +14,7 @@ from seta.analysis import (
     across_severities,
     brief_of,
     clean_sample,
+    in_stretches,
     load_pair,
     load_remarks,
     row_of,
@@ -46,7 +47,7 @@ def show_pair(results: Results, selection: Selection, pairs: Array, asked: str) 
         tools = st.container(width="content", horizontal=True, gap="xsmall")
     if pair is None:
         raise SetaError(f"This run has no pair '{asked:.40}'. Choose one from its list.")
-    detail = load_pair(header, pair)
+    detail = in_stretches(load_pair(header, pair), results.suspects)
     remarks = load_remarks(header)
     if can_edit():
         with tools.popover("Tag", icon=":material/sell:", help="Tag this pair, or comment on it."):

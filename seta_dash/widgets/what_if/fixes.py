@@ -4,12 +4,23 @@ from functools import partial
 
 import streamlit as st
 
-from seta.analysis import Outcome, Results, Selection, counted, outcome, percent
+from seta.analysis import (
+    Outcome,
+    Results,
+    Selection,
+    Suspect,
+    components_of,
+    counted,
+    holding,
+    outcome,
+    percent,
+)
 from seta_dash.charts import what_if
 from seta_dash.charts.bars import bar_figure
+from seta_dash.charts.blame import blame_colours
 from seta_dash.charts.marks import CALM
-from seta_dash.charts.theme import component_colours
 from seta_dash.panels.glossary import HELP
+from seta_dash.widgets.blame import note_floor, note_stretches
 from seta_dash.widgets.controls import bound, filter_in_url, set_filter
 from seta_dash.widgets.linked_numbers import link_to, show_linked, show_rate
 from seta_dash.widgets.loaded_runs import cached
@@ -20,32 +31,39 @@ _MOST_INTERACTIONS = 8
 
 
 def show_hardening(results: Results, failure: str) -> None:
-    graph = results.table.graph
-    asked = {graph.index(name) for name in filter_in_url("hardened") or ()}
-    hardened = [graph.names[index] for index in sorted(asked)]
+    graph, among = results.table.graph, results.suspects
 
-    def under(names: list[str]) -> Outcome:
+    def asked() -> list[Suspect]:
+        indices = sorted(map(graph.index, filter_in_url("hardened") or ()))
+        return holding(among, (graph.names[index] for index in indices))
+
+    chosen = asked()
+    hardened = components_of(chosen)
+
+    def under(names: tuple[str, ...]) -> Outcome:
         return cached(
             results, ("outcome", failure, *names), lambda: outcome(results.table, failure, names)
         )
 
-    def tick(name: str, ticked: bool) -> None:
+    def tick(which: Suspect, ticked: bool) -> None:
         set_params(effect=None)
-        now = filter_in_url("hardened") or ()
-        set_filter("hardened", [n for n in graph.names if (ticked if n == name else n in now)])
+        now = (one for one in among if (ticked if one == which else one in asked()))
+        set_filter("hardened", components_of(now))
 
     st.subheader("Harden components", help=HELP["hardened"], anchor=False)
     st.caption("Hardening is a perfectly robust replacement. A real one may gain more or less.")
     with st.container(horizontal=True, key="harden"):
-        for name in graph.names:
+        for one in among:
             bound(
                 st.checkbox,
-                escape(name),
-                key=f"harden:{name}",
-                value=name in hardened,
-                write=partial(tick, name),
+                escape(one.name),
+                key=f"harden:{one.name}",
+                value=one in chosen,
+                write=partial(tick, one),
             )
-    before, after = under([]), under(hardened)
+    note_stretches(results)
+    note_floor(results, failure)
+    before, after = under(()), under(hardened)
     now, then, net = st.columns(3)
     with now:
         show_rate("Failure rate now", what_if.remaining(before), help=HELP["failure rate"])
@@ -53,7 +71,8 @@ def show_hardening(results: Results, failure: str) -> None:
         show_rate("With those hardened", what_if.remaining(after), help=HELP["what-if"])
     with net.container(border=True, gap="xxsmall", height="stretch"):
         meaning = "The net drop in failures; a fix can also uncover an error that was hidden."
-        st.metric("Failures removed", percent(after.removes), help=meaning)
+        above = ", above the floor" * results.table.has_noise_floor
+        st.metric(f"Failures removed{above}", percent(after.removes), help=meaning)
         if not hardened:
             st.caption("Tick a component above.")
         with st.container(horizontal=True, gap="xxsmall"):
@@ -69,11 +88,13 @@ def show_order(results: Results, failure: str) -> None:
     table = results.table
     meaning = "Each step is the fix that removes most of what still fails."
     st.subheader("The best order of fixes", help=meaning, anchor=False)
-    floors = cached(results, "noise floors", results.floors)
-    names = [n for n in table.graph.names if not (n in floors and floors[n].is_within)]
-    noisy = " Components within their noise floor are left out." * (names != table.graph.names)
+    names = results.rivals
+    noisy = " Components within their noise floor are left out." * (
+        len(names) < len(table.graph.names)
+    )
+    noisy += " A gain that may be chance is left out." * table.has_noise_floor
     st.caption(f"The failure rate after each step.{noisy}")
-    colours = component_colours(table.graph)
+    colours = blame_colours(table.graph, results.suspects)
     show_linked(
         results,
         "order",
@@ -88,6 +109,10 @@ def show_interactions(results: Results, failure: str) -> None:
         ("interactions", failure),
         lambda: what_if.interaction_marks(results.table, failure, _MOST_INTERACTIONS),
     )
+    table = results.table
+    if not marks and (table.has_noise_floor or table.worlds.sampled[table.game].any()):
+        empty_state("No interaction was measured.", "That takes pairs that were replayed in full.")
+        return
     if not marks:
         empty_state(
             "No two fixes interact.", "Their gains simply add up, so take them in any order."

@@ -13,6 +13,7 @@ from seta.analysis.causes import shares
 from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.resampling import rate
 from seta.analysis.scores import scores
+from seta.analysis.suspects import with_stretches
 from seta.analysis.table import Array, Table
 from seta.store.records import Count
 
@@ -87,7 +88,7 @@ def alpha_disagreement(table: Table, failure: str, best: Fix) -> Iterator[str]:
     inherited, violating = (
         table.count(c)[failed, top].sum() for c in (Count.INHERITED, Count.VIOLATING)
     )
-    alone = f"hardening it alone {what_if(table, failure, [top])}"
+    alone = f"hardening it alone {what_if_only(table, failure, [top])}"
     if 2 * inherited >= violating:
         yield f"{opening}. But most of its violating calls are inherited, and {alone}."
     else:
@@ -105,7 +106,11 @@ def negative_shares(table: Table, failure: str) -> Iterator[str]:
 
 
 def what_if(table: Table, failure: str, components: Sequence[int]) -> str:
-    """What hardening them does, as the end of a sentence."""
+    """What hardening them does, each with its stretch, as the end of a sentence."""
+    return what_if_only(table, failure, with_stretches(table, components))
+
+
+def what_if_only(table: Table, failure: str, components: Sequence[int]) -> str:
     before, after = (percent(rate(table, table.failed(failure, c)).value) for c in ((), components))
     if before == after:
         return f"leaves {_RATE[failure]} at {before}"

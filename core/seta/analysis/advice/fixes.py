@@ -6,15 +6,20 @@ from functools import cache
 
 import numpy as np
 
-from seta.analysis.advice.ranking import best_set, by_share
-from seta.analysis.resampling import Estimate, rate
+from seta.analysis.advice.ranking import LEVEL, best_set, by_share
+from seta.analysis.causes import exceeds_noise_floor
+from seta.analysis.resampling import Estimate, p_value, rate
+from seta.analysis.suspects import with_stretches
 from seta.analysis.table import Table
-from seta.games.trees import mask_of
+from seta.games.trees import mask_of, members
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """With `hardened` hardened. `removes` is the net fraction of failures; the rest count pairs."""
+    """With `hardened` hardened. `remaining`, `repaired` and `broken` count pairs.
+
+    `removes` is the net fraction of the failures, or of those above the noise floor.
+    """
 
     hardened: tuple[str, ...]
     rate: Estimate
@@ -26,11 +31,11 @@ class Outcome:
 
 def outcome(table: Table, failure: str, hardened: Sequence[str]) -> Outcome:
     before, after = table.failed(failure), table.failed(failure, map(table.graph.index, hardened))
-    at_stake = abs(table.weight @ table.at_stake(failure))
+    gain = (table.weight @ before - table.weight @ after) * _has_stake(table, failure)
     return Outcome(
         tuple(hardened),
         rate(table, after),
-        float((table.weight @ before - table.weight @ after) / (at_stake or 1)),
+        float(gain / (table.weight @ table.at_stake(failure) or 1)),
         int(after.sum()),
         int((before & ~after).sum()),
         int((after & ~before).sum()),
@@ -40,9 +45,10 @@ def outcome(table: Table, failure: str, hardened: Sequence[str]) -> Outcome:
 def order_of_fixes(table: Table, failure: str, candidates: Sequence[str]) -> list[tuple[str, ...]]:
     """Each step is the fix that removes most of what still fails, by the rule of the advice.
 
-    That is one component, or a small set where no single one helps much.
+    That is one component, or a small set where no single one helps much, with the rest of any
+    stretch. With a noise floor, they end at the first gain that may be chance.
     """
-    if not table.failed(failure).any():
+    if not _has_stake(table, failure):
         return []
     judged = table.failing_mask(failure)
     weights = np.bincount(table.game, table.weight, table.worlds.size) / table.weight.sum()
@@ -59,8 +65,21 @@ def order_of_fixes(table: Table, failure: str, candidates: Sequence[str]) -> lis
     def removes(group: Sequence[int]) -> float:
         return (failing(done) - failing(done | mask_of(group))) / (failing(done) - floor)
 
-    while left and failing(done) > floor and removes(step := best_set(removes, left)) > 0:
+    while left and failing(done) > floor and removes(best := best_set(removes, left)) > 0:
+        step = with_stretches(table, best)
+        if table.has_noise_floor:
+            before, after = (
+                table.failed(failure, members(m)) for m in (done, done | mask_of(step))
+            )
+            if p_value(table, before.astype(np.int8) - after) >= LEVEL:
+                break
         steps.append(tuple(table.graph.names[index] for index in step))
         done |= mask_of(step)
         left = [index for index in left if index not in step]
     return steps
+
+
+def _has_stake(table: Table, failure: str) -> bool:
+    if table.has_noise_floor:
+        return exceeds_noise_floor(table, failure)
+    return bool(table.failed(failure).any())

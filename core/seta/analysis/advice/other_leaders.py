@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from seta.analysis.advice.explanations import what_if
+from seta.analysis.advice.explanations import what_if_only
 from seta.analysis.advice.ranking import LEVEL, Fix, ranked_fixes
 from seta.analysis.advice.recommendation import Advice
 from seta.analysis.phrasing import listed
 from seta.analysis.resampling import p_value
 from seta.analysis.stretches import stretch_from
+from seta.analysis.suspects import with_stretches
 from seta.analysis.table import Array, Table
 
 _MOST_NAMED = 3
@@ -35,9 +36,8 @@ def with_other_leaders(advice: Advice, table: Table, unsteady: Collection[str]) 
         name = stretch.name(names) if stretch else names[leader[0]]
         sentence = f"Under {listed(list(places))}, {name} leads instead"
         if table.replayed:
-            sentence += (
-                f": there, hardening it {what_if(table.select(rows), advice.failure, leader)}"
-            )
+            gain = what_if_only(table.select(rows), advice.failure, with_stretches(table, leader))
+            sentence += f": there, hardening it {gain}"
         sentences.append(f"{sentence}.")
     if not sentences:
         return advice

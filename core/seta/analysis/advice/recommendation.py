@@ -14,6 +14,7 @@ from seta.analysis.advice.remedies import remedy
 from seta.analysis.causes import exceeds_noise_floor
 from seta.analysis.phrasing import counted, listed, percent, with_interval
 from seta.analysis.scores import failure_rates, is_low_confidence
+from seta.analysis.suspects import with_stretches
 from seta.analysis.table import Array, Table
 from seta.analysis.unsteady import Unsteady, unsteady_components
 from seta.usercode.notebooks import Displayed
@@ -85,11 +86,22 @@ def advise(table: Table, failure: str | None, floors: Mapping[str, Floor]) -> Ad
     if broad.leaders:
         # The leaders may be one set, or several fixes that are level.
         best = lead_among(table, "any", sorted(map(table.graph.index, broad.leaders))).best
-        other = f"{listed([table.graph.names[index] for index in best.components])} would lead"
+        other = f"{listed([name_of(table, index) for index in best.components])} would lead"
         if table.replayed:
             other += f", but that fix {explanations.what_if(table, 'output', best.components)}"
     aside = f"This counts changed final answers. Counting every broken relation, {other}."
     return replace(narrow, reasons=(*narrow.reasons, aside))
+
+
+def rivals_of(table: Table, floors: Mapping[str, Floor]) -> list[int]:
+    """The components that may be named. Where replay has drawn them afresh, random ones may too."""
+    noisy = dict.fromkeys(unsteady_components(table), True)
+    noisy |= {name: floor.is_within for name, floor in floors.items()}
+    return [
+        i
+        for i, name in enumerate(table.graph.names)
+        if table.has_noise_floor or not noisy.get(name)
+    ]
 
 
 def _advise(table: Table, failure: str, floors: Mapping[str, Floor]) -> Advice:
@@ -106,12 +118,9 @@ def _advise(table: Table, failure: str, floors: Mapping[str, Floor]) -> Advice:
     findings = tuple(f"{one.seen} {one.remedy}" for one in unsteady.values())
     if failure != "wrong" and (said := free_text(table)):
         return Advice(said.verdict, said.text, rates, findings, follow_up=said.follow_up)
-    # Where replay has drawn them afresh, random components are rivals like any other.
-    noisy = {name for name, floor in floors.items() if floor.is_within} | unsteady.keys()
-    noisy = set() if table.has_noise_floor else noisy - _above_their_floor(floors)
-    rivals = [index for index, name in enumerate(names) if name not in noisy]
+    rivals = rivals_of(table, floors)
     lead = lead_among(table, failure, rivals) if rivals else None
-    if lead is None or _is_noise(table, failure, lead, noisy):
+    if lead is None or _is_noise(table, failure, lead, rivals):
         return Advice("noise", _noise_headline(unsteady), rates, findings or (_WITHIN_THE_FLOOR,))
     said = headline(table, failure, lead)
     leaders = tuple(names[index] for index in said.components)
@@ -171,14 +180,11 @@ def _why_nothing_failed(table: Table) -> str:
     return "Try more samples or higher severities."
 
 
-def _above_their_floor(floors: Mapping[str, Floor]) -> set[str]:
-    return {name for name, floor in floors.items() if not floor.is_within}
-
-
-def _is_noise(table: Table, failure: str, lead: Lead, noisy: set[str]) -> bool:
+def _is_noise(table: Table, failure: str, lead: Lead, rivals: list[int]) -> bool:
     if table.has_noise_floor:
         return not exceeds_noise_floor(table, failure)
-    return bool(noisy) and not (lead.is_significant or lead.best.removes >= HELPS_MUCH)
+    is_noisy = len(rivals) < len(table.graph.names)
+    return is_noisy and not (lead.is_significant or lead.best.removes >= HELPS_MUCH)
 
 
 def _noise_headline(unsteady: Mapping[str, Unsteady]) -> str:
@@ -218,6 +224,8 @@ def _reasons(
     if not table.replayed:
         yield from explanations.alpha_disagreement(table, failure, best)
         return
+    rest_of_stretch = set(with_stretches(table, best.components)) - set(best.components)
+    candidates = [index for index in candidates if index not in rest_of_stretch]
     if len(best.components) == 1 and best.removes < _ENOUGH and candidates[1:]:
         two = ranked_fixes(table, failure, candidates, 2)[0]
         if two.removes >= best.removes + _WORTH_A_SECOND:

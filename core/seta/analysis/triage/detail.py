@@ -1,9 +1,11 @@
 """One pair in full: its aligned trace, and the samples that the models saw."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from seta.analysis.suspects import Suspect, stretch_names
 from seta.errors import SetaError
 from seta.geometry import Frame
 from seta.kinds import kind_of
@@ -56,7 +58,7 @@ class AlignedCall:
     A component with no relations has "changed" in place of "violated", and no checks.
 
     `differs` is False for a call that is ok, or raised as its clean twin did. `origin` is "own" or
-    "inherited" for one that differs, and None without replay.
+    "inherited" for one that differs, and None without replay; `in_stretches` adds "stretch".
     """
 
     info: ComponentInfo
@@ -112,6 +114,16 @@ def origin_of(call: CallRecord, replayed: bool) -> str | None:
     if not (call.failure_class and replayed):
         return None
     return "own" if call.own_class and call.status not in ("missing", "extra") else "inherited"
+
+
+def in_stretches(detail: PairDetail, among: Sequence[Suspect]) -> PairDetail:
+    """Within a stretch, replay cannot tell an own error from an inherited one."""
+    within = stretch_names(among)
+    calls = (
+        replace(call, origin="stretch") if call.origin and call.info.name in within else call
+        for call in detail.calls
+    )
+    return replace(detail, calls=tuple(calls))
 
 
 def load_pair(header: Header, pair: int) -> PairDetail:

@@ -73,7 +73,7 @@ class Selection:
     label: str | None = None
     sample: int | None = None
     tag: str | None = None
-    blamed: str | None = None
+    blamed: str | Iterable[str] | None = None
     hardened: Iterable[str] | None = None
     effect: str | None = None
     cut_set: Iterable[str] | None = None
@@ -226,6 +226,7 @@ _FORMS: dict[str, _Form] = {
     "severity": (_one_or_several(int), _joined, _split),
     "label": _TEXT,
     "sample": (int, str, str),
+    "blamed": (_one_or_several(str), _joined, _split),
     "hardened": (_several(str), _joined, _split),
     "cut_set": (_several(str), _joined, _split),
     "edge": (_edge, _joined, _split),
@@ -246,7 +247,7 @@ _PHRASES: dict[str, Callable[[Selection, Any], str]] = {
     "label": lambda _, v: f"label {v}",
     "sample": lambda _, v: f"sample number {v}",
     "tag": lambda _, v: f"tagged {v}",
-    "blamed": lambda _, v: f"{v} has a causal share",
+    "blamed": lambda _, v: f"{_either(v)} has a causal share",
     "hardened": lambda s, v: f"{_EFFECTS[s.effect or '']} with {listed(v)} hardened",
     "cut_set": lambda _, v: f"cut set {' + '.join(v)}",
     "event": lambda _, v: f"fault-tree event {v}",

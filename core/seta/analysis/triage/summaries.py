@@ -6,6 +6,7 @@ import numpy as np
 
 from seta.analysis.phrasing import counted
 from seta.analysis.results import Results
+from seta.analysis.suspects import stretch_names
 from seta.analysis.table import Array, Table
 from seta.errors import SetaError
 from seta.store.header import Header
@@ -15,7 +16,10 @@ from seta.store.records import Condition, Count
 
 @dataclass(frozen=True)
 class Fault:
-    """A component that is out of spec. `origin` is "own" if any of its violating calls is."""
+    """A component that is out of spec.
+
+    `origin` is "stretch" if it is in one, or else "own" if any of its violating calls is.
+    """
 
     component: str
     origin: str | None
@@ -52,8 +56,16 @@ def brief_of(results: Results, pair: int, failure: str) -> Brief:
     one = results.table.select(np.array([row]))
     # A change in a component with no relations is worth a line only where it may explain a fault.
     shown = one.differs[0] & one.violated[0].any()
-    faults = [_fault(one, int(index)) for index in np.flatnonzero(shown)]
+    # Each stretch from where the answer turns, so that a card with room for two shows that one.
+    within = [*stretch_names(results.suspects)]
+    faults = [_fault(one, int(index), within) for index in np.flatnonzero(shown)]
     sample = int(one.sample[0])
+
+    def rank(fault: Fault) -> tuple[int, int]:
+        if fault.origin == "stretch":
+            return 1, within.index(fault.component)
+        return 0 if fault.origin == "own" else 2, not fault.is_first
+
     return Brief(
         int(pair),
         sample,
@@ -62,7 +74,7 @@ def brief_of(results: Results, pair: int, failure: str) -> Brief:
         failed=bool(one.failed(failure)[0]),
         masked=bool(faults) and not one.failed("output")[0],
         unchanged=bool(one.unchanged[0]),
-        faults=tuple(sorted(faults, key=lambda f: (f.origin != "own", not f.is_first))),
+        faults=tuple(sorted(faults, key=rank)),
     )
 
 
@@ -85,7 +97,7 @@ def is_stored(header: Header, pair: int) -> bool:
         return stored.has_perturbed_sample(pair)
 
 
-def _fault(one: Table, index: int) -> Fault:
+def _fault(one: Table, index: int, within: list[str]) -> Fault:
     name, tally = one.graph.names[index], one.tally[0, index].tolist()
     events = {"raised": Count.RAISED, "missing": Count.MISSING, "extra": Count.EXTRA}
     told = {word: f"{counted(tally[c], 'call')} {word}" for word, c in events.items() if tally[c]}
@@ -98,6 +110,7 @@ def _fault(one: Table, index: int) -> Fault:
     if not one.is_judged[index] and not tally[Count.RAISED]:
         reasons = ["changed"] * bool(reasons)
     origin = "own" if tally[Count.VIOLATING] > tally[Count.INHERITED] else "inherited"
+    origin = "stretch" if name in within else origin
     return Fault(
         name,
         origin if one.replayed else None,

@@ -5,6 +5,7 @@ from dataclasses import astuple, replace
 
 import numpy as np
 
+from seta.analysis.suspects import stretch_names, suspects_of
 from seta.faulttree.events import BasicEvent
 from seta.faulttree.expression import (
     ALWAYS,
@@ -39,6 +40,11 @@ def measured_model(seen: Observations, measures: Sequence[Measure]) -> FailureMo
     placeholder of probability 0 with the interval 0 to 1, so it widens bounds and moves no figure.
     """
     events = {measure.name: event_of(measure, -1) for measure in measures}
+    within = stretch_names(suspects_of(seen.table))
+    for name, event in events.items():
+        if stretch := within.get(event.component):
+            mitigation = f"Find out which part of {stretch} is weak, by trying a real fix."
+            events[name] = replace(event, mitigation=mitigation)
     untested = {measure.name for measure in measures if not measure.measured}
     for tree in _model(seen, measures, events, ()).trees().values():
         logic = solve(tree).logic
