@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from seta_dash.widgets.blame import note_stretches
+from seta_dash.widgets.blame import note_origins
 from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.navigation import param
 from seta_dash.widgets.triage.filters import selected_pairs
@@ -15,7 +15,7 @@ if pair:
 else:
     st.title("Triage", anchor=False)
 results = current_results()
-note_stretches(results)
+note_origins(results)
 selection, pairs = selected_pairs(results)
 if pair:
     show_pair(results, selection, pairs, pair)

@@ -78,9 +78,8 @@ def edge_fates(table: Table) -> dict[tuple[str, str], list[Mark]]:
             (PASSED_ON, edge.passed_on, on),
             (MASKED, edge.masked, Selection(outcome="all", edge=ends, passed_on=False)),
         ]
-        note = (
-            f"of the {counted(edge.pairs, 'pair')} where {up} is out of spec and {down} is called"
-        )
+        amiss = "is out of spec" if table.is_judged[table.graph.index(up)] else "changes"
+        note = f"of the {counted(edge.pairs, 'pair')} where {up} {amiss} and {down} is called"
         found[ends] = [
             mark_of(point, fate, f"{up} → {down}", behind, note=note)
             for fate, point, behind in fates
@@ -125,7 +124,7 @@ def cut_set_marks(table: Table, failure: str) -> list[Mark]:
             " + ".join(cut_set_names(among, names)),
             fraction,
             pairs,
-            Selection(cut_set=names),
+            Selection(cut_set=names) if names else None,
             note="of failed pairs",
         )
         for names, (pairs, fraction) in causes.cut_sets(table, failure).items()

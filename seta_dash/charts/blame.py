@@ -10,6 +10,7 @@ from seta_dash.charts.theme import component_colours
 
 # Their spaces are non-breaking ones, so that no component's name is the same.
 NOISE_FLOOR, UNEXPLAINED = "noise\u00a0floor", "not\u00a0explained"
+_NO_COMPONENT = "(fails with all hardened)"
 
 
 def blame_colours(graph: Graph, among: Sequence[Suspect]) -> dict[str, str]:
@@ -31,7 +32,7 @@ def by_box(marks: Sequence[Mark], among: Sequence[Suspect]) -> dict[str, Mark]:
 def cut_set_names(among: Sequence[Suspect], components: Sequence[str]) -> list[str]:
     """A stretch's source fails a pair only through the rest, so it goes by the stretch's name."""
     names = {one.source: one.name for one in among}
-    return [names.get(component, component) for component in components]
+    return [names.get(component, component) for component in components] or [_NO_COMPONENT]
 
 
 def stretch_note(among: Sequence[Suspect]) -> str:
@@ -45,12 +46,22 @@ def stretch_note(among: Sequence[Suspect]) -> str:
     )
 
 
+def origin_note(table: Table) -> str:
+    """Empty without a noise floor."""
+    if not table.has_noise_floor:
+        return ""
+    return (
+        "A random component errs by chance even when hardened, so an own error of it, or of one "
+        "that reads it, may be chance."
+    )
+
+
 def floor_note(table: Table, failure: str) -> str:
     """Empty without a noise floor."""
     if not table.has_noise_floor:
         return ""
     floor = percent(rate(table, table.left_over(failure)).value)
-    rest = "Shares and gains divide the failures above that."
+    rest = "Shares and gains divide the failures above that, and can pass 100% by chance."
     if not causes.exceeds_noise_floor(table, failure):
         rest = "The failure rate is not surely above that, so there is nothing to share out."
     return f"The noise floor: with everything hardened, {floor} of pairs still fail. {rest}"

@@ -130,8 +130,10 @@ def cut_set_marks(
     """`chosen` holds the filters that were calibrated on."""
     marks = []
     for cut in calibration.component_cut_sets(limit=limit):
-        at = " · ".join(cut_set_names(among, cut.components)) or "(none)"
-        selection = replace(chosen, cut_set=cut.components) if cut.pairs else None
+        at = " · ".join(cut_set_names(among, cut.components))
+        selection = (
+            replace(chosen, cut_set=cut.components) if cut.pairs and cut.components else None
+        )
         marks += [
             Mark(_MEASURED, at, cut.measured, cut.pairs, selection),
             Mark(_PREDICTED, at, cut.predicted, 0, None),

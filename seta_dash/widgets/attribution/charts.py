@@ -8,7 +8,7 @@ import streamlit as st
 from seta.analysis import Measure, Results, counted, listed, negative_shares
 from seta_dash.charts import attribution
 from seta_dash.charts.bars import bar_figure
-from seta_dash.charts.blame import UNEXPLAINED, blame_colours, by_box
+from seta_dash.charts.blame import NOISE_FLOOR, UNEXPLAINED, blame_colours, by_box
 from seta_dash.charts.grids import heat_figure
 from seta_dash.charts.marks import Mark
 from seta_dash.charts.measures import PIPELINE, by_component, by_perturbation
@@ -16,7 +16,7 @@ from seta_dash.charts.pipeline import arrows_note, pipeline_figure
 from seta_dash.charts.theme import component_colours
 from seta_dash.panels.glossary import HELP
 from seta_dash.reports.contents import clean_errors_note
-from seta_dash.widgets.blame import note_floor, note_stretches
+from seta_dash.widgets.blame import note_floor, note_origins, note_stretches
 from seta_dash.widgets.controls import switch
 from seta_dash.widgets.linked_numbers import lacks_replay, show_cell_table, show_linked
 from seta_dash.widgets.loaded_runs import cached
@@ -116,9 +116,11 @@ def show_scores(results: Results, failure: str) -> None:
     cells = cached(results, ("cells", failure), lambda: attribution.score_cells(table, failure))
     alphas = overall(results, failure, "alpha")
     shares = overall(results, failure, "share") if table.replayed else []
-    marks = [*cells, *alphas, *(replace(mark, series="Share") for mark in shares)]
+    shares = [replace(mark, series="Share") for mark in shares if mark.at != NOISE_FLOOR]
+    marks = [*cells, *alphas, *shares]
     marks.sort(key=lambda mark: list(_COLUMN_HELP).index(mark.series))
     show_cell_table(marks, "Component", key="scores", helps=_COLUMN_HELP)
+    note_floor(results, failure)
 
 
 def show_heat_map(results: Results, failure: str) -> None:
@@ -178,6 +180,7 @@ def show_rates(results: Results, failure: str) -> None:
             mark.selection is None for mark in rates
         )
         st.caption(f"Of all pairs.{floor}")
+        note_origins(results)
         _show_grouped(
             results,
             rates,

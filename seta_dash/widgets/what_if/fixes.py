@@ -104,13 +104,18 @@ def show_order(results: Results, failure: str) -> None:
 
 def show_interactions(results: Results, failure: str) -> None:
     st.subheader("Fixes that interact", help=HELP["interaction"], anchor=False)
+    if results.table.has_noise_floor:
+        empty_state(
+            "Interactions would be mixed with chance.", "Tick two components to see their gain."
+        )
+        return
     marks = cached(
         results,
         ("interactions", failure),
         lambda: what_if.interaction_marks(results.table, failure, _MOST_INTERACTIONS),
     )
     table = results.table
-    if not marks and (table.has_noise_floor or table.worlds.sampled[table.game].any()):
+    if not marks and table.worlds.sampled[table.game].any():
         empty_state("No interaction was measured.", "That takes pairs that were replayed in full.")
         return
     if not marks:

@@ -15,6 +15,7 @@ from seta.analysis.resampling import rate
 from seta.analysis.scores import scores
 from seta.analysis.suspects import with_stretches
 from seta.analysis.table import Array, Table
+from seta.pipelines.traits import RANDOM, having
 from seta.store.records import Count
 
 FAILED = {"any": "failures", "output": "changed answers", "wrong": "answers that turned wrong"}
@@ -61,6 +62,8 @@ def loose_relations(table: Table, said: str | None) -> Iterator[str]:
     fewest = max(1, 0.02 * table.failed("any").sum())
     for index, upstream in enumerate(names):
         is_told = upstream != said and table.graph.components[index].has_relations
+        # A fresh draw breaks its readers too, whatever its relations accept.
+        is_told &= upstream not in having(RANDOM, table.traits)
         for reader, pairs in enumerate(table.broken_by_tolerated(index).sum(axis=0)):
             if pairs >= max(fewest, 0.25 * own[reader]) and is_told:
                 yield (
@@ -135,8 +138,8 @@ def final_answer(table: Table, components: Sequence[int]) -> str:
 def noise_floor(table: Table, failure: str) -> str:
     floor = percent(rate(table, table.left_over(failure)).value)
     return (
-        f"With everything hardened, {floor} of pairs still fail by chance. No fix to robustness "
-        "gets below that noise floor, and the shares divide what lies above it."
+        f"With everything hardened, {floor} of pairs still fail by chance. The shares divide what "
+        "lies above that noise floor, and a fix gets below it only by luck."
     )
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from seta.analysis.resampling import rate
 from seta.faulttree.measured.dependence import Dependence
 from seta.faulttree.measured.observations import Observations
 from seta.faulttree.measured.prediction import Prediction
@@ -41,11 +42,18 @@ def verdict(
             f"With the components' own failures on the pairs where they fell, the tree gives "
             f"{coinciding:.1%}."
         )
-        if abs(p.observed - coinciding) > abs(p.observed - p.predicted) / 4:
+        is_left = abs(p.observed - coinciding) > abs(p.observed - p.predicted) / 4
+        if is_left and not seen.table.has_noise_floor:
             sentences.append(
-                "The remaining gap lies in masking: whether an error gets past one reader is not "
-                "independent of its cause, or of other errors."
+                "So own failures that coincide do not explain the gap. The tree also assumes that "
+                "whether an error is masked is independent of its cause, and of other errors."
             )
+    if seen.table.has_noise_floor:
+        floor = rate(seen.table, seen.table.left_over(seen.failure)).value
+        sentences.append(
+            f"With everything hardened, {floor:.1%} of pairs still fail. The tree has no event for "
+            "that noise floor: it counts a chance error as an own failure, also of its readers."
+        )
     if p.untested >= 0.0005:
         sentences.append(
             "Some inputs never failed in a combination that the tree needs. The prediction leaves "
