@@ -50,10 +50,7 @@ def origin_note(table: Table) -> str:
     """Empty without a noise floor."""
     if not table.has_noise_floor:
         return ""
-    return (
-        "A random component errs by chance even when hardened, so an own error of it, or of one "
-        "that reads it, may be chance."
-    )
+    return "A random component errs with no perturbation too, so an own error of it may be chance."
 
 
 def floor_note(table: Table, failure: str) -> str:

@@ -127,7 +127,7 @@ def by_component(comparison: Comparison, measure: str) -> Sheet:
 def _cells(change: Change, is_fraction: bool) -> list[str]:
     def level(value: float | None) -> str:
         if value is None:
-            return "nothing failed"
+            return "nothing to share"
         return signed(value, 2).removeprefix("+") if is_fraction else percent(value)
 
     if (difference := change.difference) is None:

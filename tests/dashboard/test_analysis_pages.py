@@ -12,7 +12,7 @@ from seta import relations
 from seta.analysis.phrasing import percent
 from seta.analysis.triage.selection import Selection
 from seta.store.workspace import set_meta
-from tests.dashboard import depot
+from tests.dashboard import chains, depot
 
 ROOT = Path(__file__).resolve().parents[2]
 VIEWS = [
@@ -157,6 +157,20 @@ def test_every_page_draws_every_kind_of_run(drawn, kind):
 )
 def test_a_page_says_what_it_lacks(drawn, kind, page, said):
     assert said in words(drawn(kind, page, evidence="rates", curves="shares"))
+
+
+def test_a_stretch_is_ticked_as_one_from_a_link_that_names_its_relay(drawn, runs):
+    runs["relayed"] = chains.run(chains.relayed(), runs["full"].parent).path
+    app = drawn("relayed", "what_if", hardened="resize")
+    assert [(box.label, box.value) for box in app.checkbox] == [
+        (chains.STRETCH, True),
+        ("other", False),
+        ("answer", False),
+    ]
+    app.checkbox[0].uncheck().run()
+    assert "hardened" not in app.query_params
+    for page, params in [*VIEWS[:3], VIEWS[6], ("triage", {})]:
+        assert f"{chains.STRETCH} is a stretch" in words(drawn("relayed", page, **params))
 
 
 def test_a_negative_share_is_explained(drawn):

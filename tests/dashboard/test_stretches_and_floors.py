@@ -7,7 +7,7 @@ import pytest
 
 import seta
 from seta import relations
-from seta.analysis import Selection, brief_of, order_of_fixes, percent, results_of
+from seta.analysis import Selection, brief_of, causes, order_of_fixes, percent, results_of
 from seta.pair_filters import selected_rows
 from seta_dash.charts import attribution, fault_tree, measures, what_if
 from seta_dash.charts.blame import NOISE_FLOOR, UNEXPLAINED
@@ -47,10 +47,10 @@ def steps(run):
 
 
 def test_a_stretch_has_one_bar_with_the_shares_of_its_rows(relayed):
-    causes, bars = relayed.causes("output"), shares(relayed)
+    rows, bars = relayed.causes("output"), shares(relayed)
     assert list(bars) == [STRETCH, "other", "answer"]
-    assert bars[STRETCH].value == pytest.approx(causes.share[causes.stretch == STRETCH].sum())
-    assert bars["other"].value == pytest.approx(causes.share["other"])
+    assert bars[STRETCH].value == pytest.approx(rows.share[rows.stretch == STRETCH].sum())
+    assert bars["other"].value == pytest.approx(rows.share["other"])
     assert 0 < bars["other"].value < bars[STRETCH].value
 
 
@@ -77,8 +77,9 @@ def test_no_chart_of_blame_names_a_relay_alone_and_each_mark_opens_its_pairs(kin
     ]
     for mark in marks:
         assert "resize" not in f"{mark.series} {mark.at}".replace(STRETCH, "")
-        asked = Selection.from_params(dict(parse_qsl(mark.link)))
-        assert selected_rows(asked, results, "output").sum() == mark.pairs, mark
+        if mark.selection:
+            asked = Selection.from_params(dict(parse_qsl(mark.link)))
+            assert selected_rows(asked, results, "output").sum() == mark.pairs, mark
 
 
 def test_a_card_leads_with_where_the_answer_turns_and_calls_no_error_the_relays_own(relayed):
@@ -150,6 +151,7 @@ def test_the_noise_floor_has_its_own_bar_and_a_random_part_is_no_step(dicey):
     assert list(found) == ["as it is", "1. model", NOISE_FLOOR]
     assert found[NOISE_FLOOR].value == floor > 0
     assert summary(results_of(dicey), "output")["noise_floor"]["value"] == floor
+    assert "too loose" not in str(dicey.advice())
 
 
 def test_failures_within_the_noise_floor_have_no_fix(tmp_path):
@@ -158,6 +160,8 @@ def test_failures_within_the_noise_floor_have_no_fix(tmp_path):
     assert run.advice("output").verdict == "noise"
     assert order_of_fixes(table, "output", table.graph.names) == []
     assert {name for name, bar in shares(run).items() if bar.value} == {NOISE_FLOOR}
+    luckier = table.select(table.at_stake("output") < 0)
+    assert causes.shares(luckier, "output")[0].value == 0
 
 
 def test_what_no_hardening_mends_makes_the_shares_up_to_one(tmp_path):

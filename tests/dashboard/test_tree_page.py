@@ -48,19 +48,16 @@ def figures(app):
     return {metric.label: metric.value for metric in app.metric}
 
 
-def test_a_plain_sentence_leads_and_the_prediction_is_kept_apart_from_the_pooled_top_event(
-    drawn, runs
-):
+def test_the_advice_leads_and_the_prediction_is_kept_apart_from_the_pooled_top_event(drawn, runs):
     calibration = ft.calibrate(runs["full"], failure="output")
     predicted, pooled = calibration.prediction().predicted, ft.solve(calibration.tree()).probability
     assert abs(predicted - pooled) > 0.005
     app = drawn(runs["full"], failure="output")
-    likeliest = ft.solve(calibration.tree()).cut_sets(limit=1)[0].events
-    assert "the likeliest is" in app.markdown[0].value
-    assert all(escape(event) in app.markdown[0].value for event in likeliest)
+    assert escape(runs["full"].advice("output").headline) in app.markdown[0].value
     assert figures(app)["Predicted failure rate"] == f"{predicted:.1%}"
     assert figures(app)["Top event, on pooled rates"] == f"{pooled:.3g}"
     assert f"The top event can differ from the prediction ({predicted:.1%})" in words(app)
+    assert "the likeliest is" in words(drawn(runs["full"], trees="roles"))
 
 
 def test_a_part_without_relations_is_changed_and_its_tree_is_not_called_flat(drawn, tmp_path):

@@ -42,11 +42,17 @@ def exceeds_noise_floor(table: Table, failure: str) -> bool:
     return bool(table.weight @ excess > 0 and p_value(table, excess) < _LEVEL)
 
 
+def shared_out(table: Table, failure: str) -> Array:
+    """What shares and gains divide, by pair. Within the noise floor, that is nothing."""
+    is_sure = not table.has_noise_floor or exceeds_noise_floor(table, failure)
+    return table.at_stake(failure) * is_sure
+
+
 def shares(table: Table, failure: str, among: Sequence[Suspect] = ()) -> list[Estimate]:
     """Of each component, or else of each suspect: the sum of its components' shares."""
     values = pair_shares(table, failure)
     values = values @ membership(table, among) if among else values
-    return ratios(table, values, table.at_stake(failure))
+    return ratios(table, values, shared_out(table, failure))
 
 
 def causes(table: Table, failure: str, among: Sequence[Suspect] = ()) -> dict[str, Cause]:

@@ -15,7 +15,6 @@ from seta.analysis.resampling import rate
 from seta.analysis.scores import scores
 from seta.analysis.suspects import with_stretches
 from seta.analysis.table import Array, Table
-from seta.pipelines.traits import RANDOM, having
 from seta.store.records import Count
 
 FAILED = {"any": "failures", "output": "changed answers", "wrong": "answers that turned wrong"}
@@ -62,8 +61,6 @@ def loose_relations(table: Table, said: str | None) -> Iterator[str]:
     fewest = max(1, 0.02 * table.failed("any").sum())
     for index, upstream in enumerate(names):
         is_told = upstream != said and table.graph.components[index].has_relations
-        # A fresh draw breaks its readers too, whatever its relations accept.
-        is_told &= upstream not in having(RANDOM, table.traits)
         for reader, pairs in enumerate(table.broken_by_tolerated(index).sum(axis=0)):
             if pairs >= max(fewest, 0.25 * own[reader]) and is_told:
                 yield (

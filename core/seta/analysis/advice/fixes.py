@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from seta.analysis.advice.ranking import LEVEL, best_set, by_share
-from seta.analysis.causes import exceeds_noise_floor
+from seta.analysis.causes import shared_out
 from seta.analysis.resampling import Estimate, p_value, rate
 from seta.analysis.suspects import with_stretches
 from seta.analysis.table import Table
@@ -31,11 +31,12 @@ class Outcome:
 
 def outcome(table: Table, failure: str, hardened: Sequence[str]) -> Outcome:
     before, after = table.failed(failure), table.failed(failure, map(table.graph.index, hardened))
-    gain = (table.weight @ before - table.weight @ after) * _has_stake(table, failure)
+    gain = table.weight @ before - table.weight @ after
+    at_stake = table.weight @ shared_out(table, failure)
     return Outcome(
         tuple(hardened),
         rate(table, after),
-        float(gain / (table.weight @ table.at_stake(failure) or 1)),
+        float(gain / at_stake) if at_stake else 0.0,
         int(after.sum()),
         int((before & ~after).sum()),
         int((after & ~before).sum()),
@@ -48,7 +49,7 @@ def order_of_fixes(table: Table, failure: str, candidates: Sequence[str]) -> lis
     That is one component, or a small set where no single one helps much, with the rest of any
     stretch. With a noise floor, they end at the first gain that may be chance.
     """
-    if not _has_stake(table, failure):
+    if not shared_out(table, failure).any():
         return []
     judged = table.failing_mask(failure)
     weights = np.bincount(table.game, table.weight, table.worlds.size) / table.weight.sum()
@@ -77,9 +78,3 @@ def order_of_fixes(table: Table, failure: str, candidates: Sequence[str]) -> lis
         done |= mask_of(step)
         left = [index for index in left if index not in step]
     return steps
-
-
-def _has_stake(table: Table, failure: str) -> bool:
-    if table.has_noise_floor:
-        return exceeds_noise_floor(table, failure)
-    return bool(table.failed(failure).any())

@@ -70,7 +70,7 @@ def headline(table: Table, failure: str, lead: Lead) -> Headline:
             reasons.append(f"{listed(others)} {together}.")
         reasons += [_between(table, one)[0] for one in stretches[1:]]
         return Headline("between", *_between(table, stretches[0]), components, tuple(reasons))
-    follow_up = f"At best, that {gain}."
+    follow_up = f"In replay, that {gain}."
     if lead.equals:
         text = f"Fix {choices}: each choice repairs the same pairs."
         return Headline("either", text, follow_up, components)

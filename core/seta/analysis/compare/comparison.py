@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seta.analysis.causes import pair_shares
+from seta.analysis.causes import pair_shares, shared_out
 from seta.analysis.compare.accuracy import Accuracies, accuracy_changes
 from seta.analysis.compare.changes import Change, Ratios, Shift, resampled_changes, tested_changes
 from seta.analysis.compare.clean_answers import CleanAnswers, clean_answers
@@ -264,7 +264,7 @@ def _components(pairing: Pairing, accuracies: Accuracies) -> dict[str, dict[str,
         return shared(table, blamed), blamed.sum(axis=1)
 
     def share(table: Table) -> Ratios:
-        return shared(table, pair_shares(table, failure)), table.at_stake(failure)
+        return shared(table, pair_shares(table, failure)), shared_out(table, failure)
 
     if names:
         measures = {

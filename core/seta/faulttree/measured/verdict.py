@@ -52,7 +52,7 @@ def verdict(
         floor = rate(seen.table, seen.table.left_over(seen.failure)).value
         sentences.append(
             f"With everything hardened, {floor:.1%} of pairs still fail. The tree has no event for "
-            "that noise floor: it counts a chance error as an own failure, also of its readers."
+            "that noise floor: it counts a chance error as an own failure."
         )
     if p.untested >= 0.0005:
         sentences.append(
