@@ -7,6 +7,7 @@ import pytest
 
 import seta
 from seta import relations
+from seta.analysis.phrasing import percent
 from seta.analysis.weights import parse_weights
 
 
@@ -85,7 +86,10 @@ def test_a_condition_with_few_pairs_keeps_its_whole_weight(run_of):
 
 
 def test_the_advice_says_where_another_component_leads(run_of):
-    assert "Under fog, reader leads instead: it accounts for 100%" in str(run_of().advice())
+    run = run_of()
+    before = percent(run.failure_rate(perturbation="fog").value)
+    said = f"reader leads instead: there, hardening it takes the failure rate from {before} to 0%."
+    assert f"Under fog, {said}" in str(run.advice())
     assert "instead" not in str(run_of(reader_breaks=1).advice())
     assert "instead" not in str(run_of().advice(perturbation="noise"))
 
