@@ -43,7 +43,7 @@ def recommended(results, rng, gains):
 
     half = Half(table, ~held_back, drawn(()))
 
-    def try_out(fixes, start):
+    def try_out(fixes):
         whole = drawn(fixes)
         for count in list(looks(samples))[:-1]:
             if half.is_hopeless(part := replace(whole, tried=table.sample < count)):

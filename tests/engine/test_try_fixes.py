@@ -183,6 +183,7 @@ def test_an_earlier_run_is_the_baseline_and_its_models_are_only_checked(run, try
 
     tried = try_fixes(with_a_costly_model(counter, offset=3), reuse=earlier)
     assert tried.table().run["no fix"] != str(earlier.path)
+    assert "component 'model' changed" in str(tried)
     assert tried.table().clean_changed["rounded"] == 0
 
 

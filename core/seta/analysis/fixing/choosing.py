@@ -75,10 +75,10 @@ class Half:
 
 @dataclass
 class Search:
-    """Tries each fix, and then combinations. `try_out` is given the fixes to start from too."""
+    """Tries each fix, and then combinations."""
 
     half: Half
-    try_out: Callable[[Fixes, Fixes], Outcomes]
+    try_out: Callable[[Fixes], Outcomes]
     can_combine: Callable[[Fixes], bool]
     tried: dict[Fixes, Outcomes] = field(default_factory=dict)
     _order: Sequence[str] = ()
@@ -104,9 +104,9 @@ class Search:
                     best = fewer
         return best
 
-    def helps(self, fixes: Fixes, start: Fixes = ()) -> bool:
+    def helps(self, fixes: Fixes) -> bool:
         if fixes not in self.tried:
-            self.tried[fixes] = self.try_out(fixes, start)
+            self.tried[fixes] = self.try_out(fixes)
         found = self.tried[fixes]
         is_whole = not (found.failure or found.is_dropped)
         return is_whole and self._gain(fixes) > 0 and not self.half.harms_clean(found)
@@ -118,7 +118,7 @@ class Search:
         return tuple(one for one in self._order if one in (*fixes, name))
 
     def _beats(self, more: Fixes, fewer: Fixes) -> bool:
-        if not self.helps(more, fewer):
+        if not self.helps(more):
             return False
         if not fewer:
             return True

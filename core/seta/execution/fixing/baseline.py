@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from seta.analysis.phrasing import listed
 from seta.execution.changes import Changes
 from seta.execution.coordinator import pool_for
 from seta.execution.experiment import Experiment
@@ -18,21 +19,22 @@ from seta.store.reader import read_run
 _DECIDING = ("seed", "limit", "stratify", "repeats", "replay", "corruptions", "recorded", "clips")
 
 
-def still_holds(experiment: Experiment, workspace: Path, inline: bool) -> bool:
-    """Of the run that it reuses. A handful of that run's calls are made again to see."""
-    earlier = experiment.settings.reuse
-    if earlier is None or Path(earlier).resolve().parent != workspace.resolve():
-        return False
-    header, now = read_header(Path(earlier)), Dependencies({})
+def why_outdated(earlier: Path, experiment: Experiment, workspace: Path) -> str:
+    """Of the run that it reuses, a handful of whose calls are made again. "" if it still holds."""
+    if earlier.resolve().parent != workspace.resolve():
+        return "It is in another workspace."
+    header, now = read_header(earlier), Dependencies({})
+    if header.status != FINISHED or not header.keeps_calls or header.why_not_resumable:
+        return "It is unfinished, or keeps no calls that this release can use."
     if not _was_asked_the_same(header, experiment):
-        return False
+        return "It had other settings or conditions."
     now.add_code(experiment)
     # Declaring the fixes has changed the pipeline's file. The digests show what else has.
     without_file = replace(experiment, settings=replace(experiment.settings, pipeline=None))
     with read_run(header.path) as stored:
-        if Changes(header, without_file, stored, now).found:
-            return False
-    with closing(pool_for(experiment, inline)) as pool:
+        if found := Changes(header, without_file, stored, now).found:
+            return f"Since then, {'; '.join(found)}."
+    with closing(pool_for(experiment, inline=True)) as pool:
 
         def work(assignments: list[Assignment]) -> Iterator[KeptCalls]:
             for event in pool.run(iter([Task(assignments, checking=True, traits=header.traits)])):
@@ -41,21 +43,17 @@ def still_holds(experiment: Experiment, workspace: Path, inline: bool) -> bool:
                         now.reads[name] |= reads
                     yield event
 
-        source, _ = source_for(experiment, now, work)
+        source, notes = source_for(experiment, now, work)
     plan, before = experiment.plan, Dependencies(header.meta["dependencies"])
     # A main function is never reused, so nothing above has looked at its files.
-    if plan.main and now.changed_files(before, [plan.main.name, *plan.main.resources]):
-        return False
-    return source is not None and source.components >= plan.components.keys() - {plan.graph.main}
+    if plan.main and (files := now.changed_files(before, [plan.main.name, *plan.main.resources])):
+        return f"Since then, {listed(files, most=3)} changed."
+    is_whole = source and source.components >= plan.components.keys() - {plan.graph.main}
+    return "" if is_whole else " ".join(notes)
 
 
 def _was_asked_the_same(header: Header, experiment: Experiment) -> bool:
     old, new = header.settings, experiment.settings
-    return (
-        header.status == FINISHED
-        and header.keeps_calls
-        and not header.why_not_resumable
-        and all(getattr(old, name) == getattr(new, name) for name in _DECIDING)
-        and [one[1:3] for one in header.conditions]
-        == [one[1:3] for one in experiment.stored_conditions]
-    )
+    return all(getattr(old, name) == getattr(new, name) for name in _DECIDING) and [
+        one[1:3] for one in header.conditions
+    ] == [one[1:3] for one in experiment.stored_conditions]

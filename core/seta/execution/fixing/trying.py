@@ -24,7 +24,7 @@ from seta.errors import SetaError, suggest
 from seta.execution import starting
 from seta.execution.coordinator import OnProgress, carry_out
 from seta.execution.experiment import Experiment, Variation, prepare
-from seta.execution.fixing.baseline import still_holds
+from seta.execution.fixing.baseline import why_outdated
 from seta.execution.fixing.candidates import default_fixes
 from seta.execution.fixing.clean_changes import CleanChanges
 from seta.execution.progress import notebook_progress
@@ -120,6 +120,9 @@ class Trials:
         self._experiment, self._workspace, self._watch = experiment, workspace, watch
         self._pipeline = experiment.plan.pipeline
         self._runs: dict[Fixes, Path] = {}
+        # Of the finished runs: the seconds of their calls that the baseline's could not replace.
+        self._costs: dict[Fixes, float] = {(): 0.0}
+        self._notes: list[str] = []
 
     def run(self, names: Sequence[str] | None = None, title: str | None = None) -> TriedFixes:
         for name in self._pipeline._fixes if names is None else names:
@@ -140,16 +143,20 @@ class Trials:
         chosen = search.choose(names, [name for name in names if name in self._pipeline._fixes])
         runs = {fixes: str(path) for fixes, path in self._runs.items()}
         ideals = {fixes: self._hardened(fixes) for fixes in search.tried}
-        tried = report(search, chosen, runs, ideals, self._clean_changes.notes.values())
+        notes = [*self._notes, *self._clean_changes.notes.values()]
+        tried = report(search, chosen, runs, ideals, notes)
         tried = with_stretch_settled(tried, baseline.advice(), ideals, baseline.table.graph.names)
         workspaces.set_meta(baseline.header.path, **{TRIED_FIXES: as_json(tried)})
         return tried
 
     def _make_baseline(self, title: str) -> Results:
-        experiment = self._experiment
-        if still_holds(experiment, self._workspace, inline=True):
-            path = Path(str(experiment.settings.reuse))
+        experiment, earlier = self._experiment, self._experiment.settings.reuse
+        if earlier and not (why := why_outdated(Path(earlier), experiment, self._workspace)):
+            path = Path(earlier)
         else:
+            self._notes += (
+                [f"The earlier run was repeated as the baseline. {why}"] if earlier else []
+            )
             path = workspaces.create(self._workspace, title, experiment.settings)
             carry_out(path, experiment, inline=True, on_progress=self._watch(title))
         self._runs[()], header = path, read_header(path)
@@ -167,8 +174,10 @@ class Trials:
         moved = [one for one in self._experiment.settings.thresholds if one[0] in plan.components]
         return with_thresholds(plan, moved)
 
-    def _try_out(self, fixes: Fixes, start: Fixes) -> Outcomes:
-        """`start` are the fixes of the run that it takes its calls from."""
+    def _try_out(self, fixes: Fixes) -> Outcomes:
+        """A combination takes its calls from the run of its costliest part."""
+        parts = (one for one in self._costs if set(one) < set(fixes))
+        start = max(parts, key=self._costs.__getitem__)
         try:
             plan = self._plan(fixes)
         except SetaError as error:  # Two fixes may each be sound, and together form a cycle.
@@ -203,6 +212,7 @@ class Trials:
             return replace(outcomes, is_dropped=True)
         if header.status != FINISHED:
             return replace(outcomes, failure=header.message)
+        self._costs[fixes] = self._costs[start] + header.meta["progress"]["model_seconds"]
         mended = self._half.mean(self._half.baseline.clean_wrong - outcomes.clean_wrong, outcomes)
         return replace(outcomes, ignores_input=ignores_input(self._baseline, results, mended > 0))
 
