@@ -113,7 +113,8 @@ def show_form() -> None:
             "Nothing was launched: the data has changed. Check the new count, and launch again."
         )
     elif launched:
-        whole = replace(settings, reuse=reuse, thresholds=thresholds)
+        fixes = like.fixes if like and like.pipeline == base.pipeline else ()
+        whole = replace(settings, reuse=reuse, thresholds=thresholds, fixes=fixes)
         path = once("launch", lambda: actions.launch(name.strip() or first, whole, note))
         go("runs", run=path.stem, against=param("like"), failure=ADVISED)
 

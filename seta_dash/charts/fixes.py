@@ -18,6 +18,9 @@ _IDEAL = "Ideal reached"
 
 
 def share_of_ideal(share: float) -> str:
+    """A fix that also mends clean errors can exceed a small ideal many times over."""
+    if abs(share) > 1.005:
+        return "over 100%" if share > 0 else "under −100%"
     return f"{share:.0%}".replace("-0%", "0%").replace("-", "−")
 
 
@@ -30,7 +33,7 @@ def panels(tried: TriedFixes) -> dict[str, list[Bar]]:
                 texts = percent(rate.value), with_interval(rate)
                 bars[title].append(Bar(one.name, None, rate.value, rate.low, rate.high, *texts))
         if one.ideal_reached is not None:
-            length, text = max(one.ideal_reached, 0), share_of_ideal(one.ideal_reached)
+            length, text = min(max(one.ideal_reached, 0), 1), share_of_ideal(one.ideal_reached)
             bars[_IDEAL].append(Bar(one.name, None, length, length, length, text, text))
         if one.median_seconds is not None and one.p95_seconds is not None:
             bars[LATENCY].append(latency_bar(one.name, None, one.median_seconds, one.p95_seconds))

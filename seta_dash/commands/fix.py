@@ -121,13 +121,14 @@ def _starting_point(target: str, workspace: Path | None) -> tuple[Settings, str 
 
 
 def _print(tried: TriedFixes) -> None:
-    from seta_dash.reports.fixes import fixes_sheet
+    from seta_dash.reports.fixes import narrow_sheets
     from seta_dash.reports.terminal import plain_console, printable, text_table
 
-    console, sheet = plain_console(), fixes_sheet(tried)
-    console.print(text_table(sheet))
-    console.print(printable(sheet.note), style="dim")
-    console.print(printable(f"\n{tried}"), soft_wrap=True)
+    console = plain_console()
+    for sheet in narrow_sheets(tried):
+        console.print(text_table(sheet))
+        console.print(printable(f"{sheet.note}\n"), style="dim")
+    console.print(printable(tried), soft_wrap=True)
     for best in (one for one in tried.trials[1:] if one.fixes == tried.best):
         runs = f'"{tried.trials[0].run}" "{best.run}"'
         console.print(printable(f"In detail: seta compare {runs} --held-back"), soft_wrap=True)

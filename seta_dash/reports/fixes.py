@@ -1,5 +1,8 @@
 """Tried fixes, as a table of text."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from seta.analysis import Estimate, Trial, TriedFixes, duration, percent, points
 from seta_dash.charts.fixes import share_of_ideal
 from seta_dash.reports.contents import Sheet
@@ -13,12 +16,21 @@ MEANINGS = {
     "Of ideal": "the gain, as a share of what hardening the same components would give",
     "Latency": "the median perturbed trace",
 }
+_SUMMARY = ("Verdict", "Samples", "Gain", "Of ideal", "Latency")
+_RATES = ("Changed", "Against baseline", "Right", "Right, clean", "Clean changed")
 
 
-def fixes_sheet(tried: TriedFixes) -> Sheet:
+def narrow_sheets(tried: TriedFixes) -> list[Sheet]:
+    """For a terminal."""
+    return [fixes_sheet(tried, _RATES), replace(fixes_sheet(tried, _SUMMARY), title="")]
+
+
+def fixes_sheet(tried: TriedFixes, only: Sequence[str] = (*_SUMMARY, *_RATES)) -> Sheet:
     """A column that no fix can fill is left out."""
     rows = [_cells(one) for one in tried.trials]
-    columns = [title for title in rows[0] if any(row[title] for row in rows)]
+    columns = [
+        title for title in rows[0] if title in ("Fix", *only) and any(row[title] for row in rows)
+    ]
     note = " ".join(f"{title}: {MEANINGS[title]}." for title in columns if title in MEANINGS)
     lines = [[row[title] for title in columns] for row in rows]
     return Sheet("On held-back samples", note, columns, lines)
