@@ -119,6 +119,7 @@ def test_every_action_refuses_whoever_is_not_an_editor(why, project, monkeypatch
         "rename": (path, "other"),
         "delete": (path,),
         "remark": (path, 0, ["tag"], ""),
+        "try_fixes": (path,),
         "import_run": (io.BytesIO(before),),
     }
     for name, action in vars(actions).items():
@@ -147,7 +148,11 @@ def test_a_run_file_cannot_name_code_that_the_operator_did_not(pipeline, project
     (project / "mine.py").write_text("")
     settings = Settings(pipeline=str(project / pipeline) if pipeline == "mine.py" else pipeline)
     path = create(project / ".seta", "dropped in", settings)
-    for attempt in (lambda: actions.resume(path), lambda: actions.launch("again", settings)):
+    for attempt in (
+        lambda: actions.resume(path),
+        lambda: actions.try_fixes(path),
+        lambda: actions.launch("again", settings),
+    ):
         with pytest.raises(SetaError, match=r"does not offer|Python objects"):
             attempt()
 

@@ -240,6 +240,17 @@ def test_a_slip_is_refused_before_anything_runs(options, message, try_fixes, tmp
     assert not (tmp_path / "runs").exists()
 
 
+def test_a_random_part_is_drawn_afresh_in_a_fix_as_it_is_in_the_baseline(try_fixes):
+    """Else the same input would get the same draw, and any replacement would seem steady."""
+    pipeline = seta.Pipeline("coin", source="x")
+    pipeline.component(lambda x: x // 10, name="steady")
+    pipeline.component(lambda steady: np.random.random() < 0.5, name="matcher")
+    fix(pipeline, "other_coin", lambda steady: np.random.random() < 0.5 + 0)
+    tried = try_fixes(pipeline)
+    assert tried.best == ()
+    assert tried.table().failure_rate.min() > 0.15
+
+
 def test_a_real_fix_settles_a_between_verdict(try_fixes):
     pipeline = seta.Pipeline("chain", source="x")
     pipeline.component(lambda x: x * 2, name="resize")
