@@ -12,6 +12,7 @@ from seta_dash.widgets.attribution.recommendation import (
 )
 from seta_dash.widgets.attribution.slices import show_slices
 from seta_dash.widgets.controls import show_tabs
+from seta_dash.widgets.linked_numbers import stop_if_empty
 from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.navigation import failure
 from seta_dash.widgets.text import empty_state
@@ -19,6 +20,8 @@ from seta_dash.widgets.text import empty_state
 st.title("Attribution", anchor=False)
 whole, definition = current_results(whole=True), failure()
 results = whole.under(definition)
+if results.header.has_only_faults:
+    stop_if_empty(results)
 
 if len(results.table):
     show_recommendation(whole, definition)

@@ -2,9 +2,11 @@
 
 from functools import partial
 
+import pandas as pd
 import streamlit as st
 
 from seta import compare_fixes
+from seta_dash.reports.faults import effect_changes
 from seta_dash.reports.formats import encoded
 from seta_dash.reports.markdown import comparison_markdown
 from seta_dash.reports.one_page import one_page_html
@@ -12,6 +14,8 @@ from seta_dash.widgets import comparison as parts
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.downloads import download
 from seta_dash.widgets.loaded_runs import cached, current_results, results_of, state_of
+from seta_dash.widgets.navigation import go
+from seta_dash.widgets.tables import show_text_table
 from seta_dash.widgets.text import empty_state
 
 st.title("Compare", anchor=False)
@@ -50,6 +54,12 @@ if others:
 
 [comparison] = found.comparisons.values()
 parts.show_verdict(comparison)
+if comparison.faults:
+    sheet = effect_changes(comparison.faults)
+    st.subheader(sheet.title, anchor=False, help=sheet.note)
+    frame = pd.DataFrame(sheet.rows, columns=sheet.columns)
+    if click := show_text_table(frame, key="fault-changes"):
+        go("triage", ending="any", fault=sheet.rows[click[0]][0])
 if comparison.overall is None:
     st.stop()
 if comparison.verdict == "incomparable" and not kept(

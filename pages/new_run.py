@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from seta.analysis import tools_caution
-from seta.inspection import Outline
+from seta.inspection import Choice, Outline
 from seta.store import Settings
 from seta_dash.hosting import actions
 from seta_dash.hosting.access import require_editor
@@ -16,7 +16,7 @@ from seta_dash.widgets.clicks import once
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.loaded_runs import results_of
 from seta_dash.widgets.navigation import ADVISED, go, param
-from seta_dash.widgets.new_run import form, parts, perturbations, preview, sources
+from seta_dash.widgets.new_run import faults, form, parts, perturbations, preview, sources
 from seta_dash.widgets.text import empty_state, escape
 from seta_samples import SAMPLES
 
@@ -68,13 +68,24 @@ def show_form() -> None:
         return
     timed, (source, matched) = source, twins
 
-    st.header("Perturbations", anchor=False)
-    chosen = perturbations.pick_perturbations(outline, data, [one.choice for one in matched], like)
-    severities = form.pick_severities(outline, like)
-    if not (chosen and severities):
-        empty_state("There is nothing to run yet.", "Pick a perturbation and a severity.")
-        return
+    perturbs, injects = faults.pick_mode(outline.graph, like)
+    chosen: list[Choice] = []
+    severities: tuple[int, ...] = ()
+    if perturbs or matched:
+        st.header("Perturbations", anchor=False)
+        recorded = [one.choice for one in matched]
+        chosen = perturbations.pick_perturbations(outline, data, recorded, like)
+        severities = form.pick_severities(outline, like)
+        if not (chosen and severities):
+            empty_state("There is nothing to run yet.", "Pick a perturbation and a severity.")
+            return
     strip = st.container()
+    if injects:
+        st.header("Faults", anchor=False)
+        source = replace(source, inject=faults.pick_faults(outline.graph, like))
+        if not source.inject:
+            empty_state("There is nothing to inject yet.", "Pick a component and a fault.")
+            return
 
     st.header("Launch", anchor=False)
     names = tuple(one.name for one in chosen)
@@ -121,9 +132,13 @@ def show_form() -> None:
     with cost:
         downloads = offer in SAMPLES and bool(SAMPLES[offer].needs)
         ask_first = downloads or outline.calls_a_service
-        preview.show_cost(settings, timed, outline, data, matched, ask_first=ask_first)
-    with strip:
-        preview.show_strip(source, data, chosen)
+        if chosen:
+            preview.show_cost(settings, timed, outline, data, matched, ask_first=ask_first)
+        if injects:
+            faults.show_size(settings, outline.graph, data.count)
+    if chosen:
+        with strip:
+            preview.show_strip(replace(source, inject=()), data, chosen)
 
 
 st.title("New run", anchor=False)

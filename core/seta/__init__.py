@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from seta.execution.discovering import discover
     from seta.execution.fixing.trying import try_fixes
     from seta.execution.starting import resume, run
+    from seta.faults import fault
     from seta.perturbations.seeded import perturb
     from seta.pipelines.definition import Pipeline
     from seta.tracing.shown_values import show
@@ -32,6 +33,7 @@ __all__ = [
     "compare",
     "compare_fixes",
     "discover",
+    "fault",
     "gate",
     "load_samples",
     "open_run",
@@ -52,6 +54,7 @@ _HOMES = {
     "compare": "analysis.compare.comparison",
     "compare_fixes": "analysis.compare.candidates",
     "discover": "execution.discovering",
+    "fault": "faults",
     "gate": "analysis.compare.gate",
     "load_samples": "data",
     "open_run": "analysis.run",

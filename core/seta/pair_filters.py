@@ -20,6 +20,7 @@ from seta.analysis.triage.selection import Route, Selection
 from seta.analysis.triage.slices import rows_of
 from seta.errors import SetaError, suggest
 from seta.faulttree.measured.examples import event_rows
+from seta.faulttree.measured.injected import as_own_failures, on_clean_samples
 from seta.games.trees import mask_of
 from seta.store.database import SUFFIX
 from seta.store.header import read_header
@@ -27,7 +28,7 @@ from seta.store.records import FAILURE_CLASSES, Count
 
 
 def selected_rows(selection: Selection, results: Results, failure: str) -> Array:
-    """A mask over `results.table`."""
+    """A mask over `results.table`. A selection with an `ending` needs `results.with_faults`."""
     table = results.table
     broken = broken_criteria(table, limits(table, selection.thresholds or {}))
     violated = rescored(table, selection.thresholds) if selection.thresholds else table.violated
@@ -36,6 +37,7 @@ def selected_rows(selection: Selection, results: Results, failure: str) -> Array
     for mask in (
         *_by_component(selection, table, differs if selection.component else violated, broken),
         *_by_sample(selection, results),
+        *_by_fault(selection, results),
         *_by_replay(selection, table, failure),
         *_by_route(selection, table, differs),
         *_by_comparison(selection, results, failure),
@@ -128,6 +130,26 @@ def _by_sample(asked: Selection, results: Results) -> Iterator[Array]:
         yield np.isin(table.ids, [pair for pair, (tags, _) in remarks.items() if asked.tag in tags])
 
 
+def _by_fault(asked: Selection, results: Results) -> Iterator[Array]:
+    if asked.ending is None:
+        return
+    if not results.header.has_faults:
+        raise SetaError("This run injected no fault. Drop that filter.")
+    pairs = results.fault_pairs
+    if asked.ending != "any":
+        yield pairs.ending == asked.ending
+    if asked.fault and asked.fault not in pairs.faults:
+        raise SetaError(
+            f"This run has no fault '{asked.fault}'. {suggest(asked.fault, pairs.faults)}"
+        )
+    if asked.fault:
+        yield pairs.rows_of(asked.fault)
+    if asked.event:
+        rows = on_clean_samples(pairs.table)
+        rows[rows] = event_rows(as_own_failures(pairs.table), asked.event)
+        yield rows
+
+
 def _by_replay(asked: Selection, table: Table, failure: str) -> Iterator[Array]:
     index = table.graph.index
     if asked.blamed:
@@ -138,7 +160,7 @@ def _by_replay(asked: Selection, table: Table, failure: str) -> Iterator[Array]:
         yield {"repaired": before & ~after, "broken": after & ~before}.get(
             asked.effect or "", after
         )
-    if asked.event:
+    if asked.event and not asked.ending:
         yield event_rows(table, asked.event, asked.perturbation, asked.severity)
     if asked.cut_set:
         table.require_replay()

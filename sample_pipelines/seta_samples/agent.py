@@ -96,7 +96,19 @@ def calculator(expression: str) -> str:
     return f"result {OPERATIONS[match[2]](float(match[1]), float(match[3])):.12g}"
 
 
-@pipeline.main(relations=[relations.equal()], correct=lambda output, label: output == float(label))
+@pipeline.fix("planner")
+def check_the_tool(turns: list[str], llm: Any) -> str:
+    """A guard: given a broken result, the model would make one up."""
+    if len(turns) > 1 and not re.fullmatch(r"result -?\d\S*|error: .+", turns[-1]):
+        raise ValueError(f"The calculator gave {turns[-1]!r}")
+    return str(llm(turns))
+
+
+@pipeline.main(
+    relations=[relations.equal()],
+    correct=lambda output, label: output == float(label),
+    abstains=lambda answer: answer is None,
+)
 def solve(problem: str, llm: Any) -> float | None:
     """The answer, or None if the model gives none within its turns."""
     turns = [problem]

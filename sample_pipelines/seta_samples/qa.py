@@ -18,6 +18,8 @@ from seta_samples import SAMPLES, built_in
 
 CANDIDATES = 4
 LONGEST_ANSWER = 30
+# A logit of the cross-encoder.
+LEAST_RELEVANCE = -5
 
 
 def questions(path: str | Path) -> list[seta.Sample]:
@@ -110,19 +112,29 @@ def retriever(question: str, meta: Any, minilm: Any) -> list[str]:
     return list(minilm(question, meta["corpus"])[:CANDIDATES])
 
 
+def relevance(question: str, paragraph: str, cross_encoder: Any) -> float:
+    tokenizer, model = cross_encoder
+    tokens = tokenizer(question, paragraph, truncation=True, return_tensors="pt")
+    return float(model(**tokens.to(model.device)).logits)
+
+
 # A right output is known only where the inputs allow one: None leaves the call as it is.
 @pipeline.component(
     relations=[relations.equal()],
     truth=lambda retriever, meta: meta["context"] if meta["context"] in retriever else None,
 )
 def reranker(question: str, retriever: list[str], cross_encoder: Any) -> str:
-    tokenizer, model = cross_encoder
+    return max(retriever, key=lambda paragraph: relevance(question, paragraph, cross_encoder))
 
-    def relevance(paragraph: str) -> float:
-        tokens = tokenizer(question, paragraph, truncation=True, return_tensors="pt")
-        return float(model(**tokens.to(model.device)).logits)
 
-    return max(retriever, key=relevance)
+@pipeline.fix("reranker")
+def check_relevance(question: str, retriever: list[str], cross_encoder: Any) -> str:
+    """A guard: the reader finds an answer in any paragraph, however unrelated."""
+    scores = {paragraph: relevance(question, paragraph, cross_encoder) for paragraph in retriever}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] < LEAST_RELEVANCE:
+        raise LookupError("No paragraph is about the question")
+    return best
 
 
 @pipeline.component(

@@ -109,9 +109,7 @@ def study_run(
     results: Results, failure: str, perturbation: Any = None, severity: Any = None
 ) -> Study:
     table = results.table.where(perturbation, severity)
-    calibration = calibrate(
-        results.table, failure=failure, perturbation=perturbation, severity=severity
-    )
+    calibration = calibrate(results, failure=failure, perturbation=perturbation, severity=severity)
     return Study(calibration, results.advice(failure, table), results.under(failure).suspects)
 
 

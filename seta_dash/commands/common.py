@@ -91,13 +91,13 @@ def weights_of(given: list[str] | None) -> dict[str, float]:
 
 def load_results(path: Path, weights: list[str] | None = None) -> Results:
     """The weights in seta.toml are for all runs, so they may name what this one lacks."""
-    from seta.analysis import Results, applicable
+    from seta.analysis import Results
     from seta.store import read_header
     from seta_dash.reports.terminal import printable
 
     results, chosen = Results(read_header(path)), weights_of(weights)
     if chosen and not weights:
-        chosen, note = applicable(results.table, chosen)
+        chosen, note = results.applicable(chosen)
         if note:
             print(printable(f"[weights] in seta.toml: {note}"), file=sys.stderr)
     return results.weighted(chosen)

@@ -48,6 +48,9 @@ def gate(
     max_raised: Annotated[
         str | None, Option(metavar="RATE", help="A part's clean calls that raise: 40%.")
     ] = None,
+    max_silent: Annotated[
+        str | None, Option(metavar="RATE", help="Pairs of each injected fault that end silent.")
+    ] = None,
     failure: Annotated[
         Failure | None,
         Option(
@@ -87,6 +90,7 @@ def gate(
         ),
         weights=weights_of(weights),
         max_raised=_rate("--max-raised", max_raised, stored.max_raised),
+        max_silent=_rate("--max-silent", max_silent, stored.max_silent),
         held_back=held_back,
     )
     if junit:

@@ -43,6 +43,12 @@ Recorded = Annotated[
         help="Real degraded samples, matched by id, as a condition. For a field: NAME@FIELD=PATH.",
     ),
 ]
+Inject = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FAULT@COMPONENT", help="Faults to inject: empty@retrieve,raises@search or all."
+    ),
+]
 Severities = Annotated[list[str] | None, Option("--severities", "-s", help="Such as 1,3,5 or 1-5.")]
 Workers = Annotated[int | None, Option(help="Worker processes; each loads the models once.")]
 Concurrency = Annotated[int | None, Option(help="Calls that each worker waits for at once.")]
@@ -65,6 +71,7 @@ def run(
     perturbations: Perturbations = None,
     severities: Severities = None,
     recorded: Recorded = None,
+    inject: Inject = None,
     limit: Annotated[int | None, Option(help="Use this many samples, drawn by the seed.")] = None,
     seed: Annotated[int, Option(help="Decides the samples drawn, and their perturbations.")] = 0,
     workers: Workers = None,
@@ -116,6 +123,7 @@ def run(
         perturbations=tuple(perturbations or ()),
         severities=tuple(parse_severities(severities)) if severities else (),
         recorded=tuple(map(as_setting, recorded or ())),
+        inject=tuple(inject or ()),
         limit=limit,
         seed=seed,
         workers=config.workers or 1 if workers is None else workers,
@@ -154,6 +162,7 @@ def resume(
     perturbations: Perturbations = None,
     severities: Severities = None,
     recorded: Recorded = None,
+    inject: Inject = None,
     force: Annotated[
         bool, Option("--force", help="Go on although pipeline or data changed.")
     ] = False,
@@ -170,7 +179,7 @@ def resume(
     weights: WeightsOption = None,
     until_settled: Annotated[bool | None, Option(help=_UNTIL_SETTLED)] = None,
 ) -> None:
-    """Do the pairs that a run lacks. -p, -s and --recorded extend it with more conditions."""
+    """Do the pairs that a run lacks. -p, -s, --recorded and --inject extend it."""
     from seta.execution import reopen
     from seta.perturbations import as_setting
     from seta.store import read_header
@@ -199,6 +208,7 @@ def resume(
             | {"device": device, "scheduler": scheduler, "recorded": tuple(every.values())},
             perturbations=perturbations or [one.partition("=")[0] for one in added] or None,
             severities=",".join(severities) if severities else None,
+            inject=inject or None,
         )
         _carry_out(path, experiment, force)
     print_run(path, failure and failure.value, as_json, weights)

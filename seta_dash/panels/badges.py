@@ -13,6 +13,11 @@ _ORIGINS = {
     "inherited": ("inherited", "It is in spec once every other component is hardened."),
     "stretch": ("in a stretch", HELP["stretch"]),
 }
+_ENDINGS = {
+    "tolerated": ("✓ tolerated", "good", "The answer holds in spite of the fault."),
+    "flagged": ("! flagged", "warn", "The pipeline raised, or abstained."),
+    "silent": ("✕ silent", "bad", "Another answer, with no sign."),
+}
 
 
 def badge(text: str, tone: str = "", hint: str | None = None) -> Markup:
@@ -47,7 +52,14 @@ def masked_badge() -> Markup:
     return badge("masked", "warn", HELP["masked"])
 
 
+def injected_badge() -> Markup:
+    return badge("⚡ injected", "warn", "A fault was put in the place of what this call gave.")
+
+
 def verdict_badge(brief: Brief) -> Markup:
+    if brief.ending:
+        text, tone, hint = _ENDINGS[brief.ending]
+        return badge(text + f" at {brief.stopped_at}" * bool(brief.stopped_at), tone, hint)
     if brief.failed and not brief.faults:
         return badge("✕ turned wrong", "bad", "The answer is wrong, with every component in spec.")
     if not brief.faults:

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from seta.analysis import AlignedCall, PairDetail
 from seta.pipelines import Graph
-from seta_dash.panels.badges import component_name, first_badge, origin_badge
+from seta_dash.panels.badges import component_name, first_badge, injected_badge, origin_badge
 from seta_dash.panels.calls import status_of
 from seta_dash.panels.markup import tag
 from seta_dash.panels.trace import mark
@@ -63,7 +63,8 @@ def call_order(detail: PairDetail, graph: Graph, chosen: int | None = None) -> M
             (
                 status_of(call)[1],
                 origin_badge(call.origin) if call.origin else None,
-                first_badge(graph) if call.is_first else None,
+                injected_badge() if call.is_injected else None,
+                first_badge(graph) if call.is_first and not detail.condition.fault else None,
             ),
         )
         state = "turn" * is_new_turn + " muted" * (call.perturbed is None)

@@ -14,6 +14,7 @@ from seta_dash.panels.badges import (
     badge,
     component_name,
     first_badge,
+    injected_badge,
     masked_badge,
     origin_badge,
 )
@@ -79,8 +80,9 @@ def call_view(
             f"{sign} {words}",
             "bad" if broke else "good" * (call.info.judged and call.status == "ok"),
         ),
+        injected_badge() if call.is_injected else None,
         origin_badge(call.origin),
-        first_badge(graph) if call.is_first else None,
+        first_badge(graph) if call.is_first and not detail.condition.fault else None,
         masked_badge() if broke and detail.masked else None,
         _class_badge(call),
     )
@@ -101,7 +103,10 @@ def call_view(
             tag("span", "muted", f" {duration(side.seconds)}" if side else " no call"),
             _by_label(side),
         )
-        for name, side in (("Clean", call.clean), ("Perturbed", call.perturbed))
+        for name, side in (
+            ("Clean", call.clean),
+            ("With the fault" if detail.condition.fault else "Perturbed", call.perturbed),
+        )
     )
     return tag(
         "section",

@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from seta.analysis import AlignedCall, PairDetail, counted
 from seta.pipelines import Graph
-from seta_dash.panels.badges import badge, component_name, first_badge, origin_badge
+from seta_dash.panels.badges import badge, component_name, first_badge, injected_badge, origin_badge
 from seta_dash.panels.calls import item_name, status_of
 from seta_dash.panels.markup import tag
 
@@ -22,10 +22,15 @@ def calls_to_show(detail: PairDetail, component: str | None = None) -> list[int]
     if component is not None:
         calls = {i: call for i, call in calls.items() if call.info.name == component}
     else:
-        calls = {i: call for i, call in calls.items() if call.differs} or calls
+        calls = {i: call for i, call in calls.items() if call.differs or call.is_injected} or calls
     return sorted(
         calls,
-        key=lambda i: (not calls[i].is_first, calls[i].origin != "own", not calls[i].differs),
+        key=lambda i: (
+            not calls[i].is_injected,
+            not calls[i].is_first,
+            calls[i].origin != "own",
+            not calls[i].differs,
+        ),
     )
 
 
@@ -37,6 +42,7 @@ def outline(
     for info in graph.components:
         calls = {i: call for i, call in enumerate(detail.calls) if call.info.name == info.name}
         origins = {call.origin for call in calls.values()}
+        is_first = any(call.is_first for call in calls.values())
         name = component_name(graph, info.name)
         if calls:
             name = tag("button", "plain", name, data_node=info.name, title="Show all its calls")
@@ -46,7 +52,8 @@ def outline(
                 _marks(calls, graph, position),
                 _summary(list(calls.values())),
                 (origin_badge(origin) for origin in sorted(filter(None, origins), reverse=True)),
-                first_badge(graph) if any(call.is_first for call in calls.values()) else None,
+                injected_badge() if any(call.is_injected for call in calls.values()) else None,
+                first_badge(graph) if is_first and not detail.condition.fault else None,
             ),
         )
         state = "chosen" if info.name == component else "" if calls else "muted"

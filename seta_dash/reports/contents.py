@@ -2,8 +2,6 @@
 
 import shlex
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,6 +30,8 @@ from seta.analysis import (
 from seta.perturbations import count_conditions
 from seta.store import Header, Settings
 from seta_dash.charts.blame import floor_note, left_over_share, stretch_note
+from seta_dash.reports import faults
+from seta_dash.reports.sheet import Sheet as Sheet
 
 _RATES = {
     "violation_rate": "Out of spec",
@@ -41,16 +41,6 @@ _RATES = {
     "clean_accuracy": "Right, clean",
     "perturbed_accuracy": "Right, perturbed",
 }
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A table of text. Its first column names the rows, and the others hold figures."""
-
-    title: str
-    note: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[str]]
 
 
 def framed(results: Results, failure: str | None) -> tuple[Results, str, Advice]:
@@ -75,6 +65,12 @@ def subtitle(results: Results, failure: str, advice: Advice) -> str:
             f"{fails[advice.failure]}; --failure {advice.failure} gives its figures. "
         )
     day = time.strftime("%Y-%m-%d", time.localtime(header.created))
+    if header.has_only_faults:
+        return (
+            f"Pipeline {table.graph.name}, run on {day}: {header.status}, "
+            f"{counted(len(results.fault_pairs.table), 'pair')}. A pair is a sample, traced "
+            f"without and with a fault at one component. {reuse_note(header)}"
+        ).rstrip()
     return (
         f"Pipeline {table.graph.name}, run on {day}: "
         f"{header.status}, {counted(len(table), 'pair')}. A pair is a sample, clean and perturbed; "
@@ -224,9 +220,10 @@ def usage(header: Header) -> Sheet | None:
 
 
 def sheets(results: Results, failure: str, *, narrow: bool = False) -> dict[str, Sheet]:
+    found = {"faults": faults.effects(results, narrow)} if results.fault_effects else {}
     if not len(table := results.table):
-        return {}
-    found = {
+        return found
+    found |= {
         "attribution": attribution(table, failure, narrow),
         "rates": component_rates(results, narrow),
         "conditions": conditions(table, failure, narrow),
@@ -259,7 +256,9 @@ def reproduction(
     words += ["--clips", settings.clips] if settings.clips else []
     for written in () if settings.private else settings.recorded:
         words += ["--recorded", written]
-    words += ["-p", ",".join(settings.perturbations), "-s", ",".join(map(str, settings.severities))]
+    lists = {"-p": settings.perturbations, "-s": settings.severities, "--inject": settings.inject}
+    for option, values in lists.items():
+        words += [option, ",".join(map(str, values))] if values else []
     words += ["--seed", str(settings.seed)]
     for name in ("limit", "timeout", "corruptions", "device", "replay", "stratify", "private"):
         if (value := getattr(settings, name)) != getattr(usual, name):
@@ -273,10 +272,13 @@ def reproduction(
     given = ("numbers", "recorded") if settings.recorded and not settings.private else ("numbers",)
     own = [c.perturbation for c in header.conditions if not (c.built_in or c.family in given)]
     if own := list(dict.fromkeys(own)):
-        notes.append(f"The pipeline must bring these perturbations of its own: {listed(own)}.")
+        what = "perturbations or faults" if header.has_faults else "perturbations"
+        notes.append(f"The pipeline must bring these {what} of its own: {listed(own)}.")
     if settings.thresholds:
         notes.append("The run moved thresholds. Give the pipeline's relations those first.")
-    if len(header.conditions) < count_conditions(settings.perturbations, settings.severities):
+    if sum(not c.fault for c in header.conditions) < count_conditions(
+        settings.perturbations, settings.severities
+    ):
         notes.append("The run was extended, and has only some of these conditions.")
     if versions := header.meta.get("versions"):
         notes.append(f"Made with {', '.join(f'{name} {v}' for name, v in versions.items())}.")

@@ -7,6 +7,7 @@ from seta.analysis import Results
 from seta_dash.charts import attribution, measures
 from seta_dash.charts.bars import bar_figure
 from seta_dash.charts.blame import blame_colours, by_box
+from seta_dash.charts.faults import fault_grid
 from seta_dash.charts.grids import curve_figure, heat_figure
 from seta_dash.charts.marks import ink
 from seta_dash.charts.pipeline import pipeline_figure
@@ -39,6 +40,8 @@ def charts(results: Results, failure: str) -> dict[str, str]:
     if len(table) and len({condition.severity for condition in table.conditions}) > 1:
         curves = measures.pipeline_curves(measures.by_condition(table, failure, "per pair"))
         figures["severity"] = curve_figure(curves, {})
+    if results.fault_effects:
+        figures["faults"] = fault_grid(results, "silent")
     font = {"family": "system-ui, sans-serif", "color": ink(False)}
     return {
         name: figure.update_layout(template="none", font=font, yaxis_ticklabelstandoff=6).to_json()

@@ -48,6 +48,7 @@ def summary(results: Results, asked: str | None) -> dict[str, Any]:
         "unexplained": None if table.has_noise_floor else left_over,
         "component_rates": rate_rows(results, table),
         "clean_errors": clean_error_rows(errors) if errors else {},
+        "fault_effects": [one.as_row() for one in results.fault_effects],
         "advice": {"summary": advice.summary, "details": advice.details}
         | asdict(advice)
         | {"text": str(advice)},

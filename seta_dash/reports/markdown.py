@@ -26,6 +26,7 @@ def run_markdown(results: Results, asked: str | None) -> str:
         f"# {as_text(header.name)}",
         as_text(contents.subtitle(results, failure, advice)),
         as_text(header.note),
+        _bullets(advice.on_faults),
         f"**{as_text(advice.headline)}** {as_text(advice.follow_up)}".rstrip(),
         *(["## Details", _bullets(advice.details)] if advice.details else []),
         *_sheets(contents.sheets(results, failure).values()),

@@ -21,7 +21,7 @@ from seta_dash.charts.blame import blame_colours, floor_note, stretch_note
 from seta_dash.charts.changes import AFTER, BEFORE, failure_rates
 from seta_dash.charts.marks import CALM, NEUTRAL, Mark
 from seta_dash.panels.markup import Content, note, stylesheet, tag
-from seta_dash.reports import changes, contents
+from seta_dash.reports import changes, contents, faults
 from seta_dash.reports.contents import Sheet
 from seta_dash.reports.examples import example_views
 from seta_dash.reports.fixes import fixes_sheet
@@ -55,6 +55,8 @@ def _run(run: Run) -> Iterator[Content]:
     advice, table = results.advice(), results.table
     failure = advice.failure
     yield note(contents.subtitle(results, failure, advice)), _advice(advice)
+    if results.fault_effects:
+        yield _table(faults.effects(results, narrow=True))
     if table.failed(failure).any():
         yield tag("h4", "", "Causal share of failures" if table.replayed else "α")
         marks = measures.by_component(table, failure, "share" if table.replayed else "alpha", "")
@@ -74,7 +76,8 @@ def _run(run: Run) -> Iterator[Content]:
 def _advice(advice: Advice) -> Content:
     details = tag("details", "", tag("summary", "", "Details"), _list(advice.details))
     summary = tag("p", "", tag("b", "", advice.headline), " ", advice.follow_up)
-    return summary, details if advice.details else None
+    on_faults = _list(advice.on_faults) if advice.on_faults else None
+    return on_faults, summary, details if advice.details else None
 
 
 @_view.register(Findings)
@@ -86,7 +89,9 @@ def _health(findings: Findings) -> Content:
 @_view.register(Comparison)
 def _comparison(comparison: Comparison) -> Iterator[Content]:
     yield _headline(comparison.headline), _list([one.text for one in comparison.caveats])
-    if comparison.verdict != "incomparable":
+    if comparison.faults:
+        yield _table(faults.effect_changes(comparison.faults))
+    if comparison.overall and comparison.verdict != "incomparable":
         yield _bars(failure_rates(comparison), {BEFORE: NEUTRAL, AFTER: CALM})
         yield _table(changes.failure_rates(comparison))
         by_measure = (changes.by_component(comparison, m) for m in changes.measures(comparison))

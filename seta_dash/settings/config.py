@@ -71,6 +71,7 @@ class Gate(_Table):
     max_failure_rate: Rate | None = None
     max_set_aside: Rate | None = None
     max_raised: Rate | None = None
+    max_silent: Rate | None = None
     min_clean_accuracy: Rate | None = None
     min_perturbed_accuracy: Rate | None = None
     baseline: Baseline | None = None

@@ -93,7 +93,10 @@ def note_weighting(results: Results) -> None:
 def stop_if_empty(results: Results) -> None:
     if len(results.table):
         return
-    if results.header.is_live:
+    if results.header.has_only_faults:
+        empty_state("This run has only injected faults.", "This page is about perturbations.")
+        page_link("faults", ":primary[See the faults]", icon=":material/bolt:")
+    elif results.header.is_live:
         empty_state("No pair has been scored yet.", "The charts appear as soon as one is.")
     else:
         empty_state("This run scored no pair.", "The Attribution page says why.")

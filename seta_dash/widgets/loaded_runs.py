@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import streamlit as st
 
 from seta import SetaError
-from seta.analysis import Advice, Results, applicable, parse_weights, weights_note
+from seta.analysis import Advice, Results, parse_weights, weights_note
 from seta.store import Header, list_runs, read_header
 from seta_dash.hosting.confinement import run_path
 from seta_dash.settings.config import load_config
@@ -55,15 +55,16 @@ def current_results(*, whole: bool = False) -> Results:
                 show_error(header.message, header.traceback)
         st.stop()
     weights, lacking = _weights_for(results)
-    if note := f"{weights_note(results.table, weights) if weights else ''} {lacking}".strip():
-        st.caption(f":material/balance: {escape(note)}")
     results = results.weighted(weights)
+    counted = weights_note(results.as_stored.table, results.weights) if results.weights else ""
+    if note := f"{counted} {lacking}".strip():
+        st.caption(f":material/balance: {escape(note)}")
     return results if whole else results.under(failure())
 
 
 def _weights_for(results: Results) -> tuple[dict[str, float], str]:
     """The address keeps its weights from run to run, so they may name what this one lacks."""
-    return applicable(results.table, parse_weights([param("weights") or ""]))
+    return results.applicable(parse_weights([param("weights") or ""]))
 
 
 def default_advice(results: Results) -> Advice:

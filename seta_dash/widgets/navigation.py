@@ -41,6 +41,7 @@ VIEWS = (
     View("attribution", "Attribution", "target"),
     View("severity", "Severity", "show_chart"),
     View("routing", "Routing", "alt_route"),
+    View("faults", "Faults", "bolt"),
     View("triage", "Triage", "photo_library"),
     View("what-if", "What if", "build"),
     View("fixes", "Fixes", "science"),

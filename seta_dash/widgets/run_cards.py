@@ -8,12 +8,12 @@ from pathlib import Path
 import streamlit as st
 
 from seta import SetaError
-from seta.analysis import Advice, Results, Weights, applicable
+from seta.analysis import Advice, Results, Weights
 from seta.store import FAILED, FINISHED, INTERRUPTED, QUEUED, RUNNING, UNSCORED, Header, read_header
 from seta_dash.hosting import actions
 from seta_dash.hosting.access import can_edit
 from seta_dash.reports.contents import reuse_note
-from seta_dash.widgets.advice import show_follow_up
+from seta_dash.widgets.advice import show_follow_up, show_silent_faults
 from seta_dash.widgets.clicks import once
 from seta_dash.widgets.controls import kept, page_memory
 from seta_dash.widgets.loaded_runs import state_of
@@ -63,7 +63,11 @@ def show_run(header: Header, *, in_full: bool = False) -> None:
             if header.graph and (header.scored or header.is_live):
                 label = "See partial results" if header.is_live else "See the result"
                 if st.button(label, key=f"open-{run}", type="primary" if in_full else "secondary"):
-                    go("attribution", run=run, failure=ADVISED)
+                    go(
+                        "faults" if header.has_only_faults else "attribution",
+                        run=run,
+                        failure=ADVISED,
+                    )
                 if not header.is_live:
                     page_link(
                         "triage",
@@ -88,11 +92,12 @@ def show_unreadable(path: Path, problem: str) -> None:
 @st.cache_data(max_entries=500, show_spinner=False)
 def _advice(path: Path, state: object, weights: Weights, _header: Header) -> Advice:
     results = Results(_header)
-    return results.weighted(applicable(results.table, weights)[0]).advice()
+    return results.weighted(results.applicable(weights)[0]).advice()
 
 
 def _show_advice(header: Header, in_full: bool) -> None:
     advice = _advice(header.path, state_of(header), chosen_weights(), header)
+    show_silent_faults(advice, header.path.stem)
     if not in_full:
         st.markdown(escape(advice.summary))
         return

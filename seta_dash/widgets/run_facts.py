@@ -21,6 +21,7 @@ def facts(header: Header) -> str:
         if not one.has_severity
     }
     found.append(listed([recorded.get(one, one) for one in header.settings.perturbations], most=4))
+    found += [f"faults: {listed(header.settings.inject, most=4)}"] * header.has_faults
     return " · ".join(filter(None, found))
 
 

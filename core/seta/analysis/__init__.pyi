@@ -17,6 +17,7 @@ from .compare.changes import signed as signed
 from .compare.comparison import Comparison as Comparison
 from .compare.comparison import results_of as results_of
 from .compare.examples import changed_examples as changed_examples
+from .compare.faults import FaultChange as FaultChange
 from .compare.gate import Verdict as Verdict
 from .curves import Measure as Measure
 from .curves import Part as Part
@@ -97,7 +98,6 @@ from .triage.worst import worst_pairs as worst_pairs
 from .usage import tools_caution as tools_caution
 from .usage import usage_rows as usage_rows
 from .weights import Weights as Weights
-from .weights import applicable as applicable
 from .weights import parse_weights as parse_weights
 from .weights import weights_note as weights_note
 from .weights import weights_text as weights_text

@@ -11,14 +11,18 @@ from seta.analysis.advice.noise import Floor, noise_floors
 from seta.analysis.advice.other_leaders import with_other_leaders
 from seta.analysis.advice.recommendation import Advice, advise, rivals_of
 from seta.analysis.clean_errors import CleanErrors, clean_errors
+from seta.analysis.faults.advice import advise_on_faults, fault_findings, silent_ones
+from seta.analysis.faults.effects import Effect, effects, parted_weights
+from seta.analysis.faults.pairs import FaultPairs, load_fault_pairs
 from seta.analysis.raising import CleanRaises, RaisingPart, clean_raises
 from seta.analysis.suspects import Suspect, suspects_of
 from seta.analysis.table import Table, load_table
 from seta.analysis.unsteady import unsteady_components
-from seta.analysis.weights import Weights, checked, weighted, weights_note
+from seta.analysis.weights import Weights, applicable, checked, weighted, weights_note
+from seta.errors import SetaError, suggest
 from seta.store.header import Header
 from seta.store.reader import read_run
-from seta.store.records import PENDING, SampleInfo, Unscored
+from seta.store.records import FAULT, PENDING, SampleInfo, Unscored, condition_of
 
 _WEIGHTINGS_KEPT = 3
 
@@ -29,6 +33,7 @@ class Results:
     def __init__(self, header: Header) -> None:
         self.header = header
         self.weights: dict[str, float] = {}
+        self.fault_weights: dict[str, float] = {}
         self._as_stored: Results | None = None
         self._weighted: dict[str, Results] = {}
 
@@ -62,8 +67,29 @@ class Results:
 
     @cached_property
     def unscored(self) -> list[Unscored]:
+        """Those under perturbations."""
         with read_run(self.header.path) as stored:
-            return stored.unscored_pairs()
+            found = stored.unscored_pairs()
+        faults = {one.id for one in self.header.conditions if one.family == FAULT}
+        return [one for one in found if condition_of(one.pair) not in faults]
+
+    @cached_property
+    def fault_pairs(self) -> FaultPairs:
+        """Those with an injected fault, which `table` leaves out."""
+        whole = self.as_stored
+        return load_fault_pairs(self.header) if whole is self else whole.fault_pairs
+
+    @cached_property
+    def with_faults(self) -> "Results":
+        """The same run with `fault_pairs` for its table, to show them one by one."""
+        other = self._with(self.fault_pairs.table, {})
+        other.unscored = self.fault_pairs.unscored
+        return other
+
+    @cached_property
+    def fault_effects(self) -> list[Effect]:
+        """The gravest first."""
+        return effects(self.fault_pairs, self.fault_weights) if self.header.has_faults else []
 
     @cached_property
     def clean_errors(self) -> CleanErrors | None:
@@ -94,7 +120,7 @@ class Results:
             samples = len(self.samples)
         # Without this shortcut, every page would scan all the pairs once more.
         unscored = self.unscored if self.header.scored < self.header.done else []
-        return set_aside, samples, unscored, self.header.scored
+        return set_aside, samples, unscored, len(self.as_stored.table)
 
     @cached_property
     def _labelled(self) -> "Results":
@@ -103,6 +129,7 @@ class Results:
     def _with(self, table: Table, weights: Weights) -> "Results":
         other = Results(self.header)
         other.table, other.weights, other._as_stored = table, dict(weights), self.as_stored
+        other.fault_weights = self.fault_weights
         return other
 
     def weighted(self, weights: Weights | None) -> "Results":
@@ -111,10 +138,22 @@ class Results:
         if weights is None or not (weights := checked(weights)):
             return whole
         if (found := whole._weighted.get(key := repr(weights))) is None:
-            found = whole._with(weighted(whole.table, weights), weights)
+            weights, of_faults = parted_weights(whole.header.conditions, weights)
+            if weights and whole.header.has_only_faults:
+                name = str(next(iter(weights)))
+                nearest = suggest(name, whole.fault_pairs.faults)
+                raise SetaError(f"This run has no fault '{name}'. {nearest}")
+            found = whole._with(weighted(whole.table, weights) if weights else whole.table, weights)
+            found.fault_weights = of_faults
             whole._weighted = dict([*whole._weighted.items(), (key, found)][-_WEIGHTINGS_KEPT:])
         found.header = whole.header
         return found
+
+    def applicable(self, weights: Weights) -> tuple[dict[str, float], str]:
+        """Of weights meant for many runs, those that suit this one, and a word on the others."""
+        others, of_faults = parted_weights(self.header.conditions, weights)
+        kept, note = applicable(self.as_stored.table, others)
+        return kept | (of_faults if any(of_faults.values()) else {}), note
 
     def under(self, failure: str | None) -> "Results":
         """With only the pairs that this definition of failure is about."""
@@ -130,6 +169,17 @@ class Results:
 
     def advice(self, failure: str | None = None, table: Table | None = None) -> Advice:
         """`table` is a selection of the run's own."""
+        if not self.header.has_faults:
+            return self._on_perturbations(failure, table)
+        if self.header.has_only_faults:
+            return self.fault_advice()
+        lead = silent_ones(self.fault_pairs, self.fault_effects)
+        return replace(self._on_perturbations(failure, table), on_faults=lead)
+
+    def fault_advice(self) -> Advice:
+        return advise_on_faults(self.fault_pairs, self.fault_effects)
+
+    def _on_perturbations(self, failure: str | None, table: Table | None) -> Advice:
         table = (self.table if table is None else table).under(failure or "any")
         advice = with_gaps(advise(table, failure, self.floors(table)), *self._gaps)
         advice = with_other_leaders(advice, table, unsteady_components(table))
@@ -144,8 +194,13 @@ class Results:
     def health(self, failure: str) -> list[health.Finding]:
         return [
             *health.completeness(self.header, self.samples, self.unscored),
+            *(fault_findings(self.fault_pairs) if self.header.has_faults else ()),
             *health.raising(self.raising),
             *health.steadiness(self.table, self.floors()),
             *health.unwatched(self.header),
-            *health.evidence(self.table.under(failure), failure),
+            *(
+                ()
+                if self.header.has_only_faults
+                else health.evidence(self.table.under(failure), failure)
+            ),
         ]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from seta.analysis import causes
 from seta.analysis.advice.recommendation import Advice
 from seta.analysis.clean_errors import attributed
+from seta.analysis.faults.effects import COLUMNS, effects
 from seta.analysis.health import Finding, Findings
 from seta.analysis.metrics import metrics
 from seta.analysis.resampling import Estimate, rate
@@ -19,6 +20,7 @@ from seta.analysis.table import Table
 from seta.analysis.thresholds import onsets
 from seta.analysis.usage import usage_rows
 from seta.analysis.weights import Weights
+from seta.errors import SetaError
 from seta.store.header import read_header
 from seta.store.records import SET_ASIDE, condition_of
 from seta.usercode.notebooks import Displayed
@@ -210,6 +212,34 @@ class Run(Displayed):
         """
         results = self._results().weighted(weights)
         return results.advice(failure, results.table.where(perturbation, severity))
+
+    def fault_effects(
+        self, *, severity: Any = None, weights: Weights | None = None
+    ) -> pd.DataFrame:
+        """What the pipeline makes of each fault that `inject=` put in, the gravest first.
+
+        Args:
+            severity: Only pairs at this one, or these.
+            weights: How often each fault occurs, by "empty@retrieve". The others are left out.
+
+        Returns:
+            A row for each `component` and `fault`: the `pairs` that it hit, and the fractions of
+            them that were `tolerated`, `flagged` and `silent`; the component that most often
+            `stopped_at` it, or None; and with weights, its `risk`: its weight times `silent`.
+
+        Raises:
+            SetaError: The run injected no fault, or a weight or severity names none of them.
+
+        Example:
+            >>> seta.run(pipeline, inject="empty@detector").fault_effects().silent
+        """
+        results = self._results().weighted(weights)
+        if not results.header.has_faults:
+            raise SetaError('This run injected no fault. Give seta.run inject="all".')
+        found = effects(results.fault_pairs.where(severity=severity), results.fault_weights)
+        rows = [tuple(one.as_row().values()) for one in found]
+        frame = _frame(rows, list(COLUMNS))
+        return frame if results.fault_weights else frame.drop(columns="risk")
 
     def clean_errors(self) -> pd.DataFrame:
         """Who causes the wrong answers on clean data, among the components that have `truth=`.

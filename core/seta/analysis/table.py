@@ -20,7 +20,18 @@ from seta.pipelines.traits import RANDOM, Traits, having
 from seta.store.database import damaged
 from seta.store.header import Header
 from seta.store.reader import read_run
-from seta.store.records import Change, Condition, Count, Retrace, condition_of, pair_id, sample_of
+from seta.store.records import (
+    FAULT,
+    INJECTED,
+    SCORED,
+    Change,
+    Condition,
+    Count,
+    Retrace,
+    condition_of,
+    pair_id,
+    sample_of,
+)
 
 Array = NDArray[Any]
 FAILURES = ("any", "output", "wrong")
@@ -262,7 +273,8 @@ def _folded(value: Any) -> str:
     return str(value).lower().replace("-", "_").replace(" ", "_")
 
 
-def load_table(header: Header) -> Table:
+def load_table(header: Header, injected: bool = False) -> Table:
+    """The pairs under perturbations, or else those with an `injected` fault."""
     graph = header.graph
     if graph is None:
         raise SetaError(
@@ -271,16 +283,22 @@ def load_table(header: Header) -> Table:
     try:
         players = len(graph.components)
         with read_run(header.path) as stored:
-            pairs, weights = stored.scored_pairs(players), stored.weights()
+            pairs, weights = (
+                stored.scored_pairs(players, INJECTED if injected else SCORED),
+                stored.weights(),
+            )
             games, routes, conditions = stored.games(), stored.routes(), stored.conditions()
+            conditions = tuple(one for one in conditions if injected or one.family != FAULT)
             copies, retraces = first_copies(stored.sample_digests()), stored.retraces(graph)
             sensitive = stored.sensitivities()
             graph = with_observed_order(graph, stored.clean_timings()) if graph.main else graph
             # A run of format 1 keeps the figures that it was published with.
-            alike = () if header.first_format == 1 else alike_conditions(stored, conditions)
+            alike = (
+                () if header.first_format == 1 or injected else alike_conditions(stored, conditions)
+            )
         size, of_sample = len(pairs.ids), np.searchsorted(list(weights), sample_of(pairs.ids))
         tally = np.frombuffer(pairs.tally, "<u2").reshape(size, players, len(Count))
-        replayed = header.settings.replay
+        replayed = header.settings.replay and not injected
         table = Table(
             graph,
             conditions,

@@ -9,6 +9,7 @@ from dataclasses import asdict
 
 from seta.execution.examples import ExampleRoom
 from seta.execution.experiment import Experiment
+from seta.execution.injected import UnsuitedFaults
 from seta.execution.progress import Progress
 from seta.execution.reuse.dependencies import Dependencies
 from seta.execution.tasks import CallCount, Event, Found, Printed, TaskDone
@@ -81,6 +82,8 @@ class Collector:
         self._pace: tuple[float, int] | None = None
         self.tried = self._lost = self._samples_tried = 0
         self._first_loss: SampleRecord | PairRecord | None = None
+        # A resumed run has had pairs that its earlier faults suited.
+        self._unsuited = UnsuitedFaults(experiment.conditions, len(header.conditions))
 
     def take(self, event: Event | None) -> None:
         if isinstance(event, PairRecord | SampleRecord) and self.experiment.settings.private:
@@ -92,9 +95,14 @@ class Collector:
         elif isinstance(event, PairRecord):
             self.examples.admit(event)
             self.writer.add(event)
-            self.progress.scored += event.status == records.SCORED
-            self.progress.failed += event.failed
-            self._count(event, 1, lost=event.status not in (records.SCORED, *records.NOT_A_PAIR))
+            is_injected = event.status == records.INJECTED
+            is_judged = is_injected or event.status == records.SCORED
+            self.progress.scored += is_judged
+            self.progress.failed += event.failed and not is_injected
+            self.progress.injected += is_injected
+            self.progress.silent += event.ending == records.SILENT
+            self._count(event, 1, lost=not is_judged and event.status not in records.NOT_A_PAIR)
+            self._unsuited.note(event)
         elif isinstance(event, SampleRecord):
             self.writer.add(event)
             self._answers.add(event.sample, event.answers)
@@ -116,6 +124,7 @@ class Collector:
         if self.progress.done:
             self.writer.forget_pairs(unless_in_spec=concern_only_replay(traits))
             self.has_outdated_pairs, self.progress.failed = True, 0
+            self.progress.injected = self.progress.silent = 0
             self.progress.done = self.progress.scored = len(self.writer.stored.finished_pairs())
         self.commit()
 
@@ -210,6 +219,7 @@ class Collector:
         self._notes |= dict.fromkeys(sentences)
 
     def require_results(self) -> None:
+        self._unsuited.refuse()
         if self._first_loss and not self.progress.scored:
             raise self._hopeless("No pair could be scored.")
 

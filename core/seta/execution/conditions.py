@@ -41,8 +41,11 @@ def plan_conditions(
     first: Any,
     asked: Any,
     existing: Sequence[Condition],
+    has_faults: bool = False,
 ) -> tuple[Conditions, dict[str, Twins], Settings]:
     """The conditions, their twins, and the settings filled in. `first` is a sample's value."""
+    if has_faults and not (asked or settings.perturbations or settings.recorded or existing):
+        return (), {}, settings
     backend = settings.backend
     own = own_perturbations(pipeline, backend)
     listed = [registry.resolve_recorded(written) for written in settings.recorded]

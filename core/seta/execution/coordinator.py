@@ -15,6 +15,7 @@ from seta.errors import SetaError
 from seta.execution.changes import Changes, identity, versions
 from seta.execution.collector import Collector, Stop
 from seta.execution.experiment import Experiment
+from seta.execution.injected import lenders
 from seta.execution.progress import Progress
 from seta.execution.reuse.selection import source_for
 from seta.execution.reuse.source import Source
@@ -68,6 +69,7 @@ class Coordinator:
         self.header = read_header(writer.path)
         self.collector = Collector(writer, experiment, self.header, on_progress)
         self.source: Source | None = None
+        self._before: dict[int, int] = {}
 
     def run(self, inline: bool, force: bool) -> None:
         """A resume that is refused, or cancelled before it has begun, writes nothing."""
@@ -251,6 +253,9 @@ class Coordinator:
         if self.settings.until_settled and all(one.weight == 1 for one in samples.values()):
             begun = sum(one.status != records.PENDING for one in samples.values())
             ends = [end for end in looks(len(order)) if end >= begun]
+        if lenders(self.experiment.conditions) and len(order) > 1:
+            indices = [index for _, index, _ in order if index < len(self.experiment.samples)]
+            self._before = {index: indices[turn - 1] for turn, index in enumerate(indices)}
         for start, end in pairwise([0, *ends]):
             if start:
                 collector.commit()
@@ -281,7 +286,7 @@ class Coordinator:
                 self.collector.take(PairRecord(index, one, records.NO_TWIN, reason))
                 lacking.remove(one)
             if lacking:
-                yield Due(turn, index, lacking)
+                yield Due(turn, index, lacking, self._before.get(index))
 
 
 def pool_for(experiment: Experiment, inline: bool) -> Pool:

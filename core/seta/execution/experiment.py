@@ -14,6 +14,8 @@ from seta.discovery.declaring import declare_parts
 from seta.errors import SetaError
 from seta.execution.conditions import Conditions, plan_conditions
 from seta.execution.discovering import survey_of
+from seta.execution.injected import with_faults
+from seta.faults.injection import injection_of, of_the_sample
 from seta.kinds import kind_of
 from seta.perturbations import seeded
 from seta.perturbations.moved_pixels import refuse_moved_pixels
@@ -24,7 +26,7 @@ from seta.pipelines.loading import load_pipeline
 from seta.pipelines.plan import Plan, make_plan
 from seta.pipelines.thresholds import with_thresholds
 from seta.sample import Sample
-from seta.store.records import Condition
+from seta.store.records import FAULT, Condition
 from seta.store.settings import Settings
 from seta.usercode.seeding import seed_globals
 from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
@@ -98,7 +100,8 @@ class Experiment:
 
     def perturbed(self, index: int, condition: int) -> Any:
         """The value that the pipeline is given in that pair."""
-        (perturbation, severity), value = self.conditions[condition], self.sample(index).value
+        perturbation, severity = of_the_sample(*self.conditions[condition])
+        value = self.sample(index).value
         if self.lacks_twin(index, condition):
             raise SetaError(f"The sample has no twin in '{perturbation.name}'.")
         ready = with_twins(perturbation, self.twins_of(index, [condition]))
@@ -106,10 +109,15 @@ class Experiment:
 
     @property
     def stored_conditions(self) -> list[Condition]:
-        return [
-            Condition(index, one.name, severity, one.family, one.built_in)
-            for index, (one, severity) in enumerate(self.conditions)
-        ]
+        stored = []
+        for index, (one, severity) in enumerate(self.conditions):
+            stored.append(Condition(index, one.name, severity, one.family, one.built_in))
+            if fault := injection_of(one):
+                under = fault.under.spec if fault.under else None
+                stored[-1] = stored[-1]._replace(
+                    component=fault.component, fault=fault.label, under=under
+                )
+        return stored
 
 
 def prepare(
@@ -118,6 +126,7 @@ def prepare(
     samples: Any = None,
     perturbations: Any = None,
     existing: Sequence[Condition] = (),
+    inject: Any = None,
 ) -> Experiment:
     """The experiment that `settings` describe. Objects that are passed replace their references.
 
@@ -143,13 +152,17 @@ def prepare(
         settings, samples = replace(settings, data=str(Path(samples).expanduser().absolute())), None
     data = samples_of(pipeline, settings, samples)
     first = first_readable(data).value
+    has_faults = bool(inject or settings.inject)
+    perturbed = [one for one in existing if one.family != FAULT]
     conditions, twins, settings = plan_conditions(
-        pipeline, settings, data, first, perturbations, existing
+        pipeline, settings, data, first, perturbations, perturbed, has_faults
     )
     if kind_of(first).name == "image" and any(one.geometry for one in plan.graph.components):
         strongest = {one.name: (one, severity) for one, severity in conditions if not one.built_in}
         for perturbation, severity in strongest.values():
             refuse_moved_pixels(perturbation, severity, first)
+    if has_faults:
+        conditions, settings = with_faults(conditions, plan, settings, first, inject, existing)
     settings = replace(settings, repeats=settings.repeats or pipeline.repeats)
     return Experiment(plan, data, conditions, settings, twins, findings=findings)
 

@@ -15,6 +15,9 @@ class Progress:
     done: int = 0
     scored: int = 0
     failed: int = 0
+    # Of the scored pairs, those with an injected fault. None of them is among the failed.
+    injected: int = 0
+    silent: int = 0
     calls: int = 0
     seconds: float = 0.0
     model_seconds: float = 0.0
@@ -25,7 +28,8 @@ class Progress:
         """To follow its count of pairs."""
         left = self.seconds_left
         remaining = f", {int(left) // 60}:{int(left) % 60:02} left" if left else ""
-        return f"pairs, {self.failed} failed{remaining}"
+        failed = f", {self.failed} failed" * (self.scored > self.injected or not self.injected)
+        return f"pairs{failed}{f', {self.silent} silent' * bool(self.injected)}{remaining}"
 
 
 def notebook_progress() -> Callable[[Progress], None] | None:

@@ -231,6 +231,7 @@ class SampleRecorder:
             moment=moments.get(call),
             depth=len(callers(call.watched)) + bool(call.watched) if moments else None,
             correct=is_right(context, component, call),
+            injected=call.is_injected or None,
         )
 
 

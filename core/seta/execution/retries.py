@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from seta.execution.concurrency import Concurrency
 from seta.execution.devices import is_out_of_memory
+from seta.faults.injection import was_injected
 from seta.pipelines.component import Declaration
 from seta.store.records import UNSCORED
 from seta.tracing.trace import Unscored
@@ -65,6 +66,8 @@ class Retries:
     def wait_after(self, error: Exception) -> float:
         """Seconds until the next attempt. Raises if there is to be none."""
         declared, concurrency = self._declared, self._concurrency
+        if was_injected(error, self._outer):
+            raise error
         causes = with_causes(error, self._outer)
         responses = [response for cause in causes for response in _responses(cause)]
         is_limited = any(map(_is_rate_limit, responses))

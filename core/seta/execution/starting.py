@@ -16,11 +16,13 @@ from seta.execution.coordinator import carry_out
 from seta.execution.experiment import Experiment, prepare
 from seta.execution.progress import notebook_progress
 from seta.execution.sampling import shuffled
+from seta.faults.injection import of_the_sample
 from seta.perturbations.idle import idle_perturbations
 from seta.perturbations.registry import parse_severities
 from seta.pipelines.definition import Pipeline
 from seta.store import workspace as workspaces
 from seta.store.header import read_header
+from seta.store.records import FAULT
 from seta.store.settings import Settings
 from seta.store.usage import as_prices
 from seta.usercode.seeding import globals_restored
@@ -55,6 +57,7 @@ def run(
     concurrency: int = 1,
     prices: Mapping[str, Mapping[str, float]] | None = None,
     max_cost: float | None = None,
+    inject: Any = None,
 ) -> Run:
     """Traces `pipeline` on every sample under every condition, and stores the run in `workspace`.
 
@@ -87,6 +90,8 @@ def run(
         concurrency: Calls that each worker waits for at once, for models behind a service.
         prices: Of a million tokens, by model: `{"small": {"input": 0.1, "output": 0.4}}`.
         max_cost: Stop, resumably, once the calls have cost this much.
+        inject: Faults to put at components: "empty@retrieve", `seta.fault`s, or "all". The
+            pipeline's default perturbations are then left out. See `Run.fault_effects`.
 
     Raises:
         SetaError: For bad input, or when nearly every pair comes to nothing.
@@ -122,7 +127,7 @@ def run(
         output_megabytes=output_megabytes,
     )
     with globals_restored():
-        experiment = prepare(settings, pipeline, samples, perturbations)
+        experiment = prepare(settings, pipeline, samples, perturbations, inject=inject)
         for caution in cautions(experiment):
             warnings.warn(caution, stacklevel=2)
         path = workspaces.create(Path(workspace), name or pipeline.name, experiment.settings)
@@ -147,6 +152,7 @@ def resume(
     until_settled: bool | None = None,
     concurrency: int | None = None,
     max_cost: float | None = None,
+    inject: Any = None,
 ) -> Run:
     """Does the pairs that a run lacks. Further `perturbations` or `severities` extend it.
 
@@ -166,6 +172,7 @@ def resume(
             gets no further condition, goes on through all its samples.
         concurrency: In place of the run's own number.
         max_cost: A new limit, on what is spent from now on.
+        inject: Its own faults again, and any further ones.
 
     Raises:
         SetaError: The run is an export or from an older release, or something changed and
@@ -183,7 +190,9 @@ def resume(
         "until_settled": until_settled,
     }
     with globals_restored():
-        experiment = reopen(path, overrides, pipeline, samples, perturbations, severities)
+        experiment = reopen(
+            path, overrides, pipeline, samples, perturbations, severities, inject=inject
+        )
         carry_out(path, experiment, inline=True, force=force, on_progress=notebook_progress())
     return open_run(path)
 
@@ -196,7 +205,8 @@ def cautions(experiment: Experiment) -> list[str]:
             with suppress(UnreadableSample):
                 yield experiment.sample(index).value
 
-    idle = idle_perturbations((one for one, _ in experiment.conditions), drawn_values())
+    applied = (of_the_sample(*condition)[0] for condition in experiment.conditions)
+    idle = idle_perturbations((one for one in applied if one.family != FAULT), drawn_values())
     return [*idle, *filter(None, [tools_caution(experiment.plan.graph)])]
 
 
@@ -208,6 +218,7 @@ def reopen(
     perturbations: Any = None,
     severities: Sequence[int] | str | None = None,
     settings: Settings | None = None,
+    inject: Any = None,
 ) -> Experiment:
     """The experiment of a stored run. `overrides` replaces the settings that it gives a value."""
     header = read_header(path)
@@ -217,8 +228,8 @@ def reopen(
     settings = replace(settings or header.settings, **given)
     if severities is not None:
         settings = replace(settings, severities=tuple(parse_severities(severities)))
-    experiment = prepare(settings, pipeline, samples, perturbations, header.conditions)
-    if header.conditions and perturbations is None and severities is None:
+    experiment = prepare(settings, pipeline, samples, perturbations, header.conditions, inject)
+    if header.conditions and perturbations is None and severities is None and inject is None:
         # An extended run may not have every perturbation at every severity, and stays so.
         experiment = replace(experiment, conditions=experiment.conditions[: len(header.conditions)])
     asks_nothing_new = len(experiment.conditions) == len(header.conditions)

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from seta.data import UnreadableSample
 from seta.execution.experiment import Experiment
 from seta.execution.reuse.source import Source
-from seta.execution.tasks import Assignment, TaskDone
+from seta.execution.tasks import Assignment, Other, TaskDone
 from seta.execution.work import widest_batch
 from seta.kinds import size_of
 from seta.values.digest import digest
@@ -22,11 +23,15 @@ _STEADINESS_CHECKS = 5
 
 
 class Due(NamedTuple):
-    """A sample, by its place in the shuffle and in the data, and the conditions that it lacks."""
+    """A sample, by its place in the shuffle and in the data, and the conditions that it lacks.
+
+    `before` is the sample of the turn before, if a fault needs another sample's outputs.
+    """
 
     turn: int
     sample: int
     conditions: list[int]
+    before: int | None = None
 
 
 class TaskPacker:
@@ -49,7 +54,7 @@ class TaskPacker:
         settings, batch = self.experiment.settings, widest_batch(self.experiment.plan)
         group: list[Assignment] = []
         size = 0
-        for (turn, index, conditions), decoded in self._decoded(due):
+        for (turn, index, conditions, _), decoded in self._decoded(due):
             if isinstance(decoded, UnreadableSample):
                 self.set_aside(index, str(decoded))
                 continue
@@ -71,7 +76,10 @@ class TaskPacker:
             yield group
 
     def _decoded(self, due: Iterable[Due]) -> Iterator[tuple[Due, _Decoded]]:
-        def read(index: int, conditions: list[int]) -> _Decoded:
+        def read(index: int, conditions: list[int], before: int | None) -> _Decoded:
+            other = None
+            with suppress(UnreadableSample):
+                other = None if before is None else Other(before, self.experiment.sample(before))
             try:
                 sample = self.experiment.sample(index)
             except UnreadableSample as error:
@@ -79,7 +87,9 @@ class TaskPacker:
             twins = self.experiment.twins_of(index, conditions)
             files = self.experiment.files_of(index, sample.value, twins) if conditions else {}
             earlier = self.source.offer(digest(sample.value)) if self.source else None
-            return Assignment(index, sample, conditions, twins=twins, files=files, earlier=earlier)
+            return Assignment(
+                index, sample, conditions, twins=twins, files=files, earlier=earlier, other=other
+            )
 
         if not self.experiment.reads_on_any_thread:
             yield from ((entry, read(*entry[1:])) for entry in due)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from seta.pipelines.traits import Traits
 from seta.sample import Sample
@@ -29,6 +29,13 @@ class Earlier:
         return decoded(data, reference[1:])
 
 
+class Other(NamedTuple):
+    """The sample whose outputs a fault such as "swapped" gives."""
+
+    sample_index: int
+    sample: Sample
+
+
 @dataclass(slots=True)
 class Assignment:
     """A sample and the conditions that it still lacks. With none, it is only screened."""
@@ -40,6 +47,7 @@ class Assignment:
     twins: dict[str, Any] = field(default_factory=dict)
     files: dict[bytes, bytes] = field(default_factory=dict)
     earlier: Earlier | None = None
+    other: Other | None = None
 
 
 @dataclass(slots=True)

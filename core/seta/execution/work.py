@@ -14,11 +14,14 @@ from seta.errors import SetaError
 from seta.execution.attempts import Budget, BudgetSpent
 from seta.execution.calling import Caller
 from seta.execution.checks import Checks
+from seta.execution.injected import OtherOutputs, lenders
 from seta.execution.lockstep import complete
 from seta.execution.recording import PASSING, SampleRecorder
-from seta.execution.tasks import Assignment, CallCount, Event, Found, Reach, Task, TaskDone
+from seta.execution.tasks import Assignment, CallCount, Event, Found, Other, Reach, Task, TaskDone
 from seta.execution.value_refs import References
 from seta.execution.watchdog import Watchdog
+from seta.faults.endings import ending_of, traced_with
+from seta.faults.injection import Injecting, Injection, injection_of, of_the_sample
 from seta.geometry import Frame
 from seta.kinds import size_of
 from seta.perturbations import seeded
@@ -28,7 +31,9 @@ from seta.perturbations.steps import require_one_image
 from seta.pipelines.plan import Plan
 from seta.pipelines.stubs import stubbed
 from seta.pipelines.traits import Traits, concern_only_replay
+from seta.sample import Sample
 from seta.store.records import (
+    INJECTED,
     PERTURBATION_ERROR,
     REPLAY_ERROR,
     SET_ASIDE,
@@ -66,6 +71,7 @@ class _Pair:
     conditions_left: int
     # Those that were known when its clean trace began.
     traits: Traits
+    other: Other | None
     ahead: "Future[tuple[Value, Frame | None]] | None" = None
     made: Sequence[Request] = ()
 
@@ -98,6 +104,7 @@ class Worker:
         self._stubs.enter_context(stubbed(plan.pipeline._stubs))
         self._closing = ExitStack()
         self._closing.enter_context(noting_files())
+        self._others = OtherOutputs(lenders(conditions), self._start, settings.repeats or 1)
 
     def close(self) -> None:
         self._perturber.shutdown(cancel_futures=True)
@@ -123,6 +130,7 @@ class Worker:
         caller.known_faults, caller.batching = task.known_faults, task.batching
         caller.memory.begin(task)
         self._checks.unchanged = task.unchanged
+        self._others.keep_only({one.other.sample_index for one in task.assignments if one.other})
         spent = False
         try:
             if self.settings.concurrency > 1 and task.batching:
@@ -216,15 +224,17 @@ class Worker:
                 yield from caller.memory.kept(in_flight=True)
                 yield self._call_count()
 
+    def _start(self, sample: Sample) -> Context:
+        value, meta = Value(isolated(sample.value)), Value(isolated(dict(sample.meta)))
+        seed = combine(b"%d" % self.settings.seed, value.digest, meta.digest)
+        subject = Subject(value, meta, sample.label, seed)
+        return Context(self.plan, self.caller.resource, subject, value)
+
     def _trace_clean(
         self, task: Task, assignment: Assignment, pairs: list[_Pair]
     ) -> Job[list[Event]]:
-        sample, index, settings = assignment.sample, assignment.index, self.settings
-        value, meta = Value(isolated(sample.value)), Value(isolated(dict(sample.meta)))
-        seed = combine(b"%d" % settings.seed, value.digest, meta.digest)
-        start = Context(
-            self.plan, self.caller.resource, Subject(value, meta, sample.label, seed), value
-        )
+        index, settings, start = assignment.index, self.settings, self._start(assignment.sample)
+        value = start.sample
         try:
             reference, traits, retrace = yield from self._reference(task, assignment, start)
             clean = reference.context.clean
@@ -233,6 +243,7 @@ class Worker:
                 return [Reach(index, frozenset(name for name in clean if clean[name].calls))]
         except Unscored as refusal:
             return self._refuse(assignment, refusal, value)
+        self._others.note(index, clean)
         is_wanted = settings.replay and not task.checking
         game = (yield from clean_game(reference.context)) if is_wanted else None
         references = References(settings.private, assignment.files, task.ranks_with_room)
@@ -240,7 +251,9 @@ class Worker:
         recorder = SampleRecorder(index, reference, references)
         for done, condition in enumerate(assignment.conditions):
             left = len(assignment.conditions) - done
-            pairs.append(_Pair(recorder, condition, assignment.twins, left, traits))
+            pairs.append(
+                _Pair(recorder, condition, assignment.twins, left, traits, assignment.other)
+            )
         return [recorder.sample(game), *filter(None, [retrace])]
 
     def _reference(
@@ -288,7 +301,7 @@ class Worker:
         return record
 
     def _perturb(self, pair: _Pair) -> tuple[Value, Frame | None]:
-        perturbation, severity = self.conditions[pair.condition]
+        perturbation, severity = of_the_sample(*self.conditions[pair.condition])
         clean = pair.recorder.reference.context.sample
         try:
             ready = with_twins(perturbation, pair.twins)
@@ -318,10 +331,12 @@ class Worker:
         self._keep_up(task, pair)
         sample, frame = pair.ahead.result() if pair.ahead else self._perturb(pair)
         context = Context(self.plan, clean.resource, clean.subject, sample, frame, clean.clean)
+        pair.made = context.new_calls
+        if injection := injection_of(self.conditions[pair.condition][0]):
+            return (yield from self._injected(task, pair, context, injection))
         if self.plan.is_random:
             perturbation, severity = self.conditions[pair.condition]
             context.draw = digest((perturbation.name, severity))
-        pair.made = context.new_calls
         trace = yield from evaluate(context)
         observed_calls = len(context.new_calls)
         self.caller.memory.saw(trace, pair.condition)
@@ -331,11 +346,7 @@ class Worker:
                 yield from self._checks.after_violation(context, task.reused)
             self._keep_up(task, pair)
             replayed = yield from self._replay(context, trace)
-        repeatable = self.conditions[pair.condition][0].built_in
-
-        def has_room(cell: int) -> bool:
-            return (pair.condition, cell) not in task.full and not (cell == PASSING and repeatable)
-
+        has_room = partial(self._has_room, task, pair.condition)
         record = pair.recorder.pair(pair.condition, context, trace, replayed, has_room)
         if pair.twins and recordings_in(self.conditions[pair.condition][0]):
             pair.recorder.keep_whole(record, sample)
@@ -346,6 +357,24 @@ class Worker:
         calls = (one for one in for_replay if one.component is not self.plan.main)
         record.replay_calls = sum(bool(one.served) for one in calls)
         return record
+
+    def _injected(
+        self, task: Task, pair: _Pair, context: Context, injection: Injection
+    ) -> Job[PairRecord]:
+        """Random parts keep the clean trace's draws, so that only the fault changes the answer."""
+        injecting = Injecting(injection, self.conditions[pair.condition][1], context.subject.seed)
+        if injection.needs_another_sample:
+            injecting.others = yield from self._others.of(pair.other, injection.component)
+        trace = yield from traced_with(context, injecting)
+        has_room = partial(self._has_room, task, pair.condition)
+        record = pair.recorder.pair(pair.condition, context, trace, None, has_room)
+        record.status, (record.ending, record.stopped_at) = INJECTED, ending_of(context, trace)
+        record.seconds = sum(request.seconds for request in context.new_calls)
+        return record
+
+    def _has_room(self, task: Task, condition: int, cell: int) -> bool:
+        is_repeatable = self.conditions[condition][0].built_in
+        return (condition, cell) not in task.full and not (cell == PASSING and is_repeatable)
 
     def _keep_up(self, task: Task, pair: _Pair) -> None:
         """A pair that is not replayed yet can take in new traits, if they concern only replay."""

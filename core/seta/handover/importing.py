@@ -74,6 +74,12 @@ def _check_contents(results: Results) -> None:
     _ = header.reused, header.exports
     for sample in results.samples.values():
         _ = sample.label, sample.meta, sample.features
+    if header.has_faults:
+        faults = results.fault_pairs
+        if not set(faults.table.sample.tolist()) <= results.samples.keys():
+            raise ValueError("a pair has no sample")
+        for one in faults.faults.values():
+            table.graph.index(one.component or "")
     for failure in table.failures:
         results.advice(failure)
         results.health(failure)

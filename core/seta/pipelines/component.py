@@ -33,6 +33,7 @@ class Declaration:
     truth: Function | None = None
     timeout: float | None = None
     validate: Function | None = None
+    abstains: Function | None = None
     deadline: float | None = None
     role: str | None = None
     uses: tuple[str, ...] = ()
@@ -103,7 +104,7 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
         lambda errors: all(isinstance(e, type) and issubclass(e, BaseException) for e in errors),
         "exception classes",
     )
-    for name in ("when", "key", "correct", "truth", "validate"):
+    for name in ("when", "key", "correct", "truth", "validate", "abstains"):
         require(name, callable, "a function")
     for name in ("timeout", "deadline"):
         require(name, lambda value: isinstance(value, Real) and float(value) > 0, "seconds above 0")

@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     correct: Function | None
     truth: Function | None
     validate: Function | None
+    abstains: Function | None
     deadline: float | None
     role: str | None
     uses: Sequence[str]
@@ -226,6 +227,8 @@ class Pipeline:
                 parameters name `label`, `meta`, the call's inputs or resources.
             validate: A function of the output. Returning False or raising breaks the criterion
                 "valid".
+            abstains: On an output or the main function: whether an answer says that there is
+                none. An injected fault that leads to such an answer is flagged, not silent.
             deadline: Seconds. A slower call breaks the criterion "seconds"; on a clean sample that
                 sets the sample aside, so warm the model up in its resource.
             role: Its role in fault trees, such as "agent" or "vote". A "tool" is also listed before

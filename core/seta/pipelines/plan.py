@@ -150,6 +150,12 @@ def make_plan(pipeline: Pipeline, replays: bool = True) -> Plan:
         component.may_steer = replays and component.declared.form == "watched"
         component.criteria = _criteria(component)
     outputs = _outputs(components, main)
+    for name, component in components.items():
+        if component.declared.abstains and name not in (*outputs, main):
+            raise SetaError(
+                f"Component '{name}' has abstains=, which is asked only of the final answer. "
+                f"Move it to {' or '.join(sorted(outputs))}."
+            )
     infos = tuple(
         _info(pipeline, component, component.name in outputs) for component in components.values()
     )

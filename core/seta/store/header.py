@@ -11,7 +11,7 @@ from seta.pipelines.traits import Traits
 from seta.store.database import damaged
 from seta.store.locks import is_held
 from seta.store.reader import read_run
-from seta.store.records import Condition
+from seta.store.records import FAULT, Condition
 from seta.store.schema import FORMAT_VERSION
 from seta.store.settings import Settings
 
@@ -52,6 +52,15 @@ class Header:
     @property
     def is_live(self) -> bool:
         return self.status in (QUEUED, RUNNING)
+
+    @property
+    def has_faults(self) -> bool:
+        """Whether it injects faults. Their pairs count in `scored`, and not in `failed`."""
+        return any(one.family == FAULT for one in self.conditions)
+
+    @property
+    def has_only_faults(self) -> bool:
+        return bool(self.conditions) and all(one.family == FAULT for one in self.conditions)
 
     @property
     def stopped_when_settled(self) -> bool:

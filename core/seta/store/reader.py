@@ -18,10 +18,13 @@ from seta.pipelines.graph import Graph
 from seta.store.database import reading
 from seta.store.kept_calls import KeptCall
 from seta.store.records import (
+    INJECTED,
+    NOT_HIT,
     OUT_OF_FRAME,
     SCORED,
     SET_ASIDE,
     THE_SAMPLE,
+    UNSUITED,
     WITHHELD,
     CallRecord,
     Condition,
@@ -100,12 +103,12 @@ class Reader:
         rows = self._rows(query, (int(pair),)) if 0 <= pair < 2**63 else ()
         return next(map(StoredPair._make, rows), None)
 
-    def scored_pairs(self, components: int) -> ScoredPairs:
+    def scored_pairs(self, components: int, status: str = SCORED) -> ScoredPairs:
         """A few rows at a time: holding all of them as Python objects is slower."""
         rows = self._rows(
             "SELECT tally, worst, ifnull(redrawn, zeroblob(?)), id, ifnull(game, 0), routes, "
             "first, unchanged, ifnull(turned_wrong, -1) FROM pairs WHERE status = ? ORDER BY id",
-            (components, SCORED),
+            (components, status),
         )
         numbers, blobs = [np.zeros((6, 0), np.int64)], [[b""] * 3]
         while some := rows.fetchmany(_ROWS_AT_ONCE):
@@ -116,13 +119,23 @@ class Reader:
         return ScoredPairs(tally, worst, changes, *np.concatenate(numbers, axis=1))
 
     def unscored_pairs(self) -> list[Unscored]:
-        query = "SELECT id, status, reason, traceback FROM pairs WHERE status != ? ORDER BY id"
-        return [Unscored(*row) for row in self._rows(query, (SCORED,))]
+        rows = self._rows(
+            "SELECT id, status, reason, traceback FROM pairs WHERE status NOT IN (?, ?) "
+            "ORDER BY id",
+            (SCORED, INJECTED),
+        )
+        return [Unscored(*row) for row in rows]
+
+    def endings(self) -> dict[int, tuple[str, int]]:
+        """How each pair with an injected fault ended, and where the fault stopped."""
+        rows = self._rows("SELECT id, ending, stopped_at FROM pairs WHERE status = ?", (INJECTED,))
+        return {pair: (ending, stopped_at) for pair, ending, stopped_at in rows}
 
     def finished_pairs(self) -> set[int]:
         """Those that a resume does not do again."""
-        query = "SELECT id FROM pairs WHERE status IN (?, ?)"
-        return {pair for (pair,) in self._rows(query, (SCORED, OUT_OF_FRAME))}
+        query = "SELECT id FROM pairs WHERE status IN (?, ?, ?, ?, ?)"
+        statuses = SCORED, OUT_OF_FRAME, INJECTED, NOT_HIT, UNSUITED
+        return {pair for (pair,) in self._rows(query, statuses)}
 
     def perturbed_digests(self, most: int = -1) -> dict[int, str]:
         query = "SELECT id, digest FROM pairs WHERE status = ? ORDER BY id LIMIT ?"
@@ -185,10 +198,10 @@ class Reader:
         traces: dict[int, str] = {}
         for pair, trace, component, output in self._rows(
             "SELECT pair, take, component, output FROM "
-            "(SELECT min(id) AS pair, take FROM pairs WHERE status = ? GROUP BY take) "
+            "(SELECT min(id) AS pair, take FROM pairs WHERE status IN (?, ?) GROUP BY take) "
             f"JOIN clean_calls USING (take) WHERE component IN ({_numbers(components)}) "
             "ORDER BY pair, position",
-            (SCORED,),
+            (SCORED, INJECTED),
         ):
             if traces.setdefault(sample_of(pair), trace) == trace:
                 found[sample_of(pair), component].append(output)

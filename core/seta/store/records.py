@@ -22,8 +22,16 @@ UNALIGNED = "unaligned"
 OVER_LIMIT = "over limit"
 OUT_OF_FRAME = "out of frame"
 NO_TWIN = "no twin"
+# Judged with an injected fault in it. It is not "scored", so no figure on perturbations has it.
+INJECTED = "injected"
+# The fault reached no call, or cannot be applied to what the calls gave.
+NOT_HIT, UNSUITED = "not hit", "unsuited"
 # Nothing went wrong with these: there is no pair to judge.
-NOT_A_PAIR = (OUT_OF_FRAME, NO_TWIN)
+NOT_A_PAIR = (OUT_OF_FRAME, NO_TWIN, NOT_HIT, UNSUITED)
+# How a pair with an injected fault ends.
+ENDINGS = TOLERATED, FLAGGED, SILENT = "tolerated", "flagged", "silent"
+# The family of such a pair's condition. These conditions come after all the others.
+FAULT = "fault"
 
 PENDING, TRACED, SET_ASIDE = "pending", "traced", "set aside"
 
@@ -93,6 +101,10 @@ class Condition(NamedTuple):
     family: str
     built_in: bool
     code_digest: str = ""  # Only in formats 1 and 2.
+    # Of an injected fault: where, its name without that, and the perturbation that it comes with.
+    component: str | None = None
+    fault: str | None = None
+    under: str | None = None
 
     @property
     def has_severity(self) -> bool:
@@ -126,6 +138,7 @@ class CallRecord(NamedTuple):
     # In plain code: how many calls began before it, and how many enclose it.
     moment: int | None = None
     depth: int | None = None
+    injected: bool | None = None
 
 
 class Timed(NamedTuple):
@@ -189,6 +202,9 @@ class PairRecord:
     changes: bytes | None = None
     # JSON of each [reader, upstream] where what the upstream's relations accept breaks the reader.
     sensitive: str | None = None
+    # With an injected fault: one of `ENDINGS`, and the component at which it stopped, or -1.
+    ending: str | None = None
+    stopped_at: int | None = None
     tally: bytes = b""
     worst: bytes = b""
     game: str | None = None
@@ -220,6 +236,8 @@ class StoredPair(NamedTuple):
     clean_trace: str
     digest: str
     frame: str | None
+    ending: str | None
+    stopped_at: int | None
 
 
 @dataclass(frozen=True)

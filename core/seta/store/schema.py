@@ -85,6 +85,12 @@ ADDED: dict[int, list[NewColumn | NewTable]] = {
     ],
     3: [
         NewColumn("pairs", "sensitive", "TEXT"),
+        NewColumn("pairs", "ending", "TEXT"),
+        NewColumn("pairs", "stopped_at", "INTEGER"),
+        NewColumn("calls", "injected", "INTEGER"),
+        NewColumn("conditions", "component", "TEXT"),
+        NewColumn("conditions", "fault", "TEXT"),
+        NewColumn("conditions", "under", "TEXT"),
         NewTable("variations", "(sample INTEGER PRIMARY KEY, varied TEXT)"),
     ],
 }

@@ -63,6 +63,7 @@ class Settings:
     # (model, price of a million input tokens, price of a million output tokens)
     prices: tuple[tuple[str, NonNegativeFloat, NonNegativeFloat], ...] = ()
     max_cost: PositiveFloat | None = None
+    inject: tuple[str, ...] = ()  # Such as "empty@retrieve", or "all".
 
     @model_validator(mode="wrap")
     @classmethod

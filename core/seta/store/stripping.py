@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from seta.store.records import SCORED, SET_ASIDE, WITHHELD
+from seta.store.records import INJECTED, SCORED, SET_ASIDE, WITHHELD
 
 _KEPT_META = (
     *("name", "created", "queued", "status", "settings", "graph", "progress", "revision"),
@@ -20,7 +20,10 @@ _OF_CALLS = {
 }
 # For each table, the columns that are copied and those that are replaced. The rest stay empty.
 _KEPT: dict[str, tuple[str, dict[str, str]]] = {
-    "conditions": ("id perturbation severity family built_in code_digest", {}),
+    "conditions": (
+        "id perturbation severity family built_in code_digest component fault under",
+        {},
+    ),
     "samples": (
         "id turn weight status digest steadiness clean_game",
         {"name": "'sample ' || id", "reason": f"iif(status = '{SET_ASIDE}', {_REASON}, '')"},
@@ -31,16 +34,16 @@ _KEPT: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "pairs": (
         "id status digest frame unchanged first tally worst game routes seconds replay_calls "
-        "replay_seconds turned_wrong redrawn sensitive",
+        "replay_seconds turned_wrong redrawn sensitive ending stopped_at",
         {
-            "reason": f"iif(status = '{SCORED}', '', {_REASON})",
+            "reason": f"iif(status IN ('{SCORED}', '{INJECTED}'), '', {_REASON})",
             "traceback": "''",
             "take": "renamed(take)",
         },
     ),
     "calls": (
         "pair position component path twin status class own_class first measures seconds correct "
-        "moment depth",
+        "moment depth injected",
         _OF_CALLS,
     ),
     # The keys of an output may be data.

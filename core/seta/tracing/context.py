@@ -57,6 +57,8 @@ class Context:
     draw: bytes = b""
     # Whether its trace is observed, and so really calls every part that is not declared pure.
     is_observed: bool = True
+    # Whether a relation that raises is broken, as one may be by the output of an injected fault.
+    is_lenient: bool = False
     new_calls: list[Request] = field(default_factory=list)
     real_calls: int = 0
     most_real_calls: float = math.inf

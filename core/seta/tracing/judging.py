@@ -101,7 +101,12 @@ def _measures(context: Context, component: Component, clean: Call, call: Call) -
     key = (component, clean.result, call.result, call.moved and context.frame_of(component, call))
     if key not in context.measures:
         output, declared = call.result.output.obj, component.declared
-        values = _relation_measures(context, component, call, clean.result.output.obj, output)
+        try:
+            values = _relation_measures(context, component, call, clean.result.output.obj, output)
+        except Unscored as refusal:
+            if not (context.is_lenient and refusal.status == RELATION_ERROR):
+                raise
+            values = [math.nan for relation in declared.relations for _ in relation.criteria]
         if declared.validate:
             values.append(_is_valid(declared.validate, output))
         if declared.deadline:

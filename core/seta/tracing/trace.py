@@ -96,6 +96,8 @@ class Result:
     delivery: Delivery = Delivery()
     # By a real call of this run, and not by an earlier run or an intervention.
     was_made: bool = False
+    # A fault was put in the place of what the component gave.
+    is_injected: bool = False
 
     def giving(self, output: Value) -> "Result":
         """This result with another output, which reaches the code in the same way."""
@@ -170,6 +172,10 @@ class Call:
     result: Result
     moved: bool = False
     watched: Invocation | None = None
+
+    @property
+    def is_injected(self) -> bool:
+        return (self.watched or self).result.is_injected
 
 
 @dataclass(slots=True, eq=False)

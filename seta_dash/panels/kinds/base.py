@@ -57,6 +57,8 @@ class View:
 
 def perturbed_title(detail: PairDetail) -> str:
     condition = detail.condition
+    if condition.fault:
+        return f"With the fault {condition.perturbation}, severity {condition.severity}"
     if not condition.has_severity:
         return f"Recorded: {condition.perturbation}"
     return f"Perturbed: {condition.perturbation}, severity {condition.severity}"

@@ -11,7 +11,7 @@ from seta.analysis import Advice, Results, Selection, counted, holding, listed, 
 from seta.store import SET_ASIDE, condition_of, sample_of
 from seta_dash.charts.attribution import failure_rate
 from seta_dash.panels.glossary import HELP
-from seta_dash.widgets.advice import show_follow_up
+from seta_dash.widgets.advice import show_follow_up, show_silent_faults
 from seta_dash.widgets.linked_numbers import link_to, show_rate
 from seta_dash.widgets.loaded_runs import cached, default_advice
 from seta_dash.widgets.navigation import page_link
@@ -36,6 +36,7 @@ def show_recommendation(results: Results, failure: str) -> None:
         advice = cached(results, ("advice", failure), lambda: results.advice(failure))
     words, figures = st.columns([2.3, 1])
     with words.container(border=True, key="recommendation", height="stretch", gap="xsmall"):
+        show_silent_faults(advice, results.header.path.stem)
         st.caption("RECOMMENDATION")
         st.header(escape(advice.headline), anchor=False)
         show_follow_up(advice)

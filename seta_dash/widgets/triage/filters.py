@@ -18,6 +18,7 @@ from seta.analysis import (
     samples_by_label,
 )
 from seta.pair_filters import relation_names, selected_rows
+from seta.store import condition_of
 from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.controls import bound
 from seta_dash.widgets.loaded_runs import cached
@@ -29,6 +30,16 @@ PLACE = ("page", "pair", "node", "call", "frame")
 _ORIGINS = {"own": "own error", "inherited": "inherited", "alone": "with all else hardened"}
 _ORDERS = {"worst": "Worst first", "mildest": "Mildest first", "sample": "By sample"}
 _MOST_LABELS = 500
+
+
+def pairs_in_view(results: Results) -> Results:
+    """Those with an injected fault, if the URL asks for one or the run has no others."""
+    header, pair = results.header, param("pair") or ""
+    faults = {one.id for one in header.conditions if one.fault}
+    opens_one = pair.isdecimal() and len(pair) < 19 and condition_of(int(pair)) in faults
+    if not param("ending") and (opens_one or header.has_only_faults):
+        set_params(ending="any")
+    return results.as_stored.with_faults if param("ending") else results.under(failure())
 
 
 def selected_pairs(results: Results) -> tuple[Selection, Array]:
@@ -75,19 +86,36 @@ def show_filters(results: Results, selection: Selection) -> None:
         "label": {text: text[:80] for text in sorted(commonest)},
         "tag": _plain(sorted(tags)),
     }
+    if selection.ending:
+        del choices["origin"], choices["perturbation"]
+        choices = {"fault": _plain(list(results.fault_pairs.faults))} | choices
     hints = HELP | {
+        "fault": "What was injected, and at which component.",
         "component": "Pairs on which this component is out of spec.",
         "label": "The label that the sample came with.",
         "tag": "A tag that someone gave the pair.",
     }
     offered = [name for name, options in choices.items() if options or name in params]
-    widths = [4 if name in ("component", "relation", "perturbation") else 3 for name in offered]
+    widths = [
+        4 if name in ("fault", "component", "relation", "perturbation") else 3 for name in offered
+    ]
     for name, column in zip(offered, st.columns(widths, gap="xsmall"), strict=True):
         with column:
             _show_choice(name, choices[name], params.get(name), hints[name])
 
 
 def show_outcome(selection: Selection) -> None:
+    if selection.ending:
+        bound(
+            st.segmented_control,
+            "Ending",
+            options=("silent", "flagged", "tolerated", "any"),
+            format_func=str.capitalize,
+            required=True,
+            label_visibility="collapsed",
+            **_filter("ending", selection.ending),
+        )
+        return
     bound(
         st.segmented_control,
         "Outcome",
@@ -116,6 +144,8 @@ def show_active_filters(results: Results, selection: Selection) -> None:
     """Each as a button that removes it."""
     phrases = selection.phrases(results.table.graph)
     del phrases["outcome"]
+    if results.header.has_only_faults:
+        phrases.pop("ending", None)
     if not phrases:
         return
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):

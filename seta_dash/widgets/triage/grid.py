@@ -79,6 +79,8 @@ def show_download(
 
 def _footnote(results: Results) -> str:
     text = "Previews: clean on the left, perturbed on the right. Open a pair to see it exactly."
+    if param("ending"):
+        text = "A fault leaves the sample as it is. Open a pair to see the injected call."
     if unscored := len(results.unscored):
         text += f" Left out: {counted(unscored, 'unscored pair')}."
     return text

@@ -70,7 +70,9 @@ def show_pair(results: Results, selection: Selection, pairs: Array, asked: str) 
     if len(siblings := across_severities(results.table, pair)) > 1:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             st.subheader("Across severities", anchor=False)
-            everything = Selection(outcome="all", sample=detail.sample).to_params()
+            everything = Selection(
+                outcome="all", sample=detail.sample, ending="any" if selection.ending else None
+            ).to_params()
             page_link(
                 "triage",
                 "Every pair of this sample",

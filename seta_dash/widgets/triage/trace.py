@@ -38,7 +38,7 @@ def show_trace(table: Table, detail: PairDetail, samples: tuple[Any, Any]) -> No
     position = {str(i): i for i in range(len(detail.calls))}.get(call or "")
     if call is not None and position is None:
         st.warning(escape(f"This pair has no call {call:.40}."))
-    if not table.replayed:
+    if not table.replayed and not detail.condition.fault:
         st.caption(
             "This run was made without replay, so own and inherited errors are not told apart."
         )

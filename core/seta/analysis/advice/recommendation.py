@@ -35,13 +35,14 @@ class Advice(Displayed):
 
     Attributes:
         verdict: "fix", "fix together", "either", "between", "undecided", "noise" or
-            "nothing failed".
+            "nothing failed"; and "guard" for a run of injected faults alone, if some are silent.
         components: The ones to fix; empty unless the evidence is significant. With "between", the
             stretch: first where the answer turns, then what hands the change on.
         leaders: Those ahead so far.
         failure: The definition of failure that it rests on.
         alternatives: The component to fix instead, if a threshold that the headline names is wrong.
         follow_up: One sentence after the headline: what the fix gains, or what to do next.
+        on_faults: The gravest silent ones, in a run with injected faults beside its perturbations.
     """
 
     verdict: str
@@ -55,6 +56,7 @@ class Advice(Displayed):
     failure: str = "any"
     alternatives: tuple[str, ...] = ()
     follow_up: str = ""
+    on_faults: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -67,6 +69,7 @@ class Advice(Displayed):
 
     def __str__(self) -> str:
         lines = [line for line in (self.headline, self.follow_up) if line]
+        lines = [*self.on_faults, "", *lines] if self.on_faults else lines
         details = ["", "Details:", *(f"- {line}" for line in self.details)]
         return "\n".join([*lines, *(details if self.details else ())])
 

@@ -8,7 +8,15 @@ import numpy as np
 from seta.analysis.compare.accuracy import RIGHT, counted_in
 from seta.analysis.compare.changes import LEVEL
 from seta.analysis.compare.common_pairs import pair_up_all
-from seta.analysis.compare.comparison import Comparison, RunLike, compared, results_of, titles
+from seta.analysis.compare.comparison import (
+    Comparison,
+    RunLike,
+    compared,
+    results_of,
+    titles,
+    with_fault_changes,
+)
+from seta.analysis.faults.effects import parted_weights
 from seta.analysis.resampling import Estimate, rate, rates
 from seta.analysis.results import Results
 from seta.analysis.table import Array, Table
@@ -83,14 +91,16 @@ def compare_fixes(
         raise SetaError(f"The candidates must be a list of one run or more, not {candidates!r}.")
     old, *others = runs = [results_of(run) for run in (baseline, *candidates)]
     first, *names = titles(runs)
+    weights = weights and parted_weights(others[0].header.conditions, weights)[0]
     if len(set(names)) < len(names):
         raise SetaError("Two candidates are the same run, or are named alike. Drop or rename one.")
     comparisons, tables, rejudged = {}, {}, {}
     changed: dict[str, Array | None] = {}
     pairings = pair_up_all(old, others, failure, held_back)
     for name, new, pairing in zip(names, others, pairings, strict=True):
-        comparisons[name] = compared(old, new, pairing, failure, weights)
-        if comparisons[name].verdict != "incomparable":
+        found = compared(old, new, pairing, failure, weights)
+        comparisons[name] = with_fault_changes(found, old, new, held_back)
+        if found.verdict != "incomparable":
             pairing = pairing.weighted(weights) if weights else pairing
             # The stored times go by each run's own ids.
             tables[first] = old, replace(pairing.before, ids=old.table.ids[pairing.old_rows])
@@ -121,11 +131,13 @@ def _among_several(comparisons: dict[str, Comparison]) -> dict[str, Comparison]:
 
 
 def _p_of_gain(comparison: Comparison) -> float:
-    if comparison.verdict != "better" or comparison.overall is None:
+    if comparison.verdict != "better":
         return 1.0
     gains = [one for one in comparison.accuracy.values() if one.direction > 0]
     gains += [one for one in comparison.moved.values() if one.direction < 0]
-    overall = comparison.overall.p_value if comparison.overall.verdict == "better" else 1.0
+    gains += [one.silent for one in comparison.faults.values() if one.silent.direction < 0]
+    shift = comparison.overall
+    overall = shift.p_value if shift and shift.verdict == "better" else 1.0
     return min(overall, *(one.p_value or 1.0 for one in gains), 1.0)
 
 

@@ -80,7 +80,9 @@ def constant_answer(results: Results, enough_samples: int = _ENOUGH_SAMPLES) -> 
     """A sentence if no input, clean or perturbed, is seen to change the answer; else empty."""
     table = results.table
     samples = table.sample[table.sample_starts].tolist()
-    if table.failed("output").any() or table.distinct_samples < enough_samples:
+    # An injected fault changes the answer whatever the input.
+    is_moved = table.failed("output").any() and not results.header.has_only_faults
+    if is_moved or table.distinct_samples < enough_samples:
         return ""
     if _is_always_right(results):
         return ""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from seta.analysis.compare.accuracy import Accuracies, accuracy_changes
 from seta.analysis.compare.changes import Change, Ratios, Shift, resampled_changes, tested_changes
 from seta.analysis.compare.clean_answers import CleanAnswers, clean_answers
 from seta.analysis.compare.common_pairs import Caveat, Pairing, pair_up
+from seta.analysis.compare.faults import FaultChange, fault_changes, fault_verdict
 from seta.analysis.compare.losses import (
     ACCURACY_LOSS,
     SET_ASIDE_LOSS,
@@ -20,7 +21,8 @@ from seta.analysis.compare.losses import (
     newly_raising,
 )
 from seta.analysis.compare.verdicts import Evidence, moved_components, verdict_of
-from seta.analysis.phrasing import listed
+from seta.analysis.faults.effects import parted_weights
+from seta.analysis.phrasing import listed, percent
 from seta.analysis.results import Results
 from seta.analysis.run import Run
 from seta.analysis.table import Array, Table
@@ -66,6 +68,8 @@ class Comparison(Displayed):
     moved: dict[str, Change] = field(default_factory=dict)
     # A lower failure rate may then only mean that it has stopped working.
     is_in_doubt: bool = False
+    # Each injected fault of both runs. A rise in its silent failures makes the verdict "worse".
+    faults: dict[str, FaultChange] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return "\n".join([self.headline, *(caveat.text for caveat in self.caveats)])
@@ -113,7 +117,55 @@ def compare(
         >>> found.verdict, found.overall.difference.value
     """
     old, new = results_of(baseline), results_of(run)
-    return compared(old, new, pair_up(old, new, failure, held_back), failure, weights)
+    weights = weights and parted_weights(new.header.conditions, weights)[0]
+    found = compared(old, new, pair_up(old, new, failure, held_back), failure, weights)
+    return with_fault_changes(found, old, new, held_back)
+
+
+def with_fault_changes(
+    found: Comparison, old: Results, new: Results, held_back: bool | None
+) -> Comparison:
+    """With the injected faults that the runs share. Where they share nothing else, those decide."""
+    if not (old.header.has_faults and new.header.has_faults):
+        return found
+    sides = old.with_faults, new.with_faults
+    pairing = pair_up(*sides, "output", held_back)
+    if not (changes := fault_changes(old, new, pairing)):
+        return found
+    verdict, headline = fault_verdict(changes)
+    if found.overall is not None:
+        decides = found.verdict == "unclear" and not found.reason and verdict != "unclear"
+        decides |= verdict == "worse" and found.verdict in ("better", "unclear")
+        if decides:
+            found = replace(found, verdict=verdict, reason="injected faults")
+        sentences = [headline, found.headline] if decides else [found.headline, headline]
+        return replace(found, headline=" ".join(sentences), faults=changes)
+    # A guard that refuses clean samples too has no silent failure either.
+    clean = accuracy_changes(pairing).answer.get("clean")
+    answers = clean_answers(*sides, pairing, bool(clean and clean.direction > 0))
+    losses = list(left_out(*sides))
+    if clean and clean.direction < 0:
+        fall = f"from {percent(clean.before or 0)} to {percent(clean.after or 0)}"
+        losses.append(Loss(ACCURACY_LOSS, f"Accuracy on clean samples fell {fall}."))
+    doubts = [*(loss.text for loss in losses), *filter(None, [answers.warning and str(answers)])]
+    if any(caveat.blocks for caveat in pairing.caveats):
+        verdict, headline = "incomparable", "These runs cannot be compared fairly."
+    elif doubts:
+        verdict, headline = "worse", " ".join([*doubts, headline])
+    elif answers.changed:
+        headline += f" {answers}"
+    return replace(
+        found,
+        verdict=verdict,
+        headline=headline,
+        samples=len(pairing.after.sample_starts),
+        caveats=pairing.caveats,
+        answers=answers,
+        losses=tuple(losses),
+        pairs=len(pairing.after),
+        is_in_doubt=bool(doubts),
+        faults=changes,
+    )
 
 
 def compared(

@@ -8,8 +8,10 @@ from seta.analysis.compare.accuracy import RIGHT, counted_in
 from seta.analysis.compare.changes import Shift, chance, points
 from seta.analysis.compare.clean_answers import constant_answer
 from seta.analysis.compare.comparison import Comparison, RunLike, compare, results_of
+from seta.analysis.compare.faults import fault_verdict
 from seta.analysis.compare.losses import ACCURACY_LOSS, RAISING_LOSS, SET_ASIDE_LOSS
 from seta.analysis.compare.verdicts import component_sentence
+from seta.analysis.faults.effects import effects, parted_weights
 from seta.analysis.held_back import held_back_note, maybe_trained_on, rows_without
 from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.raising import MAX_RAISED
@@ -98,6 +100,7 @@ def gate(
     weights: Weights | None = None,
     max_raised: float | None = None,
     held_back: bool | None = None,
+    max_silent: float | None = None,
 ) -> Verdict:
     """Holds a run to limits. They are fractions, and a rate that equals its limit passes.
 
@@ -116,6 +119,8 @@ def gate(
         weights: How often each condition occurs. Limits in `conditions` are not weighted.
         max_raised: For the clean calls of a part that raise behind a fallback; 40% if not given.
         held_back: Which samples count, for limits too, as in `compare`.
+        max_silent: For each injected fault, on the share of its pairs that end silent. One at a
+            graph's output is exempt, as nothing comes after it; so is one that `weights` omits.
 
     Returns:
         A verdict to print, with `.passed` and the `.checks`, each with `.passed` and `.reason`.
@@ -130,7 +135,7 @@ def gate(
     conditions, components = conditions or {}, components or {}
     accuracies = {"clean": min_clean_accuracy, "perturbed": min_perturbed_accuracy}
     single = {"max_failure_rate": max_failure_rate, "max_set_aside": max_set_aside}
-    single["max_raised"] = max_raised
+    single |= {"max_raised": max_raised, "max_silent": max_silent}
     single |= {f"min_{kind}_accuracy": limit for kind, limit in accuracies.items()}
     limits = [(name, limit) for name, limit in single.items() if limit is not None]
     limits += [*conditions.items(), *components.items()]
@@ -147,6 +152,9 @@ def gate(
     checks = [_finished("complete", results)]
     if header.graph is None:
         return Verdict(header.name, tuple(checks))
+    weights, of_faults = parted_weights(header.conditions, weights or {})
+    if max_silent is not None:
+        checks += _silent(results, max_silent, of_faults)
     earlier = [] if baseline is None else [results_of(baseline)]
     trained_on = maybe_trained_on([*earlier, results], held_back)
     whole = results.table.select(rows_without(results, trained_on))
@@ -180,7 +188,7 @@ def gate(
         checks.append(_within(f"component {name}", measured, limit, "have it out of spec"))
     if earlier:
         checks += _regression(earlier[0], results, failure, weights, held_back)
-    elif constant := constant_answer(results):
+    elif constant := constant_answer(results.with_faults if header.has_only_faults else results):
         remedy = "It may ignore its input. Give labels, or samples that need other answers."
         checks.append(Check("clean answers", False, f"{constant} {remedy}"))
     return Verdict(header.name, tuple(checks))
@@ -188,8 +196,8 @@ def gate(
 
 def _finished(name: str, results: Results) -> Check:
     header = results.header
-    if header.status == FINISHED and len(results.table):
-        return Check(name, True, f"The run finished, with {counted(len(results.table), 'pair')}.")
+    if header.status == FINISHED and header.scored:
+        return Check(name, True, f"The run finished, with {counted(header.scored, 'pair')}.")
     seen = f"'{header.name}' is {header.status}; {header.scored:,} of {header.planned:,} scored."
     return Check(name, False, f"{seen} {header.message or 'Let it finish, or resume it.'}")
 
@@ -197,9 +205,13 @@ def _finished(name: str, results: Results) -> Check:
 def _left_out(results: Results, limit: float) -> Iterator[Check]:
     aside = [one.reason for one in results.samples.values() if one.status == SET_ASIDE]
     unscored = [one.reason for one in results.unscored if one.status not in NOT_A_PAIR]
+    judged = len(results.table)
+    if results.header.has_faults:
+        unscored += [one.reason for one in results.fault_pairs.unscored]
+        judged += len(results.fault_pairs.table)
     for name, reasons, total in (
         ("samples set aside", aside, len(results.samples)),
-        ("pairs unscored", unscored, len(results.table) + len(unscored)),
+        ("pairs unscored", unscored, judged + len(unscored)),
     ):
         share = len(reasons) / max(total, 1)
         seen = f"{len(reasons):,} of {total:,} ({_beside(share, limit)}); {_limit(limit)}"
@@ -223,6 +235,21 @@ def _raising(results: Results, limit: float) -> Iterator[Check]:
         elif parts[0].share > limit:
             seen += ", but those samples are too few"
         yield Check("raised calls", not over, f"{seen}.")
+
+
+def _silent(results: Results, limit: float, weights: Weights) -> list[Check]:
+    """The faults that are over the limit, or else the nearest to it."""
+    if not results.header.has_faults:
+        return [
+            Check("silent faults", False, "The run injected no fault. Repeat it with --inject.")
+        ]
+    outputs = {one.name for one in results.table.graph.components if one.output}
+    found = [one for one in effects(results.fault_pairs, weights) if one.component not in outputs]
+    found.sort(key=lambda one: -one.silent.value)
+    over = [one for one in found if not _holds(one.silent.value, limit)] or found[:1]
+    what = "change the answer with no sign"
+    checks = [_within(f"silent under {one.name}", one.silent, limit, what) for one in over]
+    return checks or [_within("silent faults", None, limit, what)]
 
 
 def _holds(value: float, limit: float) -> bool:
@@ -280,6 +307,15 @@ def _regression(
         yield finished
         return
     comparison = compare(baseline, results, failure=failure, weights=weights, held_back=held_back)
+    if comparison.faults:
+        verdict, reason = fault_verdict(comparison.faults)
+        if comparison.overall is None:
+            verdict, reason = comparison.verdict, str(comparison)
+        yield Check("no more silent faults", verdict in ("better", "unclear"), reason)
+        if results.header.has_only_faults and baseline.header.has_only_faults:
+            return
+    elif baseline.header.has_faults:
+        yield Check("no more silent faults", False, "The run has none of the baseline's faults.")
     trained_on = maybe_trained_on([baseline, results], held_back)
     tables = [run.table.select(rows_without(run, trained_on)) for run in (baseline, results)]
     yield (comparable := _comparable(comparison, tables, weights))

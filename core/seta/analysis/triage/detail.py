@@ -14,6 +14,8 @@ from seta.relations.base import Criterion
 from seta.store.header import Header
 from seta.store.reader import NOT_KEPT, Reader, read_run
 from seta.store.records import (
+    INJECTED,
+    SCORED,
     WITHHELD,
     CallRecord,
     Condition,
@@ -70,6 +72,7 @@ class AlignedCall:
     checks: tuple[tuple[Criterion, float], ...]
     clean: Side | None
     perturbed: Side | None
+    is_injected: bool = False
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,7 @@ def load_pair(header: Header, pair: int) -> PairDetail:
         record = stored.pair(pair)
         if record is None or graph is None:
             raise SetaError(f"This run has no pair {pair}. Choose one from its list.")
-        replayed = header.settings.replay
+        replayed = header.settings.replay and record.status != INJECTED
         clean = {one.position: _side(stored, one) for one in stored.clean_calls(record.clean_trace)}
         calls = tuple(_aligned(stored, graph, one, clean, replayed) for one in stored.calls(pair))
     violating = [call for call in calls if call.differs and call.info.judged]
@@ -140,7 +143,7 @@ def load_pair(header: Header, pair: int) -> PairDetail:
         pair,
         sample_of(pair),
         header.conditions[condition_of(pair)],
-        record.status,
+        SCORED if record.status == INJECTED else record.status,
         record.reason,
         record.traceback,
         Frame.from_json(json.loads(record.frame)) if record.frame else None,
@@ -164,6 +167,7 @@ def _aligned(
         checks,
         None if call.twin is None else clean.get(call.twin),
         None if call.status == "missing" else _side(stored, call),
+        bool(call.injected),
     )
 
 
@@ -213,11 +217,12 @@ def perturbed_sample(header: Header, pair: int) -> Seen:
         return Seen(stored, notice)
     from seta.perturbations import registry, seeded
 
-    [perturbation] = registry.resolve([condition.perturbation], backend=header.settings.backend)
+    [perturbation] = registry.resolve(
+        [condition.under or condition.perturbation], backend=header.settings.backend
+    )
     seed = header.settings.seed
-    value = seeded.apply(
-        perturbation, clean, condition.severity, seed, bytes.fromhex(clean_digest)
-    ).value
+    severity = (condition.under and perturbation.severity) or condition.severity
+    value = seeded.apply(perturbation, clean, severity, seed, bytes.fromhex(clean_digest)).value
     # A dataclass comes back from the run as its fields alone, and so with another digest.
     if digest(value).hex() == expected or _lost_its_class(clean, clean_digest):
         return Seen(value)

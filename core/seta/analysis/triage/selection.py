@@ -12,7 +12,7 @@ from seta.analysis.phrasing import listed
 from seta.analysis.triage import slices
 from seta.errors import SetaError, suggest
 from seta.pipelines.graph import Graph
-from seta.store.records import FAILURE_CLASSES
+from seta.store.records import ENDINGS, FAILURE_CLASSES
 
 OUTCOMES = ("failed", "passed", "masked", "all")
 ORIGINS = {
@@ -39,9 +39,16 @@ _CHOICES: dict[str, Iterable[str]] = {
     "change": ("fixed", "broken"),
     "among": HELD_BACK_CHOICES,
     "wrong": ("clean", "perturbed"),
+    "ending": (*ENDINGS, "any"),
 }
 # Each filter that means nothing without another.
-_NEEDS = {"effect": "hardened", "passed_on": "edge", "change": "baseline", "wrong": "called"}
+_NEEDS = {
+    "effect": "hardened",
+    "passed_on": "edge",
+    "change": "baseline",
+    "wrong": "called",
+    "fault": "ending",
+}
 
 # The components that a router calls; None stands for any.
 Route = tuple[str, ...] | None
@@ -58,6 +65,7 @@ class Selection:
     `edge` is the pairs where upstream violates and downstream is active. `flow` is (router or
     None, clean route, perturbed route). `thresholds` maps columns of `graph.criteria` to values.
     `clean_error` is one pair of each sample whose clean answer that component's truth mends.
+    With an `ending`, these are the pairs with an injected `fault`, and without it the others.
     `among` says which samples a `change` is counted on, if not those that Compare picks itself.
     """
 
@@ -87,6 +95,8 @@ class Selection:
     change: str | None = None
     among: str | None = None
     clean_error: str | None = None
+    ending: str | None = None
+    fault: str | None = None
 
     def __post_init__(self) -> None:
         for name, (tidy, _, _) in _FORMS.items():
@@ -105,7 +115,7 @@ class Selection:
         for name, needed in _NEEDS.items():
             if getattr(self, name) is not None and getattr(self, needed) is None:
                 raise SetaError(f"The filter '{name}' needs '{needed}' too. Add it, or drop both.")
-        if self.effect or self.change or self.clean_error:
+        if self.effect or self.change or self.clean_error or self.ending:
             object.__setattr__(self, "outcome", "all")
             object.__setattr__(self, "thresholds", None)
 
@@ -254,6 +264,8 @@ _PHRASES: dict[str, Callable[[Selection, Any], str]] = {
     "edge": lambda s, v: f"an error of {v[0]} {_PASSED_ON[s.passed_on]} {v[1]}",
     "flow": lambda _, v: f"{v[0] or 'the pipeline'} routes {_route(v[1])} → {_route(v[2])}",
     "clean_error": lambda _, v: f"the clean answer is wrong, and the right output of {v} mends it",
+    "ending": lambda _, v: "with an injected fault" + f" that is {v}" * (v != "any"),
+    "fault": lambda _, v: f"fault {v}",
     "slice": lambda _, v: slices.describe(v),
     "baseline": lambda s, v: f"{s.change} since run {v}",
     "among": lambda _, v: f"among {v} samples",

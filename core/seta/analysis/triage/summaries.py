@@ -39,6 +39,9 @@ class Brief:
     masked: bool
     unchanged: bool
     faults: tuple[Fault, ...]
+    # With an injected fault: how the pair ended, and the component at which the fault stopped.
+    ending: str | None = None
+    stopped_at: str | None = None
 
 
 def row_of(table: Table, pair: int) -> int | None:
@@ -66,15 +69,21 @@ def brief_of(results: Results, pair: int, failure: str) -> Brief:
             return 1, within.index(fault.component)
         return 0 if fault.origin == "own" else 2, not fault.is_first
 
+    condition, ending, stopped_at = one.conditions[one.condition[0]], None, None
+    if condition.fault:
+        ending, at = str(results.fault_pairs.ending[row]), results.fault_pairs.stopped_at[row]
+        stopped_at = one.graph.names[at] if at >= 0 else None
     return Brief(
         int(pair),
         sample,
         results.samples[sample].name,
-        one.conditions[one.condition[0]],
+        condition,
         failed=bool(one.failed(failure)[0]),
         masked=bool(faults) and not one.failed("output")[0],
-        unchanged=bool(one.unchanged[0]),
         faults=tuple(sorted(faults, key=rank)),
+        unchanged=bool(one.unchanged[0]) and not ending,
+        ending=ending,
+        stopped_at=stopped_at,
     )
 
 
@@ -114,6 +123,6 @@ def _fault(one: Table, index: int, within: list[str]) -> Fault:
     return Fault(
         name,
         origin if one.replayed else None,
-        bool(one.first[0] == index),
+        bool(one.first[0] == index) and not one.conditions[one.condition[0]].fault,
         (*reasons, *told.values()),
     )

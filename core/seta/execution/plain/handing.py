@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,10 @@ def in_its_form(give: Callable[[], Any], delivery: Delivery) -> Any:
 
 def as_given(value: Any, delivery: Delivery) -> Any:
     """The value of a call that has ended, or its error."""
-    if delivery.error:
+    if delivery.stream and isinstance(delivery.error, Exception):
+        # A stream raises where it is read, which may be inside another `try` than the call.
+        value = _raising(delivery.error)
+    elif delivery.error:
         raise delivery.error
     if delivery.stream is None:
         return value
@@ -55,7 +58,8 @@ def in_its_place(result: Result, arguments: Arguments, own: Result | None) -> An
     if delivery.left:
         vars(arguments.owner).update(isolated(delivery.left.obj))
     if delivery.error:
-        raise delivery.error.with_traceback(None)
+        delivery.error.__traceback__ = None
+        return as_given(None, delivery)
     return None if delivery.returns_nothing else as_given(isolated(result.output.obj), delivery)
 
 
@@ -69,6 +73,11 @@ def _alter(argument: Any, before: Any, after: Any) -> None:
         Path(argument).write_bytes(after.content)
     elif not isinstance(before, File):
         alter_like(argument, before, after)
+
+
+def _raising(error: Exception) -> Iterator[Any]:
+    yield from ()
+    raise error
 
 
 async def _items_of(pending: Any) -> AsyncIterator[Any]:

@@ -132,6 +132,7 @@ def _code_of_run(experiment: Experiment) -> dict[str, list[Any]]:
         code[f"the relations of '{name}'"] = [
             [relation.measure for relation in declared.relations if relation.users_code],
             *(declared.when, declared.key, declared.validate, declared.correct, declared.truth),
+            *filter(None, [declared.abstains]),
         ]
     for perturbation, _ in experiment.conditions:
         if steps := [leaf.apply for leaf, _ in leaves(perturbation) if not leaf.built_in]:

@@ -15,6 +15,7 @@ from seta.errors import SetaError
 from seta.execution.experiment import Experiment
 from seta.execution.watchdog import Watchdog
 from seta.execution.work import Worker
+from seta.faults.injection import injection_of
 from seta.pipelines.fixes import with_fixes
 from seta.pipelines.loading import load_pipeline, split_reference
 from seta.pipelines.plan import make_plan
@@ -71,6 +72,9 @@ def pack(experiment: Experiment, shares_disk: bool) -> PackedPipeline:
     functions: list[Any] = [component.function for component in pipeline._declarations.values()]
     functions += [*pipeline._resources.values(), *(one.apply for one, _ in experiment.conditions)]
     functions += [one.stand_in.function for one in pipeline._declarations.values() if one.stand_in]
+    injections = filter(None, (injection_of(one) for one, _ in experiment.conditions))
+    effects = [part for one in injections for part in (one.effect, one.under)]
+    functions += [getattr(one, "apply", type(one)) for one in effects]
     homes = {getattr(function, "__module__", None) or "" for function in functions}
     own = tuple(name for name in sorted(homes) if _is_sent_by_value(name))
     # By value, the worker needs no file. What will not pickle so may still be importable there.

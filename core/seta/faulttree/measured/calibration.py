@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, dataclass, field, fields
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from seta.analysis import causes
+from seta.analysis.results import Results
 from seta.analysis.run import Run
 from seta.analysis.table import Table
 from seta.analysis.triage.selection import Selection
@@ -16,6 +17,7 @@ from seta.faulttree.expression import ANY, FAILURE_CLASSES, class_code
 from seta.faulttree.measured.cut_sets import ComponentCutSet, predicted_share, tree_cut_sets
 from seta.faulttree.measured.dependence import Dependence, dependences
 from seta.faulttree.measured.examples import Examples, examples_of
+from seta.faulttree.measured.injected import as_own_failures, with_injected
 from seta.faulttree.measured.model import event_of, measured_model
 from seta.faulttree.measured.observations import Observations
 from seta.faulttree.measured.prediction import (
@@ -50,6 +52,7 @@ class Calibration:
 
     _seen: Observations
     _chosen: Selection
+    _injected: Observations | None = None
     _predictions: dict[str, list[Prediction]] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -66,7 +69,8 @@ class Calibration:
     def classes(self) -> list[str]:
         """`any`, and each failure class that a failed pair showed."""
         seen = self._seen
-        shown = (c for c in FAILURE_CLASSES if any(seen.shown(n, c).any() for n in seen.judged))
+        sources = [seen, *filter(None, [self._injected])]
+        shown = (c for c in FAILURE_CLASSES if any(one.deviating(c).any() for one in sources))
         return [ANY, *shown]
 
     def tree(self, failure_class: str = ANY) -> FaultTree:
@@ -133,6 +137,7 @@ class Calibration:
 
         `kind` is *own* for a component's own failure rate, *passes* for the share of an input's
         failures that it does not mask, and *shows* for the share of its own failures that stay.
+        Those that are `injected` were measured on the pairs with a fault, once for all conditions.
 
         Example:
             >>> calibration.rates().query("kind == 'own'")
@@ -143,9 +148,20 @@ class Calibration:
             for column, condition in enumerate(self._seen.conditions):
                 if trials := int(measure.trials[column]):
                     e = event_of(measure, column)
-                    rows.append((e.name, *what, *condition, trials, e.probability, e.low, e.high))
+                    rows.append(
+                        (
+                            e.name,
+                            *what,
+                            *condition,
+                            trials,
+                            e.probability,
+                            e.low,
+                            e.high,
+                            measure.is_injected,
+                        )
+                    )
         columns = "component failure_class kind perturbation severity pairs probability low high"
-        return as_table(rows, f"event {columns}")
+        return as_table(rows, f"event {columns} injected")
 
     def dependence(self) -> pd.DataFrame:
         """For each two components, whether their own failures coincide beyond chance.
@@ -227,12 +243,25 @@ class Calibration:
         """What the comparison shows, in sentences."""
         coinciding = rate_given_coincidences(self._any_tree, self._any_measures, self._seen)
         couples = dependences(self._seen, every_interval=False)
-        return verdict(self.prediction(), coinciding, couples, self._seen)
+        sentences = verdict(self.prediction(), coinciding, couples, self._seen)
+        if self._injected:
+            sentences.append(
+                "In the trees of single classes, how omissions and wrong values travel was "
+                f"measured on {len(self._injected.table):,} pairs with an injected fault; each "
+                "such event says so. The tree of any class rests on perturbations alone."
+            )
+        return sentences
 
     def _predicted(self, failure_class: str) -> list[Prediction]:
         code = class_code(failure_class)
         if code not in self._predictions:
             found = self._any_measures if code == ANY else self._measures
+            # Under perturbations, what only a fault causes is known not to occur.
+            found = found | {
+                name: replace(one, trials=one.trials + 1)
+                for name, one in found.items()
+                if one.is_injected and not one.measured
+            }
             self._predictions[code] = predictions(self.tree(code), code, found, self._seen)
         return self._predictions[code]
 
@@ -246,7 +275,10 @@ class Calibration:
 
     @cached_property
     def _measures(self) -> dict[str, Measure]:
-        found = [*self._any_measures.values(), *self._measured(CLASSES).values()]
+        by_class = self._measured(CLASSES)
+        if self._injected:
+            by_class = with_injected(by_class, self._seen, self._injected)
+        found = [*self._any_measures.values(), *by_class.values()]
         found.sort(key=lambda measure: self._seen.graph.index(measure.deviation.component))
         return {measure.name: measure for measure in found}
 
@@ -260,12 +292,17 @@ class Calibration:
 
 
 def calibrate(
-    run: Run | Table, *, failure: str = "output", perturbation: Any = None, severity: Any = None
+    run: Run | Results | Table,
+    *,
+    failure: str = "output",
+    perturbation: Any = None,
+    severity: Any = None,
 ) -> Calibration:
     """Measure a run's fault trees. No default, such as a connection loss, enters them.
 
     Args:
-        run: A run with replay.
+        run: A run with replay. If it injected faults too, the trees of single classes take from
+            those how omissions and wrong values travel.
         failure: What fails a pair: "any", "output" or "wrong".
         perturbation: Only pairs under this one, or these.
         severity: Only pairs at this one, or these.
@@ -276,10 +313,18 @@ def calibrate(
     Example:
         >>> calibration = calibrate(run, perturbation="fog")
     """
-    table = (run._results().table if isinstance(run, Run) else run).where(perturbation, severity)
+    source, injected = run._results() if isinstance(run, Run) else run, None
+    if isinstance(source, Results) and source.header.has_only_faults:
+        raise SetaError("Faults alone give no component a failure rate. Add a perturbation too.")
+    if isinstance(source, Results) and source.header.has_faults:
+        pairs = as_own_failures(source.fault_pairs.table)
+        injected = (
+            Observations(pairs, "any" if failure == "any" else "output") if len(pairs) else None
+        )
+    table = (source.table if isinstance(source, Results) else source).where(perturbation, severity)
     table = table.under(failure)
     table.require_replay()
     if not len(table):
         raise SetaError("There is no scored pair to measure. Let the run go on, or filter less.")
     chosen = Selection(outcome="all", perturbation=perturbation, severity=severity)
-    return Calibration(Observations(table, failure), chosen)
+    return Calibration(Observations(table, failure), chosen, injected)

@@ -42,6 +42,12 @@ class Examples:
 def examples_of(measure: Measure, chosen: Selection) -> Examples:
     """`chosen` names the pairs that were calibrated on."""
     selection = replace(chosen, component=measure.deviation.component)
+    if measure.is_injected:
+        return Examples(
+            measure.occurrences,
+            int(measure.trials[-1]),
+            Selection(ending="any", event=measure.name),
+        )
     if measure.kind == "own":
         code = measure.deviation.failure_class
         selection = replace(selection, origin="alone", failure_class=None if code == ANY else code)

@@ -59,7 +59,7 @@ def event_of(measure: Measure, column: int) -> BasicEvent:
     """The measure as a basic event, in one condition or (column -1) over all."""
     component, mitigation = measure.deviation.component, _MITIGATIONS[measure.kind]
     if not measure.measured:
-        reason = f"{measure.reason} The run never put this to the test."
+        reason = measure.reason + " The run never put this to the test." * (not measure.is_injected)
         return BasicEvent(measure.name, 0.0, (0, 1), "placeholder", component, reason, mitigation)
     if measure.overall and column == -1:
         value, low, high = astuple(measure.overall)

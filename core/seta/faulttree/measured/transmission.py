@@ -42,6 +42,8 @@ class Measure:
     occurrences: int
     trigger: Term | None = None
     overall: Estimate | None = None
+    # It comes from the pairs with an injected fault, and is the same in every condition.
+    is_injected: bool = False
 
     @property
     def measured(self) -> bool:
