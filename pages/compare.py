@@ -13,6 +13,7 @@ from seta_dash.reports.one_page import one_page_html
 from seta_dash.widgets import comparison as parts
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.downloads import download
+from seta_dash.widgets.explained import show_explanation
 from seta_dash.widgets.loaded_runs import cached, current_results, results_of, state_of
 from seta_dash.widgets.navigation import go
 from seta_dash.widgets.tables import show_text_table
@@ -54,6 +55,7 @@ if others:
 
 [comparison] = found.comparisons.values()
 parts.show_verdict(comparison)
+show_explanation(runs[0], results, is_worse=comparison.verdict == "worse")
 if comparison.faults:
     sheet = effect_changes(comparison.faults)
     st.subheader(sheet.title, anchor=False, help=sheet.note)

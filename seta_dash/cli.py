@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from seta import SetaError
-from seta_dash.commands import compare, export, fix, gate, init, run, tree, ui
+from seta_dash.commands import compare, explain, export, fix, gate, init, run, tree, ui
 
 app = typer.Typer(
     help="Find which model of a pipeline to fix when its input degrades.",
@@ -24,6 +24,7 @@ for command in (
     run.resume,
     fix.fix,
     compare.compare,
+    explain.explain,
     gate.gate,
     export.export,
     tree.tree,

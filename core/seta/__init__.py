@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from seta.boxes.detection import Detection
     from seta.data import load_samples
     from seta.execution.discovering import discover
+    from seta.execution.explaining.explaining import explain_change
     from seta.execution.fixing.trying import try_fixes
     from seta.execution.starting import resume, run
     from seta.faults import fault
@@ -33,6 +34,7 @@ __all__ = [
     "compare",
     "compare_fixes",
     "discover",
+    "explain_change",
     "fault",
     "gate",
     "load_samples",
@@ -54,6 +56,7 @@ _HOMES = {
     "compare": "analysis.compare.comparison",
     "compare_fixes": "analysis.compare.candidates",
     "discover": "execution.discovering",
+    "explain_change": "execution.explaining.explaining",
     "fault": "faults",
     "gate": "analysis.compare.gate",
     "load_samples": "data",

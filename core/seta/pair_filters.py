@@ -8,6 +8,7 @@ import numpy as np
 from seta.analysis.causes import pair_shares
 from seta.analysis.clean_errors import attributed
 from seta.analysis.compare.comparison import changed_rows
+from seta.analysis.explaining.explanation import pairs_behind
 from seta.analysis.held_back import HELD_BACK_CHOICES
 from seta.analysis.replays import passing
 from seta.analysis.results import Results
@@ -199,6 +200,9 @@ def _has_flow(flows: Iterable[Any], wanted: tuple[int, list[int] | None, list[in
 def _by_comparison(asked: Selection, results: Results, failure: str) -> Iterator[Array]:
     if asked.slice:
         yield rows_of(results, asked.slice)
+    for name, is_harm in ((asked.harmed_by, True), (asked.helped_by, False)):
+        if name:
+            yield np.isin(results.table.ids, pairs_behind(results.header.path, name, is_harm))
     if asked.baseline and asked.change:
         # A link may name only a neighbour of this run, never a path.
         runs = {path.stem: path for path in results.header.path.parent.glob(f"*{SUFFIX}")}

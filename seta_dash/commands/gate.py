@@ -65,6 +65,8 @@ def gate(
 ) -> None:
     """Hold a run to limits, and exit 1 if it breaks one. Flags override [gate] in seta.toml."""
     import seta
+    from seta.store import read_header
+    from seta_dash.reports.explained import explain_command
     from seta_dash.reports.formats import encoded, save
     from seta_dash.reports.junit import junit_xml
     from seta_dash.reports.terminal import printable
@@ -74,13 +76,17 @@ def gate(
     against = stored.baseline if baseline is None else baseline
     if junit and junit.suffix == ".seta":
         raise SetaError(f"--junit would overwrite the run {junit}. Name a file such as gate.xml.")
-    verdict = seta.gate(
+    path, earlier = (
         find_path(run, workspace),
+        None if against is None else find_path(against, workspace),
+    )
+    verdict = seta.gate(
+        path,
         failure=failure.value if failure else stored.failure,
         max_failure_rate=_rate("--max-failure-rate", max_failure_rate, stored.max_failure_rate),
         conditions=_limits("--condition", condition, stored.conditions),
         components=_limits("--component", component, stored.components),
-        baseline=None if against is None else find_path(against, workspace),
+        baseline=earlier,
         max_set_aside=_rate("--max-set-aside", max_set_aside, stored.max_set_aside),
         min_clean_accuracy=_rate(
             "--min-clean-accuracy", min_clean_accuracy, stored.min_clean_accuracy
@@ -97,6 +103,9 @@ def gate(
         save(junit.expanduser(), encoded(junit_xml(verdict)))
     document = asdict(verdict) | {"passed": verdict.passed}
     print(json.dumps(document, indent=2) if as_json else printable(verdict))
+    if earlier and not (verdict or as_json):
+        command = explain_command(read_header(earlier), read_header(path))
+        print(printable(f"To find which change broke it: {command}"))
     raise typer.Exit(0 if verdict else 1)
 
 

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from seta.analysis import Brief
+from seta.analysis import UNPERTURBED, Brief
 from seta.pipelines import Graph
 from seta_dash.charts.theme import component_colours
 from seta_dash.panels.glossary import HELP
@@ -62,6 +62,8 @@ def verdict_badge(brief: Brief) -> Markup:
         return badge(text + f" at {brief.stopped_at}" * bool(brief.stopped_at), tone, hint)
     if brief.failed and not brief.faults:
         return badge("✕ turned wrong", "bad", "The answer is wrong, with every component in spec.")
+    if not brief.faults and brief.condition.perturbation == UNPERTURBED:
+        return badge("clean only", "", "This run compares two versions, and perturbed nothing.")
     if not brief.faults:
         return badge("✓ passed", "good", "Every component is in spec.")
     if not brief.masked and not brief.failed:

@@ -28,6 +28,11 @@ from .curves import parts as parts
 from .dataframes import calls_frame as calls_frame
 from .dataframes import pairs_frame as pairs_frame
 from .edges import edges as edges
+from .explaining.explanation import MEASURES_OF_CHANGE as MEASURES_OF_CHANGE
+from .explaining.explanation import UNPERTURBED as UNPERTURBED
+from .explaining.explanation import Effect as Effect
+from .explaining.explanation import ExplainedChange as ExplainedChange
+from .explaining.explanation import explanation_in as explanation_in
 from .fixing.report import Trial as Trial
 from .fixing.report import TriedFixes as TriedFixes
 from .fixing.report import tried_fixes_of as tried_fixes_of

@@ -23,6 +23,7 @@ from seta.execution.sampling import QUOTA, SCREENING_FACTOR, Screening, shuffled
 from seta.execution.task_packer import Due, TaskPacker
 from seta.execution.tasks import Assignment, Event, Pool, Reach, Task, TaskDone
 from seta.execution.workers.pools import InlinePool, ProcessPool
+from seta.pipelines.loading import source_commit
 from seta.store import records
 from seta.store.database import is_storage_error, storable
 from seta.store.header import FAILED, FINISHED, INTERRUPTED, RUNNING, STOPPED, read_header
@@ -83,6 +84,7 @@ class Coordinator:
                 graph=experiment.plan.graph.to_json(),
                 data=identity(experiment),
                 versions=versions(),
+                commit=source_commit(self.settings.pipeline),
             )
         try:
             with closing(pool_for(experiment, inline)) as self.pool:

@@ -1,5 +1,6 @@
 """Starting and resuming runs: from Python, and for the command line and the dashboard."""
 
+import inspect
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any
 from seta.analysis.run import Run, open_run
 from seta.analysis.usage import tools_caution
 from seta.data import UnreadableSample
-from seta.errors import SetaError
+from seta.errors import SetaError, suggest
 from seta.execution.coordinator import carry_out
 from seta.execution.experiment import Experiment, prepare
 from seta.execution.progress import notebook_progress
@@ -195,6 +196,21 @@ def resume(
         )
         carry_out(path, experiment, inline=True, force=force, on_progress=notebook_progress())
     return open_run(path)
+
+
+def settings_from(
+    caller: str, severities: Sequence[int] | str | None, options: dict[str, Any]
+) -> tuple[Settings, Path, str | None]:
+    """The settings, the workspace and the name, for a function that takes the options of `run`."""
+    known, options = inspect.signature(run).parameters, dict(options)
+    for option in options.keys() - known:
+        raise SetaError(f"{caller} has no option {option}=. {suggest(option, known)}")
+    workspace, name = Path(options.pop("workspace", ".seta")), options.pop("name", None)
+    if (reuse := options.get("reuse")) is not None:
+        options["reuse"] = os.fspath((reuse if isinstance(reuse, Run) else Run(reuse)).path)
+    options["device"] = str(options.get("device", "cpu"))
+    levels = () if severities is None else tuple(parse_severities(severities))
+    return Settings(severities=levels, **options), workspace, name
 
 
 def cautions(experiment: Experiment) -> list[str]:

@@ -4,3 +4,4 @@ from .graph import ROUTING as ROUTING
 from .graph import ComponentInfo as ComponentInfo
 from .graph import Graph as Graph
 from .loading import split_reference as split_reference
+from .versions import split_revision as split_revision

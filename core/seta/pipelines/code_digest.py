@@ -29,6 +29,7 @@ import numpy as np
 import xxhash
 
 from seta.pipelines.definition import Pipeline
+from seta.pipelines.interception import part_behind
 from seta.usercode.modules import imports_within, is_own, own_sources
 from seta.usercode.tensors import is_tensor
 from seta.values.digest import digest
@@ -52,7 +53,7 @@ _MOST_NAMES, _MOST_FOLDERS = 1000, 20
 class CodeDigest:
     """`total` covers all that is in memory, and `bodies` only the functions' own code.
 
-    `files` are those that it names or will import.
+    `files` are those that it names or will import, and `imports` the modules named in its calls.
     `hints` has a few digits for each function, class and variable: enough to say which one
     changed, and too few to give a secret away. `opaque` are those that cannot be serialised.
     """
@@ -62,11 +63,17 @@ class CodeDigest:
     hints: dict[str, str]
     opaque: list[str]
     files: set[str]
+    imports: set[str]
 
 
-def code_digest(roots: Iterable[Any], packages: Collection[str] = ()) -> CodeDigest:
-    """`packages` count as the user's own even where they are installed."""
-    walk = _Walk(packages)
+def code_digest(
+    roots: Iterable[Any], packages: Collection[str] = (), without: Collection[str] = ()
+) -> CodeDigest:
+    """`packages` count as the user's own even where they are installed.
+
+    The watched parts in `without` count by their names alone.
+    """
+    walk = _Walk(packages, without)
     walk.add("", list(roots))
     parts: dict[str, list[bytes]] = {}
     for name, value in walk.waiting:
@@ -76,7 +83,12 @@ def code_digest(roots: Iterable[Any], packages: Collection[str] = ()) -> CodeDig
     hints = {name: digest(set(parts[name])).hex()[:3] for name in parts if name not in links}
     bodies = digest([parts[name] for name in walk.functions]).hex()
     return CodeDigest(
-        digest(list(parts.values())).hex(), bodies, hints, [*walk.opaque], walk.files()
+        digest(list(parts.values())).hex(),
+        bodies,
+        hints,
+        [*walk.opaque],
+        walk.files(),
+        walk.imports,
     )
 
 
@@ -111,8 +123,9 @@ def _content(path: str, size: int, modified: int, _changed: int) -> str:
 class _Walk:
     """Numbers each function, class and module as it is met, so that cycles end."""
 
-    def __init__(self, packages: Collection[str]) -> None:
-        self.packages = packages
+    def __init__(self, packages: Collection[str], without: Collection[str]) -> None:
+        self.packages, self._without = packages, without
+        self.imports: set[str] = set()
         self.waiting: list[tuple[str, Any]] = []
         self.functions = [""]
         self.opaque: dict[str, None] = {}
@@ -139,6 +152,8 @@ class _Walk:
 
     def reference(self, code: Any) -> Any:
         """What stands for a function, a class or a module within a pickle."""
+        if self._without and (part := part_behind(code)) in self._without:
+            return f"the part {part}"
         name = getattr(code, "__qualname__", None) or code.__name__
         if isinstance(code, FunctionType):
             home = code.__globals__
@@ -181,6 +196,7 @@ class _Walk:
         for name, value in (*sorted(named.items()), *enclosed.items()):
             self.add(name, value)
         for name in imports_within(function):
+            self.imports.add(name)
             if (module := sys.modules.get(name)) is None:
                 self._unimported.add(name)
             elif is_own(vars(module), self.packages):

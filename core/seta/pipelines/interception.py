@@ -34,11 +34,17 @@ def intercepted(pipeline: str, component: str, function: Function) -> Function:
     elif inspect.isasyncgenfunction(function):
         wrapper = watched_stream
     wrapper = functools.wraps(function)(wrapper)
-    vars(wrapper)[_MARK] = pipeline
+    vars(wrapper).update({_MARK: pipeline, _PART: component})
     return wrapper
 
 
-_MARK = "_seta_watched_by"
+_MARK, _PART = "_seta_watched_by", "_seta_part"
+
+
+def part_behind(function: Any) -> str | None:
+    """The part that this very wrapper calls. None for a decorator around it, or any other code."""
+    is_ours = getattr(function, "__globals__", None) is globals()
+    return vars(function).get(_PART) if is_ours else None
 
 
 def is_watched(function: Any, pipeline: str) -> bool:

@@ -14,6 +14,7 @@ from types import ModuleType
 from seta.errors import SetaError, suggest
 from seta.pipelines.bare import bare_pipeline
 from seta.pipelines.definition import Pipeline
+from seta.usercode.revisions import commit_of
 from seta.usercode.tracebacks import locate, summarise
 from seta.values.digest import digest
 
@@ -46,6 +47,12 @@ def source_digest(reference: str | None) -> str | None:
     if path.suffix.lower() != ".py":
         return None
     return digest(ast.unparse(ast.parse(path.read_bytes()))).hex()
+
+
+def source_commit(reference: str | None) -> str | None:
+    """The git commit of a pipeline's file, by which a later regression can be explained."""
+    path = Path(split_reference(reference or "")[0])
+    return commit_of(path.absolute()) if path.suffix.lower() == ".py" else None
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -21,7 +21,7 @@ from seta.pipelines.stand_ins import Cleaner, StandIn, after_cleaning, renamed
 # Ends the name of a resource or of glue that came from another version of the pipeline.
 BORROWED = "__borrowed"
 # How a component is called comes with its code. How it is judged does not.
-_CALLING = (
+CALLING = (
     *("for_each", "when", "key", "match_iou", "batch"),
     *("timeout", "retry_on", "retries", "stateful", "pure"),
 )
@@ -61,7 +61,7 @@ def _replace(mixed: Pipeline, change: Replacement) -> None:
     if origin:
         mixed._other_names = tuple({*mixed._other_names, origin.name} - {mixed.name})
         if theirs := origin._declarations.get(name):
-            declared = replace(declared, **{key: getattr(theirs, key) for key in _CALLING})
+            declared = replace(declared, **{key: getattr(theirs, key) for key in CALLING})
     if declared.form == "watched":
         declared = replace(declared, stand_in=_stand_in(mixed, declared, change))
     elif origin:

@@ -10,7 +10,7 @@ from seta.store.records import INJECTED, SCORED, SET_ASIDE, WITHHELD
 _KEPT_META = (
     *("name", "created", "queued", "status", "settings", "graph", "progress", "revision"),
     *("versions", "sampling", "first_format", "reused", "answer_spreads", "traits"),
-    *("exports", "usage"),
+    *("exports", "usage", "commit"),
 )
 _REASON = "'The reason is withheld'"
 _ERROR = json.dumps(["The error is withheld", ""])

@@ -14,6 +14,7 @@ from seta.analysis import (
     across_severities,
     brief_of,
     clean_sample,
+    explanation_in,
     in_stretches,
     load_pair,
     load_remarks,
@@ -56,6 +57,9 @@ def show_pair(results: Results, selection: Selection, pairs: Array, asked: str) 
     if brief:
         with tools:
             show_download(results, [pair], f"pair-{pair}")
+    if (selection.harmed_by or selection.helped_by) and (found := explanation_in(header.path)):
+        with tools:
+            page_link("triage", "In the old version", run=found.old_run, outcome="all", pair=pair)
     title = heading(detail, results, brief, *remarks.get(pair, ([], "")))
     show_panel(title, key="triage:heading", scroll_up_for=pair)
 

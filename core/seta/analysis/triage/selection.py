@@ -67,6 +67,7 @@ class Selection:
     `clean_error` is one pair of each sample whose clean answer that component's truth mends.
     With an `ending`, these are the pairs with an injected `fault`, and without it the others.
     `among` says which samples a `change` is counted on, if not those that Compare picks itself.
+    `harmed_by` and `helped_by` name an effect of the change that this run explains.
     """
 
     outcome: str = "failed"
@@ -94,6 +95,8 @@ class Selection:
     baseline: str | None = None
     change: str | None = None
     among: str | None = None
+    harmed_by: str | None = None
+    helped_by: str | None = None
     clean_error: str | None = None
     ending: str | None = None
     fault: str | None = None
@@ -115,7 +118,8 @@ class Selection:
         for name, needed in _NEEDS.items():
             if getattr(self, name) is not None and getattr(self, needed) is None:
                 raise SetaError(f"The filter '{name}' needs '{needed}' too. Add it, or drop both.")
-        if self.effect or self.change or self.clean_error or self.ending:
+        is_explained = self.harmed_by or self.helped_by
+        if self.effect or self.change or self.clean_error or self.ending or is_explained:
             object.__setattr__(self, "outcome", "all")
             object.__setattr__(self, "thresholds", None)
 
@@ -268,5 +272,7 @@ _PHRASES: dict[str, Callable[[Selection, Any], str]] = {
     "fault": lambda _, v: f"fault {v}",
     "slice": lambda _, v: slices.describe(v),
     "baseline": lambda s, v: f"{s.change} since run {v}",
+    "harmed_by": lambda _, v: f"worse for the change: {v}",
+    "helped_by": lambda _, v: f"better for the change: {v}",
     "among": lambda _, v: f"among {v} samples",
 }

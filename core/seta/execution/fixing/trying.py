@@ -1,7 +1,5 @@
 """`seta.try_fixes`."""
 
-import inspect
-import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -19,8 +17,7 @@ from seta.analysis.fixing.report import (
 )
 from seta.analysis.held_back import held_back_rows
 from seta.analysis.results import Results
-from seta.analysis.run import Run
-from seta.errors import SetaError, suggest
+from seta.errors import SetaError
 from seta.execution import starting
 from seta.execution.coordinator import OnProgress, carry_out
 from seta.execution.experiment import Experiment, Variation, prepare
@@ -28,14 +25,12 @@ from seta.execution.fixing.baseline import why_outdated
 from seta.execution.fixing.candidates import default_fixes
 from seta.execution.fixing.clean_changes import CleanChanges
 from seta.execution.progress import notebook_progress
-from seta.perturbations.registry import parse_severities
 from seta.pipelines.definition import Pipeline
 from seta.pipelines.fixes import can_combine, changes_of, with_fixes
 from seta.pipelines.plan import Plan, make_plan
 from seta.pipelines.thresholds import with_thresholds
 from seta.store import workspace as workspaces
 from seta.store.header import CANCELLED, FINISHED, read_header
-from seta.store.settings import Settings
 from seta.usercode.seeding import globals_restored
 from seta.usercode.tracebacks import UsersCodeError
 
@@ -74,18 +69,9 @@ def try_fixes(
     """
     if not isinstance(pipeline, Pipeline):
         raise SetaError(f"seta.try_fixes needs a seta.Pipeline, not {type(pipeline).__name__}.")
-    known = inspect.signature(starting.run).parameters
-    for option in options.keys() - known:
-        raise SetaError(f"seta.try_fixes has no option {option}=. {suggest(option, known)}")
-    workspace, name = Path(options.pop("workspace", ".seta")), options.pop("name", None)
-    if (reuse := options.get("reuse")) is not None:
-        options["reuse"] = os.fspath((reuse if isinstance(reuse, Run) else Run(reuse)).path)
-    options["device"] = str(options.get("device", "cpu"))
-    levels = () if severities is None else tuple(parse_severities(severities))
+    settings, workspace, name = starting.settings_from("seta.try_fixes", severities, options)
     with globals_restored():
-        experiment = prepare(
-            Settings(severities=levels, **options), pipeline, samples, perturbations
-        )
+        experiment = prepare(settings, pipeline, samples, perturbations)
         for caution in starting.cautions(experiment):
             warnings.warn(caution, stacklevel=2)
         names = None if fixes is None else _names(pipeline, fixes)

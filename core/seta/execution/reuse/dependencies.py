@@ -37,7 +37,7 @@ class Dependencies:
         return vars(self) | {"reads": reads, "unfit": sorted(self.unfit)}
 
     def add_code(self, experiment: Experiment) -> None:
-        packages = _own_packages(experiment.plan)
+        packages = own_packages(experiment.plan)
         for what, roots in _code_of_run(experiment).items():
             now = code_digest(roots, packages)
             if what not in self.digests:
@@ -80,11 +80,11 @@ class Dependencies:
 
 
 def digest_resources(plan: Plan, names: Iterable[str]) -> CodeDigest:
-    return code_digest(_loaders(plan, names), _own_packages(plan))
+    return code_digest(_loaders(plan, names), own_packages(plan))
 
 
 def digest_object(plan: Plan, value: Any) -> CodeDigest:
-    return code_digest([value], _own_packages(plan))
+    return code_digest([value], own_packages(plan))
 
 
 def reads_in(code: CodeDigest) -> Reads:
@@ -110,25 +110,31 @@ def reads_device(plan: Plan, resources: Iterable[str]) -> bool:
     return any(DEVICE in resource_reads(plan.pipeline, name) for name in resources)
 
 
+def code_of_component(plan: Plan, name: str) -> list[Any]:
+    """What its results depend on: its version, function, glue and resources."""
+    component, declared = plan.components[name], plan.pipeline._declarations[name]
+    own: list[Any] = [
+        declared.function,
+        *(plan.pipeline._glue[glue] for glue in component.glue),
+    ]
+    if declared.attribute:
+        owner, attribute, _ = declared.attribute
+        # Not getattr, which could load a model. A module's other functions are other parts.
+        found = vars(owner).get(attribute, owner) if isinstance(owner, ModuleType) else owner
+        own = [found, *declared.attribute[1:]]
+    own += [declared.stand_in] if declared.stand_in else []
+    own += [stub.returns for stub in plan.pipeline._stubs]
+    loaders = _loaders(plan, resources_of(plan, component))
+    return [declared.version, component.parameters, own, loaders]
+
+
 def _code_of_run(experiment: Experiment) -> dict[str, list[Any]]:
     """The code to digest: a component's by its name, and the rest by a phrase for messages."""
     plan = experiment.plan
     code: dict[str, list[Any]] = {}
-    for name, component in plan.components.items():
+    for name in plan.components:
         declared = plan.pipeline._declarations[name]
-        own: list[Any] = [
-            declared.function,
-            *(plan.pipeline._glue[glue] for glue in component.glue),
-        ]
-        if declared.attribute:
-            owner, attribute, _ = declared.attribute
-            # Not getattr, which could load a model. A module's other functions are other parts.
-            found = vars(owner).get(attribute, owner) if isinstance(owner, ModuleType) else owner
-            own = [found, *declared.attribute[1:]]
-        own += [declared.stand_in] if declared.stand_in else []
-        own += [stub.returns for stub in plan.pipeline._stubs]
-        loaders = _loaders(plan, resources_of(plan, component))
-        code[name] = [declared.version, component.parameters, own, loaders]
+        code[name] = code_of_component(plan, name)
         code[f"the relations of '{name}'"] = [
             [relation.measure for relation in declared.relations if relation.users_code],
             *(declared.when, declared.key, declared.validate, declared.correct, declared.truth),
@@ -144,7 +150,7 @@ def _loaders(plan: Plan, names: Iterable[str]) -> list[Any]:
     return [(plan.pipeline._resources[name], plan.pipeline._versions[name]) for name in names]
 
 
-def _own_packages(plan: Plan) -> set[str]:
+def own_packages(plan: Plan) -> set[str]:
     """The packages that define the pipeline's functions, which the user may have installed."""
     declared = [one.function for one in plan.pipeline._declarations.values() if not one.attribute]
     functions = map(inspect.unwrap, (*declared, *plan.pipeline._resources.values()))

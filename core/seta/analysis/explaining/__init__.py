@@ -1,0 +1,1 @@
+"""From the scores of mixes of two versions to what each change did."""

@@ -1,0 +1,1 @@
+"""Running mixes of two versions of a pipeline, to find which change broke it."""
