@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from seta.analysis import MEASURES_OF_CHANGE, Effect, ExplainedChange, points
+from seta.analysis import MEASURES_OF_CHANGE, UNPERTURBED, Effect, ExplainedChange, points
 from seta.pipelines import split_reference
 from seta.store import Header, Settings
 from seta_dash.reports.contents import Sheet
@@ -38,7 +38,8 @@ def explain_command(baseline: Header, run: Header) -> str:
     words = ["seta", "explain", *(one.removeprefix("seta_samples.") for one in (old, new))]
     settings, usual = run.settings, Settings()
     words += ["--data", data] if (data := _source(run).get("data")) else []
-    words += ["-p", ",".join(settings.perturbations), "-s", ",".join(map(str, settings.severities))]
+    if specs := [one for one in settings.perturbations if not one.startswith(UNPERTURBED)]:
+        words += ["-p", ",".join(specs), "-s", ",".join(map(str, settings.severities))]
     words += [word for written in settings.recorded for word in ("--recorded", written)]
     for name in ("clips", "limit", "seed", "device"):
         if (value := getattr(settings, name)) != getattr(usual, name):

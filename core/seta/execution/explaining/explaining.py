@@ -107,6 +107,8 @@ def explained(
             raise SetaError(
                 f"A version is a seta.Pipeline or its file, not {type(version).__name__}."
             )
+    if settings.inject:
+        raise SetaError("A change is explained without injected faults. Drop inject.")
     if settings.until_settled:
         raise SetaError(
             "Every mix must see the same samples. Give limit in place of until_settled."
