@@ -59,7 +59,7 @@ show_explanation(runs[0], results, is_worse=comparison.verdict == "worse")
 if comparison.faults:
     sheet = effect_changes(comparison.faults)
     st.subheader(sheet.title, anchor=False, help=sheet.note)
-    frame = pd.DataFrame(sheet.rows, columns=sheet.columns)
+    frame = pd.DataFrame(list(sheet.rows), columns=list(sheet.columns))
     if click := show_text_table(frame, key="fault-changes"):
         go("triage", ending="any", fault=sheet.rows[click[0]][0])
 if comparison.overall is None:
