@@ -175,3 +175,8 @@ def test_fault_trees_learn_how_an_omission_travels_that_no_perturbation_caused(i
     assert (
         selected_rows(examples.selection, results.with_faults, "any").sum() == examples.pairs == 30
     )
+
+
+def test_a_search_for_fixes_says_how_to_try_a_guard(tmp_path):
+    with pytest.raises(SetaError, match="To try a guard"):
+        seta.try_fixes(guarded.build(), inject="empty@retrieve", workspace=tmp_path)

@@ -205,6 +205,11 @@ def settings_from(
     known, options = inspect.signature(run).parameters, dict(options)
     for option in options.keys() - known:
         raise SetaError(f"{caller} has no option {option}=. {suggest(option, known)}")
+    if options.pop("inject", None):
+        raise SetaError(
+            f"{caller} judges by perturbations, and takes no inject=. To try a guard, make a run "
+            "with it and one without, and give both to seta.compare."
+        )
     workspace, name = Path(options.pop("workspace", ".seta")), options.pop("name", None)
     if (reuse := options.get("reuse")) is not None:
         options["reuse"] = os.fspath((reuse if isinstance(reuse, Run) else Run(reuse)).path)

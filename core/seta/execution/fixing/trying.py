@@ -101,6 +101,11 @@ class Trials:
                 "Fixes are judged against the baseline's answers, which a private run does not "
                 "store. Try them without private, and delete their runs afterwards."
             )
+        if experiment.settings.inject and not experiment.settings.perturbations:
+            raise SetaError(
+                "Fixes are chosen under perturbations, and this run has only injected faults. "
+                "Repeat it with --fix and a guard's name, and compare the two runs."
+            )
         if experiment.settings.fixes:
             raise SetaError("This run has a fix in place. Try fixes on the run that it came from.")
         self._experiment, self._workspace, self._watch = experiment, workspace, watch

@@ -52,8 +52,8 @@ class Calibration:
 
     _seen: Observations
     _chosen: Selection
-    _injected: Observations | None = None
     _predictions: dict[str, list[Prediction]] = field(default_factory=dict, repr=False)
+    _injected: Observations | None = None
 
     @cached_property
     def model(self) -> FailureModel:
@@ -327,4 +327,4 @@ def calibrate(
     if not len(table):
         raise SetaError("There is no scored pair to measure. Let the run go on, or filter less.")
     chosen = Selection(outcome="all", perturbation=perturbation, severity=severity)
-    return Calibration(Observations(table, failure), chosen, injected)
+    return Calibration(Observations(table, failure), chosen, _injected=injected)
