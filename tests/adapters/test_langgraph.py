@@ -1,5 +1,6 @@
 import asyncio
 import uuid
+from types import SimpleNamespace
 from typing import Annotated, TypedDict
 
 import pytest
@@ -14,6 +15,7 @@ import seta
 from seta import SetaError, relations
 from seta.adapters import from_langgraph
 from seta.adapters.scratch_store import ScratchStore
+from seta.pipelines.plan import make_plan
 
 QUESTIONS = [f"{number} plus one" for number in range(6)]
 
@@ -62,7 +64,8 @@ def test_new_message_ids_make_no_culprit_and_no_history_is_shared(is_async, tmp_
 
     graph = agent("model", is_async, checkpointer=InMemorySaver())
     run = seta.run(adapted(graph), QUESTIONS, [shouted], [1], workspace=tmp_path)
-    assert run.causes("output").share.to_dict() == {"model": 1, "tools": 0, "final answer": 0}
+    shares = {"model": 1, "tools": 0, "add_one": 0, "final answer": 0}
+    assert run.causes("output").share.to_dict() == shares
     assert set(run.calls().query("component == 'tools'").status) == {"ok"}
     assert not graph.checkpointer.storage
 
@@ -71,7 +74,18 @@ def test_a_replayed_tool_result_answers_the_call_that_was_made(tmp_path):
     same_tool = relations.equal(of=lambda update: len(update["messages"][0].tool_calls))
     pipeline = adapted(agent("tools"), relations={"model": [same_tool]})
     run = seta.run(pipeline, QUESTIONS, [shouted], [1], workspace=tmp_path)
-    assert run.causes("output").fixed_alone["tools"] == 1
+    assert run.causes("output").share["add_one"] == 1
+
+
+def test_a_stubbed_tool_never_runs_and_another_is_announced(tmp_path):
+    graph = agent(None)
+    with pytest.warns(UserWarning, match="These tools will really run: add_one."):
+        seta.run(adapted(graph), QUESTIONS[:2], [shouted], [1], workspace=tmp_path)
+    pipeline, tools = adapted(graph), graph.nodes["tools"].bound.tools_by_name
+    pipeline.stub(SimpleNamespace(**tools), "add_one", returns=lambda text: text)
+    run = seta.run(pipeline, QUESTIONS[:2], [shouted], [1], workspace=tmp_path)
+    assert run.failure_rate("output").value == 1
+    assert not any(one.has_effects for one in make_plan(pipeline).graph.components)
 
 
 def test_a_wrong_name_or_an_uncompiled_graph_is_refused():

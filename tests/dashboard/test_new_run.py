@@ -131,3 +131,29 @@ def test_calls_in_flight_do_not_shorten_the_estimate_of_local_models(page, monke
     next(box for box in page.number_input if box.label == "Calls in flight").set_value(8).run()
     assert page.metric[2].value == "about 40 s"
     assert any("8 calls in flight cut it to 5 s at best" in one.value for one in page.caption)
+
+
+def test_a_bare_function_runs_only_when_asked_and_is_launched_with_its_parts(page, monkeypatch):
+    Path("app.py").write_text(
+        "import subprocess\n\n"
+        "def predict(text):\n"
+        "    return subprocess.check_output(['tee', 'called'], input=text.encode())\n"
+    )
+    Path("seta.toml").write_text('pipelines = "app.py:predict"\n[hosting]\nmode = "editor"')
+    Path("lines.txt").write_text("one a\ntwo b\n")
+    launched = []
+
+    def launch(workspace, name, settings, note, conditions):
+        launched.append(settings)
+        raise InterruptedError
+
+    def press(label):
+        next(button for button in page.button if button.label == label).click().run()
+
+    monkeypatch.setattr(launching, "launch", launch)
+    page.run().text_input[0].set_value("lines.txt").run()
+    assert not Path("called").exists()
+    press("Find its models")
+    assert "Found 1 part" in page.code[0].value
+    press("Launch")
+    assert [part[:2] for part in launched[0].parts] == [("tee", "program")]

@@ -11,6 +11,8 @@ import uuid
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.discovery.shop import passage
+
 OPENINGS = ("The answer is", "It is", "I found", "That would be", "Here you are", "Sure")
 
 
@@ -29,6 +31,7 @@ def decide(request, rng):
         return "refund" if "refund" in said else "other"
     facts = results or re.findall(r"\d+ years", said)[:1] or ["unknown"]
     text = f"{rng.choice(OPENINGS)}: {' '.join(facts)}"
+    text = passage(said) if request["model"] == "catalogue" else text
     if field := re.search(r"starting with the field `(\[\[ ## \w+ ## \]\])`", said):  # DSPy's
         return f"{field[1]}\n{text}\n\n[[ ## completed ## ]]"
     return text

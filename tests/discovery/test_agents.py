@@ -1,8 +1,6 @@
 """Chat clients, tools with effects, and what calls cost."""
 
-import json
 import sys
-from types import SimpleNamespace
 
 import openai
 import pytest
@@ -13,7 +11,7 @@ from seta.store.header import read_header
 from seta.values.digest import digest
 from seta_dash.reports import contents
 from tests.discovery.service import rendered
-from tests.discovery.shop import PRODUCTS, QUESTIONS, SAME_FACTS, TOPICS, find
+from tests.discovery.shop import QUESTIONS, agent
 
 PRICES = {"rules": {"input": 10, "output": 100}}
 EACH = (100 * 10 + 10 * 100) / 1e6
@@ -98,31 +96,6 @@ def test_an_async_client_with_two_prompts_in_one_place(service):
     assert list(run.usage().index) == ["echo", "strict"]
     assert run.failure_rate("output").value > 0.5
     assert run.failure_rate("output", hardened=["strict"]).value == 0
-
-
-def agent(weak):
-    """Three model calls, and two tools."""
-    client = openai.OpenAI()
-    tools = SimpleNamespace(
-        product=lambda question: find(question, PRODUCTS, weak == "product"),
-        topic=lambda question: find(question, TOPICS, weak == "topic"),
-    )
-    offered = [{"type": "function", "function": {"name": name}} for name in vars(tools)]
-
-    def ask(question):
-        messages = turns("You help in a shop.", question)
-        while True:
-            reply = client.chat.completions.create(model="rules", messages=messages, tools=offered)
-            if not (message := reply.choices[0].message).tool_calls:
-                return message.content
-            [call] = message.tool_calls
-            result = getattr(tools, call.function.name)(**json.loads(call.function.arguments))
-            messages += [message, {"role": "tool", "tool_call_id": call.id, "content": result}]
-
-    pipeline = seta.discover(ask, QUESTIONS[0], SAME_FACTS)
-    for name in vars(tools):
-        pipeline.watch_attribute(tools, name, role="tool")
-    return pipeline
 
 
 def test_the_weak_tool_of_an_agent_that_rewords_is_found_and_each_call_is_counted(service):
@@ -216,3 +189,20 @@ def test_a_stub_of_one_object_spares_others_and_may_be_a_function():
         pipeline.stub(one, "sned")
     with pytest.raises(seta.SetaError, match="not written in Python"):
         pipeline.stub(sys, "exit")
+
+
+def test_the_table_of_fixes_has_the_cost_of_an_answer(service):
+    client, pipeline = openai.OpenAI(), seta.Pipeline("sort", source="text")
+
+    @pipeline.watch
+    def sort(text):
+        return client.chat.completions.create(model="strict", messages=turns("Sort.", text))
+
+    @pipeline.fix("sort")
+    def larger(text):
+        return sort("refund").model_copy(update={"model": "large"})
+
+    pipeline.main(lambda text: sort(text).choices[0].message.content, name="main")
+    prices = PRICES | {"large": {"input": 30, "output": 300}}
+    tried = seta.try_fixes(pipeline, TEXTS, ["keyboard_typos"], [5], ["larger"], prices=prices)
+    assert dict(tried.table().cost) == pytest.approx({"no fix": EACH, "larger": 3 * EACH})

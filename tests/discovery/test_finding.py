@@ -126,17 +126,6 @@ def test_a_program_behind_popen_is_reported(capsys):
     assert "'true' (program behind Popen) is not watched" in capsys.readouterr().out
 
 
-def test_spacy_components_are_named_by_their_steps():
-    spacy = pytest.importorskip("spacy")
-    nlp = spacy.blank("en")
-    nlp.add_pipe("sentencizer")
-    nlp.add_pipe("entity_ruler").add_patterns([{"label": "CITY", "pattern": "Oslo"}])
-    pipeline = seta.discover(lambda text: [one.label_ for one in nlp(text).ents], "To Oslo")
-    run = seta.run(pipeline, [f"Oslo {n}" for n in range(40)], ["keyboard_typos"], [1])
-    assert names(pipeline) == ["sentencizer", "entity_ruler"]
-    assert run.advice().components[0] == "entity_ruler"
-
-
 def test_bad_input_is_named():
     with pytest.raises(seta.SetaError, match="raised on a clean sample: ZeroDivisionError"):
         seta.discover(lambda x: 1 / x, 0)

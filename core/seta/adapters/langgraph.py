@@ -28,7 +28,7 @@ def from_langgraph(
     is_async: bool | None = None,
     **options: Any,
 ) -> Pipeline:
-    """Makes a component of each node. The graph itself is left as it is.
+    """Makes a component of each node and of each tool. The graph itself is left as it is.
 
     A node's output is its update of the state, without the ids and usage figures of messages. The
     graph runs without its checkpointer and cache, so that samples do not share a history. Each
@@ -38,7 +38,7 @@ def from_langgraph(
         graph: What `StateGraph.compile()` returned. Its nodes may be async.
         inputs: From a sample to the graph's input.
         answer: From the final state to the answer.
-        relations: By node, or for "final answer". Those left out are not judged, yet have a share.
+        relations: By node or tool, or for "final answer". Any other is not judged, yet has a share.
         glue: Nodes that only prepare the next one's input. Prompt templates are glue anyway.
         name: The pipeline's name.
         context: What `graph.invoke` takes as `context=`. It is the same for all samples.
@@ -68,7 +68,11 @@ def from_langgraph(
     templates = [one for one, bound in runnables.items() if isinstance(bound, BasePromptTemplate)]
     is_async = _needs_a_loop(graph, set()) if is_async is None else is_async
     nodes = dict(graph.nodes)
-    for node, own in components_of(runnables, [*glue, *templates], relations).items():
+    tools = _tools_of(runnables)
+    for node, own in components_of(runnables | tools, [*glue, *templates], relations).items():
+        if node in tools:
+            _watch_tool(pipeline, node, tools[node], own, is_async)
+            continue
         watched = _watched(pipeline, node, runnables[node], own, is_async)
         read_through(pipeline, node, essence)
         nodes[node] = nodes[node].copy({"bound": _as_runnable(watched)})
@@ -86,6 +90,30 @@ def from_langgraph(
 
     pipeline.main(name=MAIN, relations=(relations or {}).get(MAIN))(run_async if is_async else run)
     return pipeline
+
+
+def _tools_of(runnables: Mapping[str, Any]) -> dict[str, Any]:
+    """The tools of the nodes that run some, by a name that no node has."""
+    return {
+        f"{name} (tool)" if name in runnables else name: tool
+        for bound in runnables.values()
+        for name, tool in getattr(bound, "tools_by_name", {}).items()
+    }
+
+
+def _watch_tool(pipeline: Pipeline, name: str, tool: Any, relations: Any, is_async: bool) -> None:
+    """Where its own arguments arrive, without the id of the call or the run's callbacks."""
+    from langchain_core.tools import BaseTool
+
+    from seta.adapters.langchain_messages import essence
+
+    if hasattr(tool, "coroutine"):
+        attribute = "coroutine" if tool.coroutine and (is_async or not tool.func) else "func"
+    else:
+        attribute = "_arun" if is_async and type(tool)._arun is not BaseTool._arun else "_run"
+    pipeline.watch_attribute(tool, attribute, name=name, relations=relations, role="tool")
+    read_through(pipeline, name, essence)
+    pipeline._tools[name] = tool
 
 
 def _needs_a_loop(part: Any, seen: set[int]) -> bool:

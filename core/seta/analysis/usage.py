@@ -4,8 +4,10 @@ import math
 from collections import Counter
 from typing import Any
 
+from seta.analysis.results import Results
 from seta.pipelines.graph import Graph
 from seta.store.header import Header
+from seta.store.records import Count
 from seta.store.usage import CALLS, INPUT, OUTPUT, REPLAY, cost_of, stored_usage, unpriced
 
 
@@ -18,6 +20,18 @@ def tools_caution(graph: Graph) -> str:
         "perturbed trace, in a few repeated ones, and in replay for new arguments. Give any that "
         "sends, saves or pays to pipeline.stub."
     )
+
+
+def cost_of_an_answer(results: Results, earlier: Header) -> float | None:
+    """The mean over its pairs. A component that was only reused costs what it did `earlier`."""
+    own, table = usage_rows(results.header), results.table
+    rows = usage_rows(earlier) | {name: row for name, row in own.items() if row[CALLS]}
+    costs = [
+        row["cost"] / row[CALLS] * table.count(Count.CALLS)[:, table.graph.index(name)].mean()
+        for name, row in rows.items()
+        if row[INPUT] > 0 and name in table.graph.names and len(table)
+    ]
+    return float(sum(costs)) if costs and not math.isnan(sum(costs)) else None
 
 
 def usage_rows(header: Header) -> dict[str, dict[str, Any]]:

@@ -127,7 +127,7 @@ class Lookout:
         if library.kind == TOOL:
             return _of_tool(library, call.label, None)
         if call.model is not None and (route := self._route(call.model)):
-            names = [name for name in route.names if not name.startswith("_")] or [*route.names]
+            names = [name.lstrip("_") or name for name in route.names if name != "_modules"]
             dotted = (".".join(names[-count:]) for count in range(1, len(names) + 1))
             suited = tuple(filter(None, (step, call.label, *dotted)))
             return Sighting(library, _address(route.code), suited, code=route.code)

@@ -16,6 +16,8 @@ from seta.analysis.fixing.choosing import Fixes, Half, Search
 from seta.analysis.fixing.outcomes import Outcomes
 from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.resampling import Estimate, rate, rates
+from seta.analysis.results import Results
+from seta.analysis.usage import cost_of_an_answer
 from seta.errors import SetaError
 from seta.store.database import damaged
 from seta.store.header import read_header
@@ -49,6 +51,7 @@ class Trial:
     ideal_reached: float | None = None
     median_seconds: float | None = None
     p95_seconds: float | None = None
+    cost: float | None = None
 
     @property
     def name(self) -> str:
@@ -81,7 +84,7 @@ class TriedFixes(Displayed):
             `verdict`; `samples`, fewer for one that was dropped; `failure_rate`, of final answers;
             `against_baseline`, which also counts the pairs whose clean answer the fix changed;
             `accuracy` and `clean_accuracy`; `clean_changed`; `gain`; `ideal_reached`;
-            `median_seconds` and `p95_seconds`; and the path of its `run`.
+            `median_seconds` and `p95_seconds`; the `cost` of one answer; and the path of its `run`.
 
         Example:
             >>> seta.try_fixes(pipeline).table().gain.idxmax()
@@ -129,6 +132,11 @@ def report(
         verdict = RECOMMENDED if fixes == best else _verdict(search, fixes, chosen)
         trial = Trial(fixes, runs[fixes], verdict)
         trials[fixes] = _measured(trial, held, outcomes, components[fixes])
+    if (baseline := read_header(Path(runs[()]))).settings.prices:
+        for fixes, one in trials.items():
+            if one.samples:
+                cost = cost_of_an_answer(Results(read_header(Path(one.run))), baseline)
+                trials[fixes] = replace(one, cost=cost)
     sizes = [half.table.select(half.rows).distinct_samples for half in (search.half, held)]
     split = (
         f"Fixes were chosen on {counted(sizes[0], 'sample')}. The figures are from the other "

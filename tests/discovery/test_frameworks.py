@@ -1,0 +1,79 @@
+"""The recipes of `seta.discover`, each on an application with a planted weakness."""
+
+import shutil
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import seta
+from seta.pipelines.loading import load_pipeline
+
+HERE = Path(__file__).parent
+pytestmark = pytest.mark.filterwarnings("ignore:These tools will really run")
+
+
+@pytest.fixture
+def recipe(monkeypatch, service):
+    monkeypatch.setattr(sys, "path", [str(HERE / "apps"), *sys.path])
+    monkeypatch.setenv("OMP_THREAD_LIMIT", "1")
+
+    def load(name, needs):
+        if not find_spec(needs):
+            pytest.skip(f'Needs {needs}: pip install -e ".[frameworks]"')
+        file = HERE.parents[1] / "docs" / "examples" / "found" / f"with_{name}.py"
+        assert len([line for line in file.read_text().splitlines() if line]) <= 5
+        return load_pipeline(str(file))
+
+    yield load
+    for app in (HERE / "apps").glob("*.py"):
+        sys.modules.pop(app.stem, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "needs", "parts", "weak"),
+    [
+        ("scikit_learn", "sklearn", ["pick", "tree", "linear", "final_estimator_"], "linear"),
+        ("create_agent", "langchain_openai", ["rules", "product", "topic"], "topic"),
+        ("pydantic_ai", "pydantic_ai", ["rules", "product", "topic"], "product"),
+        ("llama_index", "llama_index", ["retriever", "rules"], "retriever"),
+        ("dspy", "dspy", ["look_up", "reply"], "look_up"),
+        ("spacy", "spacy", ["sentencizer", "entity_ruler"], "entity_ruler"),
+    ],
+)
+def test_the_weak_part_comes_first(recipe, name, needs, parts, weak):
+    run = seta.run(recipe(name, needs), severities=[5])
+    print(run.advice(), run.usage().calls, *run.health(), sep="\n")
+    assert list(run.usage().index) == parts
+    assert run.advice().components[0] == weak
+
+
+def test_tesseract_is_blamed_for_the_totals_that_it_misreads(recipe):
+    if not shutil.which("tesseract"):
+        pytest.skip("Needs the program tesseract.")
+    pipeline = recipe("tesseract", "pytesseract")
+    run, app = (
+        seta.run(pipeline, perturbations=["glass_blur"], severities=[5]),
+        sys.modules["my_tesseract"],
+    )
+    blurred = (seta.perturb(scan, "glass_blur", severity=5) for scan in app.SCANS)
+    misread = [
+        app.total(one) != app.total(scan) for one, scan in zip(blurred, app.SCANS, strict=True)
+    ]
+    assert run.failure_rate("output").value == sum(misread) / len(misread) > 0
+    assert run.causes("output").share["tesseract"] == 1
+
+
+def test_rapidocrs_weakened_model_repairs_every_answer_when_hardened(recipe, monkeypatch):
+    pipeline = recipe("rapidocr", "rapidocr")
+    engine = sys.modules["my_ocr"].engine
+    resize = engine.text_rec.resize_norm_img
+    # Planted: the recogniser takes every pixel that is not pure white for ink.
+    monkeypatch.setattr(
+        engine.text_rec, "resize_norm_img", lambda crop, ratio: resize((crop == 255) * crop, ratio)
+    )
+    run = seta.run(pipeline, severities=[1, 2])
+    print(run.advice(), run.causes("output").to_string(), *run.health(), sep="\n")
+    assert list(run.usage().index) == ["text_det", "text_cls", "text_rec"]
+    assert run.causes("output").fixed_alone["text_rec"] == 1
