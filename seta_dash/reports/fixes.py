@@ -15,6 +15,7 @@ MEANINGS = {
     "Gain": "in right answers where there are labels, and else against the baseline",
     "Of ideal": "the gain, as a share of what hardening the same components would give",
     "Latency": "the median perturbed trace",
+    "Cost": "of a thousand answers, by the prices given",
 }
 _SUMMARY = ("Verdict", "Samples", "Gain", "Of ideal", "Latency")
 _RATES = ("Changed", "Against baseline", "Right", "Right, clean", "Clean changed")
@@ -52,4 +53,5 @@ def _cells(trial: Trial) -> dict[str, str]:
         "Gain": points(trial.gain).replace(" points", "") if trial.gain else "",
         "Of ideal": "" if trial.ideal_reached is None else share_of_ideal(trial.ideal_reached),
         "Latency": "" if trial.median_seconds is None else duration(trial.median_seconds),
+        "Cost": "" if trial.cost is None else f"{1000 * trial.cost:,.2f}",
     }

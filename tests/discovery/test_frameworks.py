@@ -34,7 +34,6 @@ def recipe(monkeypatch, service):
 @pytest.mark.parametrize(
     ("name", "needs", "parts", "weak"),
     [
-        ("scikit_learn", "sklearn", ["pick", "tree", "linear", "final_estimator_"], "linear"),
         ("create_agent", "langchain_openai", ["rules", "product", "topic"], "topic"),
         ("pydantic_ai", "pydantic_ai", ["rules", "product", "topic"], "product"),
         ("llama_index", "llama_index", ["retriever", "rules"], "retriever"),
@@ -47,6 +46,12 @@ def test_the_weak_part_comes_first(recipe, name, needs, parts, weak):
     print(run.advice(), run.usage().calls, *run.health(), sep="\n")
     assert list(run.usage().index) == parts
     assert run.advice().components[0] == weak
+
+
+def test_a_stack_is_narrowed_to_its_weak_member_and_the_estimator_that_reads_it(recipe):
+    run = seta.run(recipe("scikit_learn", "sklearn"), severities=[5])
+    assert list(run.usage().index) == ["pick", "tree", "linear", "final_estimator_"]
+    assert set(run.advice().components) == {"linear", "final_estimator_"}
 
 
 def test_tesseract_is_blamed_for_the_totals_that_it_misreads(recipe):
