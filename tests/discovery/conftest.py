@@ -6,6 +6,7 @@ from tests.discovery.service import serving
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "true")  # Or DSPy fetches a price list.
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
 
 

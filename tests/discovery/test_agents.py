@@ -133,6 +133,16 @@ def test_max_cost_is_not_taken_for_kept_where_the_cost_is_unknown(service):
     assert run.usage().cost.isna().all() and len(service.requests) < 10
 
 
+def test_max_cost_is_not_taken_for_kept_once_a_chat_is_met_that_is_not_watched(service):
+    client = openai.OpenAI()
+
+    def answer(text):
+        return plain(client, "rules", turns("Sort." if text == "a" else "Hand over.", text))
+
+    run = seta.run(seta.discover(answer, "a"), TEXTS, ["typos"], prices=PRICES, max_cost=1)
+    assert "a chat that is not watched" in read_header(run.path).message
+
+
 SENT = []
 
 

@@ -126,6 +126,36 @@ def test_a_program_behind_popen_is_reported(capsys):
     assert "'true' (program behind Popen) is not watched" in capsys.readouterr().out
 
 
+def test_an_onnx_session_is_named_by_its_file():
+    onnxruntime = pytest.importorskip("onnxruntime")
+    file = pytest.importorskip("onnxruntime.datasets").get_example("sigmoid.onnx")
+    session = onnxruntime.InferenceSession(file)
+
+    def predict(point):
+        return session.run(None, {"x": np.full((3, 4, 5), point[1])})[0].max()
+
+    run = seta.run(seta.discover(predict, POINTS[0]), POINTS, [shift_second], [1])
+    assert run.causes("output").share["sigmoid"] == 1
+
+
+def test_a_transformers_pipeline_is_one_part_with_its_model_inside():
+    base = pytest.importorskip("transformers.pipelines.base")
+
+    class Scorer(base.Pipeline):
+        def __init__(self):
+            self.model = linear(0.0, 1.0)
+
+        def __call__(self, point):
+            return self.model(torch.from_numpy(point)).item()
+
+        _sanitize_parameters = preprocess = _forward = postprocess = None
+
+    scorer = Scorer()
+    pipeline = seta.discover(lambda point: round(scorer(point)), POINTS[0])
+    run = seta.run(pipeline, POINTS, [shift_second], [1])
+    assert dict(run.causes("output").share) == {"scorer": 1, "main": 0}
+
+
 def test_bad_input_is_named():
     with pytest.raises(seta.SetaError, match="raised on a clean sample: ZeroDivisionError"):
         seta.discover(lambda x: 1 / x, 0)

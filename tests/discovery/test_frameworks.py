@@ -70,7 +70,7 @@ def test_tesseract_is_blamed_for_the_totals_that_it_misreads(recipe):
     assert run.causes("output").share["tesseract"] == 1
 
 
-def test_rapidocrs_weakened_model_repairs_every_answer_when_hardened(recipe, monkeypatch):
+def test_rapidocrs_weakened_recogniser_is_in_the_stretch_that_repairs_every_answer(recipe, monkeypatch):
     pipeline = recipe("rapidocr", "rapidocr")
     engine = sys.modules["my_ocr"].engine
     resize = engine.text_rec.resize_norm_img
@@ -79,6 +79,8 @@ def test_rapidocrs_weakened_model_repairs_every_answer_when_hardened(recipe, mon
         engine.text_rec, "resize_norm_img", lambda crop, ratio: resize((crop == 255) * crop, ratio)
     )
     run = seta.run(pipeline, severities=[1, 2])
-    print(run.advice(), run.causes("output").to_string(), *run.health(), sep="\n")
     assert list(run.usage().index) == ["text_det", "text_cls", "text_rec"]
-    assert run.causes("output").fixed_alone["text_rec"] == 1
+    # The classifier hands the crops on, so the recogniser sees the scan only through it.
+    causes = run.causes("output")
+    assert causes.stretch["text_rec"] == "text_cls → text_rec"
+    assert causes.fixed_alone["text_det"] == 0 and causes.fixed_alone["text_cls"] == 1

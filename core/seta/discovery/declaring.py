@@ -24,12 +24,12 @@ class FoundParts:
     parts: Sequence[Part]
     lookout: Lookout
 
-    def __call__(self, report: Callable[[str], None]) -> AbstractContextManager[None]:
+    def __call__(self, report: Callable[[str, str], None]) -> AbstractContextManager[None]:
         def meet(sighting: Sighting, _: str, call: ModelCall) -> Any:
             if part := part_for(sighting, self.parts):
                 made = call.function, call.args, call.kwargs
                 return through_recorder(self.pipeline, part.name, *made)
-            report(unwatched(sighting))
+            report(unwatched(sighting), call.label if sighting.library.kind == CHAT else "")
             return call.function(*call.args, **call.kwargs)
 
         return self.lookout.watching(meet)

@@ -9,6 +9,7 @@ from typing import Any
 from seta.discovery.calls import ModelCall
 from seta.discovery.clients import chat_call
 from seta.discovery.programs import process_call, program_call
+from seta.pipelines.attributes import is_mutable
 from seta.pipelines.component import Function
 
 TOOL, CHAT, SPACY, TORCH = "tool", "chat client", "spaCy component", "torch module"
@@ -51,8 +52,9 @@ class Library:
         # A mixin may bring the method, and where no class has it, the instances do.
         classes = list(dict.fromkeys(base for one in classes for base in one.__mro__[:-1]))
         for name in self.attributes:
-            homes = [one for one in classes if name in vars(one)] or [owner]
-            yield from ((one, name) for one in homes)
+            yield from ((one, name) for one in classes if name in vars(one) and is_mutable(one))
+            if not any(name in vars(one) for one in owner.__mro__):
+                yield owner, name
 
     def call(
         self, model: Any, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -106,10 +108,20 @@ LIBRARIES = (
         for form in ("Sync", "Async")
     ),
     Library("DSPy predictor", "dspy.predict.predict:Predict", ("forward", "aforward")),
-    Library("retriever", "langchain_core.retrievers:BaseRetriever", ("invoke", "ainvoke")),
-    Library("retriever", f"{_LLAMA}.base.base_retriever:BaseRetriever", ("retrieve", "aretrieve")),
     Library(
-        "reranker", f"{_LLAMA}.postprocessor.types:BaseNodePostprocessor", ("postprocess_nodes",)
+        "retriever", "langchain_core.retrievers:BaseRetriever", ("invoke", "ainvoke"), encloses=True
+    ),
+    Library(
+        "retriever",
+        f"{_LLAMA}.base.base_retriever:BaseRetriever",
+        ("retrieve", "aretrieve"),
+        encloses=True,
+    ),
+    Library(
+        "reranker",
+        f"{_LLAMA}.postprocessor.types:BaseNodePostprocessor",
+        ("postprocess_nodes",),
+        encloses=True,
     ),
     _tool("langchain_core.tools.structured:StructuredTool", "func", "coroutine"),
     _tool("langchain_core.tools.simple:Tool", "func", "coroutine"),

@@ -12,7 +12,7 @@ from typing import Any
 from seta.analysis.phrasing import counted, percent
 from seta.discovery.calls import ModelCall
 from seta.discovery.declaring import unwatched
-from seta.discovery.libraries import PROCESS, SPACY, TORCH
+from seta.discovery.libraries import PROCESS, SPACY, TOOL, TORCH
 from seta.discovery.lookout import Lookout
 from seta.discovery.parts import Part, Sighting, named, part_for
 from seta.pipelines.component import Function
@@ -60,7 +60,7 @@ class Survey:
         for name, kind, address, _ in parts:
             share = percent(self._seconds.get(address, 0.0) / self._total)
             calls = counted(self._calls[address], "call")
-            lines.append(f"  {name:<{width}}  {share:>4}  {kind}, {calls}")
+            lines.append(f"  {name:<{width}}  {share:>10}  {kind}, {calls}")
         if not parts:
             lines = ["Found no model of a library that SETA knows. Mark yours with pipeline.watch."]
         elif rest > _UNACCOUNTED and rest * self._total > _SHORTEST:
@@ -80,7 +80,7 @@ class Survey:
             return f"# {name}: put @pipeline.watch on a function that calls it"
         if part.kind == TORCH and attribute != "generate":
             return f"pipeline.watch_module({seen.code}, name={name})"
-        role = ', role="tool"' * seen.library.encloses
+        role = ', role="tool"' * (part.kind == TOOL)
         return f'pipeline.watch_attribute({seen.code}, "{attribute}", name={name}{role})'
 
     def _meet(self, sighting: Sighting, attribute: str, call: ModelCall) -> Any:

@@ -38,6 +38,12 @@ class Meter:
                 used = _tokens(name, one.served) + Counter({(name, "", CALLS): 1})
                 self._add(Counter({(name, key[1], REPLAY + key[2]): used[key] for key in used}))
 
+    def note_unwatched(self, note: str, chat_model: str) -> None:
+        """A call that belongs to no component. If it is a chat's, the run's cost is not known."""
+        self.notes.add(note)
+        if chat_model:
+            self._add(Counter({("a chat that is not watched", chat_model, UNCOUNTED): 1}))
+
     def take(self) -> Usage:
         """What was used since the last time."""
         with self._lock:

@@ -24,7 +24,7 @@ def check_attribute(owner: Any, attribute: str) -> None:
     if found is _ABSENT and isinstance(owner, ModuleType) and not hasattr(owner, attribute):
         raise SetaError(f"{whose} has no '{attribute}'. {suggest(attribute, dir(owner))}")
     kind = owner if isinstance(owner, type) else type(owner)
-    if kind.__flags__ & _IMMUTABLE_TYPE and (owner is kind or not hasattr(owner, "__dict__")):
+    if not is_mutable(kind) and (owner is kind or not hasattr(owner, "__dict__")):
         raise SetaError(
             f"{whose} is compiled, so its '{attribute}' cannot be replaced. Call it from a "
             "function of your own, and mark that with @pipeline.watch."
@@ -60,7 +60,11 @@ def wrapping_all(
 def can_be_made_later(owner: Any) -> bool:
     """Whether an attribute is seen even if it is assigned while it is being watched."""
     # A module's own code reads its globals, which no class can intercept.
-    return not (isinstance(owner, ModuleType) or type(owner).__flags__ & _IMMUTABLE_TYPE)
+    return not isinstance(owner, ModuleType) and is_mutable(type(owner))
+
+
+def is_mutable(kind: type) -> bool:
+    return not kind.__flags__ & _IMMUTABLE_TYPE
 
 
 def _is_namespace(owner: Any) -> bool:

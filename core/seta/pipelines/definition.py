@@ -102,7 +102,7 @@ class Pipeline:
         self._tools: dict[str, Any] = {}
         # The function whose parts are yet to be found, and then the hooks for those parts.
         self._bare: Function | None = None
-        self._found: Callable[[Callable[[str], None]], AbstractContextManager[None]] | None = None
+        self._found: Callable[[Any], AbstractContextManager[None]] | None = None
         # The other versions whose watched parts its borrowed code may call.
         self._other_names: tuple[str, ...] = ()
         # For each name: what it was declared as, and during which run of a notebook's cell.

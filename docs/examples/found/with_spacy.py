@@ -2,4 +2,5 @@ from my_spacy import TEXTS, cities
 
 import seta
 
-pipeline = seta.discover(cities, TEXTS[0], samples=TEXTS, perturbations=["change_case"])
+same = {"entity_ruler": seta.relations.equal(of=lambda doc: [one.label_ for one in doc.ents])}
+pipeline = seta.discover(cities, TEXTS[0], same, samples=TEXTS, perturbations=["change_case"])

@@ -20,6 +20,7 @@ class Program(dspy.Module):
         return self.reply(fact=self.look_up(question=question).fact)
 
 
+dspy.configure(adapter=dspy.XMLAdapter())
 program = Program()
 
 
