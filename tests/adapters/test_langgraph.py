@@ -64,9 +64,9 @@ def test_new_message_ids_make_no_culprit_and_no_history_is_shared(is_async, tmp_
 
     graph = agent("model", is_async, checkpointer=InMemorySaver())
     run = seta.run(adapted(graph), QUESTIONS, [shouted], [1], workspace=tmp_path)
-    shares = {"model": 1, "tools": 0, "add_one": 0, "final answer": 0}
+    shares = {"model": 1, "add_one": 0, "final answer": 0}
     assert run.causes("output").share.to_dict() == shares
-    assert set(run.calls().query("component == 'tools'").status) == {"ok"}
+    assert set(run.calls().query("component == 'add_one'").status) == {"ok"}
     assert not graph.checkpointer.storage
 
 

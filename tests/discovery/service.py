@@ -32,8 +32,8 @@ def decide(request, rng):
     facts = results or re.findall(r"\d+ years", said)[:1] or ["unknown"]
     text = f"{rng.choice(OPENINGS)}: {' '.join(facts)}"
     text = passage(said) if request["model"] == "catalogue" else text
-    if field := re.search(r"Respond with .*?<(\w+)>", said):  # As DSPy asks.
-        return f"<{field[1]}>{text}</{field[1]}>"
+    if field := re.search(r"starting with the field `(.+?)`", said):  # As DSPy asks.
+        return f"{field[1]}\n{text}\n\n[[ ## completed ## ]]"
     return text
 
 

@@ -95,7 +95,8 @@ def test_an_async_client_with_two_prompts_in_one_place(service):
     run = seta.run(seta.discover(answer, TEXTS[0]), TEXTS, ["keyboard_typos"], [5], concurrency=3)
     assert list(run.usage().index) == ["echo", "strict"]
     assert run.failure_rate("output").value > 0.5
-    assert run.failure_rate("output", hardened=["strict"]).value == 0
+    assert run.failure_rate("output", hardened=["echo"]).value == 0
+    assert len(run.pairs()) == len(TEXTS)
 
 
 def test_the_weak_tool_of_an_agent_that_rewords_is_found_and_each_call_is_counted(service):

@@ -43,7 +43,6 @@ def recipe(monkeypatch, service):
 )
 def test_the_weak_part_comes_first(recipe, name, needs, parts, weak):
     run = seta.run(recipe(name, needs), severities=[5])
-    print(run.advice(), run.usage().calls, *run.health(), sep="\n")
     assert list(run.usage().index) == parts
     assert run.advice().components[0] == weak
 
@@ -70,7 +69,9 @@ def test_tesseract_is_blamed_for_the_totals_that_it_misreads(recipe):
     assert run.causes("output").share["tesseract"] == 1
 
 
-def test_rapidocrs_weakened_recogniser_is_in_the_stretch_that_repairs_every_answer(recipe, monkeypatch):
+def test_rapidocrs_weakened_recogniser_is_in_the_stretch_that_repairs_every_answer(
+    recipe, monkeypatch
+):
     pipeline = recipe("rapidocr", "rapidocr")
     engine = sys.modules["my_ocr"].engine
     resize = engine.text_rec.resize_norm_img

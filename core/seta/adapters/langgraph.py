@@ -39,7 +39,8 @@ def from_langgraph(
         inputs: From a sample to the graph's input.
         answer: From the final state to the answer.
         relations: By node or tool, or for "final answer". Any other is not judged, yet has a share.
-        glue: Nodes that only prepare the next one's input. Prompt templates are glue anyway.
+        glue: Nodes that only prepare the next one's input. Prompt templates, and nodes that run
+            tools, are glue anyway.
         name: The pipeline's name.
         context: What `graph.invoke` takes as `context=`. It is the same for all samples.
         is_async: Whether to use `ainvoke`. By default, if a node, edge or tool is async only.
@@ -69,7 +70,8 @@ def from_langgraph(
     is_async = _needs_a_loop(graph, set()) if is_async is None else is_async
     nodes = dict(graph.nodes)
     tools = _tools_of(runnables)
-    for node, own in components_of(runnables | tools, [*glue, *templates], relations).items():
+    glue = [*glue, *templates, *(one for one in runnables if _tools_of({one: runnables[one]}))]
+    for node, own in components_of(runnables | tools, glue, relations).items():
         if node in tools:
             _watch_tool(pipeline, node, tools[node], own, is_async)
             continue

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from seta.data import SampleSet, UnreadableSample
@@ -90,7 +90,9 @@ def _surveyed(pipeline: Pipeline, samples: Sequence[Any]) -> Survey:
         first = next(iter(signature_of(main.function).parameters))
         loop.finished(main.function(given.pop(first), **given))
 
-    with closing(EventLoop()) as loop, stubbed(pipeline._stubs):
+    loop = EventLoop()
+    with ExitStack() as stack, stubbed(pipeline._stubs):
+        stack.callback(loop.leave_open)
         for one in samples:
             try:
                 survey.observe(

@@ -11,6 +11,7 @@ from seta.values.copying import read_out
 from seta.values.streams import is_async_stream
 
 _CLOSING_SECONDS = 5
+_left_open: list[asyncio.AbstractEventLoop] = []
 
 
 class EventLoop:
@@ -34,6 +35,11 @@ class EventLoop:
             return self._wait(anext(resource))
         return self._wait(resource) if inspect.iscoroutine(resource) else resource
 
+    def leave_open(self) -> None:
+        """For the next one to go on with, since a client's connections work on one loop only."""
+        _left_open.extend(filter(None, [self._loop]))
+        self._loop = None
+
     def close(self) -> None:
         loop, opened, self._open = self._loop, self._open, []
         if loop is None:
@@ -46,7 +52,9 @@ class EventLoop:
 
     def _wait(self, awaitable: Any) -> Any:
         with self._starting:
-            if self._loop is None:
+            if self._loop is None and _left_open:
+                self._loop = _left_open.pop()
+            elif self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 serving = {"target": _serve, "args": (self._loop,), "name": "seta-event-loop"}
                 threading.Thread(daemon=True, **serving).start()  # type: ignore[arg-type]

@@ -20,7 +20,7 @@ class Program(dspy.Module):
         return self.reply(fact=self.look_up(question=question).fact)
 
 
-dspy.configure(adapter=dspy.XMLAdapter())
+dspy.configure(adapter=dspy.ChatAdapter())
 program = Program()
 
 
