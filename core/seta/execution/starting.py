@@ -215,6 +215,7 @@ def settings_from(
         options["reuse"] = os.fspath((reuse if isinstance(reuse, Run) else Run(reuse)).path)
     options["device"] = str(options.get("device", "cpu"))
     levels = () if severities is None else tuple(parse_severities(severities))
+    options["prices"] = as_prices(options.get("prices") or {})
     return Settings(severities=levels, **options), workspace, name
 
 

@@ -31,7 +31,6 @@ from seta.pipelines.plan import Plan, make_plan
 from seta.pipelines.thresholds import with_thresholds
 from seta.store import workspace as workspaces
 from seta.store.header import CANCELLED, FINISHED, read_header
-from seta.store.usage import as_prices
 from seta.usercode.seeding import globals_restored
 from seta.usercode.tracebacks import UsersCodeError
 
@@ -71,7 +70,6 @@ def try_fixes(
     if not isinstance(pipeline, Pipeline):
         raise SetaError(f"seta.try_fixes needs a seta.Pipeline, not {type(pipeline).__name__}.")
     settings, workspace, name = starting.settings_from("seta.try_fixes", severities, options)
-    prices = {"prices": as_prices(options.get("prices") or {})}
     with globals_restored():
         experiment = prepare(settings, pipeline, samples, perturbations)
         for caution in starting.cautions(experiment):
