@@ -74,7 +74,7 @@ def test_a_replayed_tool_result_answers_the_call_that_was_made(tmp_path):
     same_tool = relations.equal(of=lambda update: len(update["messages"][0].tool_calls))
     pipeline = adapted(agent("tools"), relations={"model": [same_tool]})
     run = seta.run(pipeline, QUESTIONS, [shouted], [1], workspace=tmp_path)
-    assert run.causes("output").share["add_one"] == 1
+    assert run.causes("output").fixed_alone["add_one"] == 1
 
 
 def test_a_stubbed_tool_never_runs_and_another_is_announced(tmp_path):
