@@ -40,7 +40,7 @@ st.caption(f"{faults.EFFECTS_NOTE} A blank cell did not suit the output, or hit 
 st.subheader("Failure modes and effects", anchor=False)
 sheet = faults.effects(results, narrow=False)
 saved = pd.DataFrame([one.as_row() for one in effects])
-frame = pd.DataFrame(sheet.rows, columns=sheet.columns)
+frame = pd.DataFrame(sheet.rows, columns=list(sheet.columns))
 if click := show_text_table(frame, key="fault-effects", download=saved):
     clicked = sheet.columns[click[1]].lower()
     chosen = Selection(

@@ -231,7 +231,7 @@ class Run(Displayed):
             SetaError: The run injected no fault, or a weight or severity names none of them.
 
         Example:
-            >>> seta.run(pipeline, inject="empty@detector").fault_effects().silent
+            >>> seta.run(pipeline, inject="raises@detector").fault_effects().silent
         """
         results = self._results().weighted(weights)
         if not results.header.has_faults:
