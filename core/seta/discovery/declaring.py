@@ -53,7 +53,7 @@ def declare_parts(
     parts, lookout = [Part(*one) for one in stored], Lookout(pipeline._bare)
     tools = {sighting.address: tool for tool, sighting in lookout.tools()}
     for part in parts:
-        more = {"essence": without_ids} if part.kind == CHAT else {}
+        more = {"essence": without_ids, "is_sampled": True} if part.kind == CHAT else {}
         role = TOOL if part.kind == TOOL else None
         own = relations.get(part.name)
         pipeline._add(_described(part), part.name, own, {"role": role}, form="watched", **more)

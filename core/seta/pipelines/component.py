@@ -44,6 +44,8 @@ class Declaration:
     # Turns an argument into what counts of it, where a framework adds ids that change every time.
     essence: Function | None = None
     stand_in: StandIn | None = None
+    # A chat service's: two replies to one request are two draws, and prove no hidden input.
+    is_sampled: bool = False
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,8 @@ def _record(subject: Subject, call: Invocation, proceed: Proceed) -> Job[Result]
     result, component = (yield from proceed(call)), call.component
     if result.inner:
         return result
-    if not (component.is_random or component.keeps_state or component.is_pure):
+    may_vary = component.is_random or component.keeps_state or component.declared.is_sampled
+    if not (may_vary or component.is_pure):
         now = outline(component, result), call.identity
         earlier = subject.outlines.setdefault(combine(call.signature, call.models), now)
         if earlier[0] != now[0]:
