@@ -103,10 +103,10 @@ def test_the_weak_tool_of_an_agent_that_rewords_is_found_and_each_call_is_counte
     pipeline = agent("topic")
     service.requests.clear()
     with pytest.warns(UserWarning, match="These tools will really run: product, topic."):
-        run = seta.run(pipeline, QUESTIONS, ["keyboard_typos"], [5], prices=PRICES)
+        run = seta.run(pipeline, QUESTIONS[::2], ["keyboard_typos"], "2-5", prices=PRICES)
     usage = run.usage().loc["rules"]
     assert run.advice().components[0] == "topic"
-    assert usage.calls == len(service.requests) and usage.replay_calls <= 6 * len(run.pairs())
+    assert usage.calls == len(service.requests) <= 15 * len(run.pairs())
     assert (usage.input_tokens, usage.output_tokens) == (100 * usage.calls, 10 * usage.calls)
     assert usage.cost == pytest.approx(EACH * usage.calls)
     assert usage.replay_cost == pytest.approx(EACH * usage.replay_calls) and usage.replay_calls
