@@ -35,4 +35,6 @@ def fault_grid(results: Results, ending: str, *, dark: bool = False) -> go.Figur
     faults = dict.fromkeys(str(one.fault) for one in results.fault_pairs.faults.values())
     sign = 1 if ending == "silent" else -1
     marks = fault_marks(results, ending)
-    return heat_figure(marks, list(faults), heat=lambda mark: sign * mark.value, dark=dark)
+    grid = heat_figure(marks, list(faults), heat=lambda mark: sign * mark.value, dark=dark)
+    # Plotly makes no room for the titles of a figure as low as one row.
+    return grid.update_layout(margin_t=28)
