@@ -78,6 +78,8 @@ def _built_in(data: Data) -> Offers:
             name: Choice.of(on(field, one) if field else one)
             for name, one in built_in().items()
             if suits(one.modality, kind)
+            # A whole sample is no category, though its field may be.
+            and (one.modality != "category" or field or kind == "record")
         }
         for field, kind in kinds.items()
     }
