@@ -100,10 +100,10 @@ def costs(found: Candidates, comparison: Comparison) -> Iterator[Figure]:
         " → ".join(duration(seconds) for seconds in both if seconds is not None)
         for both in ([one.median_seconds for one in whole], [one.p95_seconds for one in whole])
     )
-    if all(one.median_seconds is not None for one in whole):
+    if whole and all(one.median_seconds is not None for one in whole):
         yield Figure("Usual time for an answer", usual, f"The slowest 5%: {slow}")
     if overall := comparison.overall:
-        against = f"Of {counted(overall.pairs, 'test')}; {overall.fixed:,} were repaired"
+        against = f"Of {counted(overall.pairs, 'test')}; {overall.fixed:,} now pass"
         yield Figure("Tests that newly fail", f"{overall.broken:,}", against)
     if (answers := comparison.answers) and answers.changed is not None:
         count = f"{answers.changed:,} of {answers.samples:,}"

@@ -267,3 +267,10 @@ def test_a_few_samples_cannot_tell(try_fixes):
     tried = try_fixes(build(), NUMBERS[:1], fixes=["rounded"])
     assert tried.best == ()
     assert tried.headline.startswith("Cannot tell")
+
+
+def test_no_fix_is_confirmed_on_samples_that_were_all_exported(try_fixes, tmp_path):
+    before = seta.run(build(), NUMBERS, [nudge], [1], workspace=tmp_path / "runs")
+    seta.handover.export_dataset(before, tmp_path / "failures", hold_back=False)
+    with pytest.raises(seta.SetaError, match="none held back"):
+        try_fixes(build(), reuse=before)

@@ -290,3 +290,18 @@ def test_outputs_keep_their_type_and_their_columns_together():
     ]  # fmt: skip
     assert outputs.cut_short("abcd") == "ab"
     assert not outputs.emptied(np.ones((4, 4, 3), np.uint8)).any()
+
+
+@pytest.mark.parametrize("form", ["graph", "plain"])
+def test_what_a_random_part_changes_by_chance_is_not_silent(form, tmp_path):
+    pipeline, service = seta.Pipeline("chance", source="x"), np.random.default_rng(0)
+    declare = pipeline.component if form == "graph" else pipeline.watch
+    find = declare(name="find")(lambda x: [x, x])
+    reply = declare(name="reply")(lambda find: (find[:1], bool(service.random() < 0.25)))
+    if form == "plain":
+        pipeline.main(name="main")(lambda x: reply(find(x)))
+    run = seta.run(
+        pipeline, range(150), inject=["cut_short@find", "empty@find"], workspace=tmp_path
+    )
+    silent = rows(run).silent["find"]
+    assert silent["cut_short"] < 0.15 and silent["empty"] == 1

@@ -18,7 +18,7 @@ def test_it_gives_the_change_its_cost_and_examples_before_any_jargon(numbers, co
     page = page_of(command, before.path, after.path)
     top, _, rest = page.partition("<details>")
     assert "The new version is better." in top and "25% → 2.5%" in top
-    assert "Usual time for an answer" in top and "Of 160 tests; 38 were repaired" in top
+    assert "Usual time for an answer" in top and "Of 160 tests; 38 now pass" in top
     assert not re.search("α|FC|out of spec", top) and "α" in rest
     assert "<i>old" not in page and "<script" not in page
     repaired, broken = re.findall(r'<section id="\w+">.*?</section>', top, re.S)

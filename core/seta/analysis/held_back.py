@@ -51,7 +51,9 @@ def note_export(results: Results, hold_back: bool) -> None:
         ) from error
 
 
-def maybe_trained_on(runs: Sequence[Results], held_back: bool | None) -> set[str]:
+def maybe_trained_on(
+    runs: Sequence[Results], held_back: bool | None, began: float | None = None
+) -> set[str]:
     """The digests of the samples that these runs must not be judged on.
 
     They are those that were open to an export before the latest run began, from one of the runs or
@@ -61,7 +63,7 @@ def maybe_trained_on(runs: Sequence[Results], held_back: bool | None) -> set[str
     if held_back is False:
         return set()
     found = _first_half(runs[-1]) if held_back else set()
-    began = max(run.header.created for run in runs)
+    began = began or max(run.header.created for run in runs)
     headers = [read_header(run.header.path) for run in runs]
     for header in (*headers, *list_runs(runs[-1].header.path.parent)[0]):
         if parts := [part for part, when in header.exports.items() if when < began]:
@@ -69,6 +71,17 @@ def maybe_trained_on(runs: Sequence[Results], held_back: bool | None) -> set[str
                 digests = stored.sample_digests().values()
             found |= {one for one in digests if "all" in parts or not is_held_back(one)}
     return found
+
+
+def require_unexported_half(results: Results) -> None:
+    """For code that is tried from now on, and may have been trained on any export so far."""
+    exported = maybe_trained_on([results], None, time.time())
+    if any(one.digest in exported and is_held_back(one.digest) for one in results.samples.values()):
+        raise SetaError(
+            "These samples were exported with none held back, so a fix may have been trained on "
+            "them, and none is left to confirm it on. Try fixes on other samples, or, if nothing "
+            "was trained on that export, in another workspace."
+        )
 
 
 def _first_half(results: Results) -> set[str]:

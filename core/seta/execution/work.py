@@ -20,7 +20,7 @@ from seta.execution.recording import PASSING, SampleRecorder
 from seta.execution.tasks import Assignment, CallCount, Event, Found, Other, Reach, Task, TaskDone
 from seta.execution.value_refs import References
 from seta.execution.watchdog import Watchdog
-from seta.faults.endings import ending_of, traced_with
+from seta.faults.endings import changes_by_chance, ending_of, traced_with
 from seta.faults.injection import Injecting, Injection, injection_of, of_the_sample
 from seta.geometry import Frame
 from seta.kinds import size_of
@@ -332,11 +332,11 @@ class Worker:
         sample, frame = pair.ahead.result() if pair.ahead else self._perturb(pair)
         context = Context(self.plan, clean.resource, clean.subject, sample, frame, clean.clean)
         pair.made = context.new_calls
-        if injection := injection_of(self.conditions[pair.condition][0]):
-            return (yield from self._injected(task, pair, context, injection))
+        perturbation, severity = self.conditions[pair.condition]
         if self.plan.is_random:
-            perturbation, severity = self.conditions[pair.condition]
             context.draw = digest((perturbation.name, severity))
+        if injection := injection_of(perturbation):
+            return (yield from self._injected(task, pair, context, injection))
         trace = yield from evaluate(context)
         observed_calls = len(context.new_calls)
         self.caller.memory.saw(trace, pair.condition)
@@ -361,7 +361,7 @@ class Worker:
     def _injected(
         self, task: Task, pair: _Pair, context: Context, injection: Injection
     ) -> Job[PairRecord]:
-        """Random parts keep the clean trace's draws, so that only the fault changes the answer."""
+        """The record of a pair with a fault in it."""
         injecting = Injecting(injection, self.conditions[pair.condition][1], context.subject.seed)
         if injection.needs_another_sample:
             injecting.others = yield from self._others.of(pair.other, injection.component)
@@ -369,6 +369,7 @@ class Worker:
         has_room = partial(self._has_room, task, pair.condition)
         record = pair.recorder.pair(pair.condition, context, trace, None, has_room)
         record.status, (record.ending, record.stopped_at) = INJECTED, ending_of(context, trace)
+        record.by_chance = bool(context.draw) and (yield from changes_by_chance(context))
         record.seconds = sum(request.seconds for request in context.new_calls)
         return record
 

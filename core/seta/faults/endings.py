@@ -48,6 +48,19 @@ def traced_with(context: Context, injecting: Injecting) -> Job[Trace]:
     return trace
 
 
+def changes_by_chance(faulty: Context) -> Job[bool]:
+    """Whether the answer changes in a control: the clean sample drawn afresh, with no fault."""
+    plan, subject = faulty.plan, faulty.subject
+    control = Context(plan, faulty.resource, subject, subject.value, clean=faulty.clean)
+    control.draw = faulty.draw + b"control"
+    if plan.main:
+        whole = yield from control.run_main(control.sample, is_observed=True)
+        trace = (yield from world_of(control, whole)).trace
+    else:
+        trace = yield from evaluate(control)
+    return not all(trace[one.name].in_spec for one in plan.graph.components if one.output)
+
+
 def ending_of(context: Context, trace: Trace) -> Ending:
     plan = context.plan
     outputs = [one for one in plan.components.values() if plan.graph.components[one.index].output]

@@ -126,10 +126,11 @@ class Reader:
         )
         return [Unscored(*row) for row in rows]
 
-    def endings(self) -> dict[int, tuple[str, int]]:
-        """How each pair with an injected fault ended, and where the fault stopped."""
-        rows = self._rows("SELECT id, ending, stopped_at FROM pairs WHERE status = ?", (INJECTED,))
-        return {pair: (ending, stopped_at) for pair, ending, stopped_at in rows}
+    def endings(self) -> dict[int, tuple[str, int, bool]]:
+        """Of each pair with an injected fault: its `ending`, `stopped_at` and `by_chance`."""
+        query = "SELECT id, ending, stopped_at, by_chance FROM pairs WHERE status = ?"
+        rows = self._rows(query, (INJECTED,))
+        return {pair: (ending, at, bool(by_chance)) for pair, ending, at, by_chance in rows}
 
     def finished_pairs(self) -> set[int]:
         """Those that a resume does not do again."""

@@ -205,6 +205,8 @@ class PairRecord:
     # With an injected fault: one of `ENDINGS`, and the component at which it stopped, or -1.
     ending: str | None = None
     stopped_at: int | None = None
+    # With a random component: whether the answer changed in a control without the fault.
+    by_chance: bool = False
     tally: bytes = b""
     worst: bytes = b""
     game: str | None = None

@@ -87,6 +87,7 @@ ADDED: dict[int, list[NewColumn | NewTable]] = {
         NewColumn("pairs", "sensitive", "TEXT"),
         NewColumn("pairs", "ending", "TEXT"),
         NewColumn("pairs", "stopped_at", "INTEGER"),
+        NewColumn("pairs", "by_chance", "INTEGER", "0"),
         NewColumn("calls", "injected", "INTEGER"),
         NewColumn("conditions", "component", "TEXT"),
         NewColumn("conditions", "fault", "TEXT"),

@@ -34,7 +34,7 @@ _KEPT: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "pairs": (
         "id status digest frame unchanged first tally worst game routes seconds replay_calls "
-        "replay_seconds turned_wrong redrawn sensitive ending stopped_at",
+        "replay_seconds turned_wrong redrawn sensitive ending stopped_at by_chance",
         {
             "reason": f"iif(status IN ('{SCORED}', '{INJECTED}'), '', {_REASON})",
             "traceback": "''",

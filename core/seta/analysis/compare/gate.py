@@ -249,7 +249,8 @@ def _silent(results: Results, limit: float, weights: Weights) -> list[Check]:
     over = [one for one in found if not _holds(one.silent.value, limit)] or found[:1]
     what = "change the answer with no sign"
     checks = [_within(f"silent under {one.name}", one.silent, limit, what) for one in over]
-    return checks or [_within("silent faults", None, limit, what)]
+    untested = "No fault was measured at a component that something follows. Inject one there."
+    return checks or [Check("silent faults", False, untested)]
 
 
 def _holds(value: float, limit: float) -> bool:

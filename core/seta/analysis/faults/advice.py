@@ -28,11 +28,14 @@ def advise_on_faults(pairs: FaultPairs, found: Sequence[Effect]) -> Advice:
     """It names no component to fix: the one that was made to fail is not the finding."""
     if not found:
         headline = "Cannot tell yet: no injected fault has hit a call."
+        if pairs.by_chance.any():
+            headline = "Cannot tell: the answer nearly always changes, with or without a fault."
         return Advice("undecided", headline, "", failure="output")
-    silent = [one for one in found if one.silent.value]
+    silent = _silent(pairs, found)
     notes = (*_stopped(found), *(f"{one}" for one in fault_findings(pairs)))
     if not silent:
-        headline = "No injected fault changed an answer without a sign."
+        beyond = " more often than chance does" * bool(pairs.by_chance.any())
+        headline = f"No injected fault changed an answer without a sign{beyond}."
         bound = max(found, key=lambda one: one.silent.high)
         step = (
             f"With {counted(bound.pairs, 'pair')}, {bound.name} may still be silent in up to "
@@ -56,7 +59,7 @@ def advise_on_faults(pairs: FaultPairs, found: Sequence[Effect]) -> Advice:
 
 def silent_ones(pairs: FaultPairs, found: Sequence[Effect]) -> tuple[str, ...]:
     """What leads the advice of a run that has perturbations too."""
-    silent = [_sentence(pairs, one) for one in found if one.silent.value][:_MOST_LEADING]
+    silent = [_sentence(pairs, one) for one in _silent(pairs, found)][:_MOST_LEADING]
     return tuple(silent) or (advise_on_faults(pairs, found).headline,)
 
 
@@ -75,8 +78,17 @@ def fault_findings(pairs: FaultPairs) -> Iterator[Finding]:
         yield Finding("faults: not hit", seen, remedy, tuple(unreached))
     if random := having(RANDOM, pairs.table.traits):
         seen = f"Some answers change by chance, since {listed(sorted(random))} is random."
-        remedy = "Under a fault those count as silent too, so read small shares with care."
+        remedy = (
+            "That chance is taken off the silent shares, which widens their intervals. Where "
+            "nearly every answer changes so, a fault has no row: give the output a relation."
+        )
         yield Finding("faults: chance", seen, remedy, tuple(sorted(random)))
+
+
+def _silent(pairs: FaultPairs, found: Sequence[Effect]) -> list[Effect]:
+    """Those that are seen to be, by more than chance explains."""
+    has_chance = pairs.by_chance.any()
+    return [one for one in found if (one.silent.low if has_chance else one.silent.value) > 0]
 
 
 def _sentence(pairs: FaultPairs, effect: Effect) -> str:

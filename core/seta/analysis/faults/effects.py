@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from seta.analysis.faults.pairs import FaultPairs
-from seta.analysis.resampling import Estimate, rates
+from seta.analysis.resampling import Estimate, rates, ratios
 from seta.analysis.weights import Weights
 from seta.perturbations.base import ALIASES
-from seta.store.records import ENDINGS, FAULT, Condition
+from seta.store.records import ENDINGS, FAULT, FLAGGED, SILENT, Condition
+
+# Where more answers than this change with no fault, a fault's effect cannot be told.
+_MOSTLY_CHANCE = 0.8
 
 COLUMNS = (
     *("component", "fault", "pairs"),
@@ -44,13 +47,20 @@ class Effect:
 
 
 def effects(pairs: FaultPairs, weights: Weights | None = None) -> list[Effect]:
-    """The gravest first: by risk, or else by the silent share. One that hit no pair has no row."""
+    """The gravest first: by risk, or else by the silent share.
+
+    One that hit no pair has no row, nor has one whose answers nearly always change by chance.
+    """
     found, graph = [], pairs.table.graph
     for name, condition in pairs.faults.items():
         own = pairs.select(pairs.rows_of(name))
         if not len(own.table) or (weights and name not in weights):
             continue
         tolerated, flagged, silent = rates(own.table, own.ending[:, None] == np.array(ENDINGS))
+        if own.by_chance.mean() > _MOSTLY_CHANCE:
+            continue
+        if own.by_chance.any():
+            tolerated, silent = _less_chance(own, flagged.value)
         stopped = own.stopped_at >= 0
         stops = np.bincount(own.stopped_at[stopped], own.table.weight[stopped])
         found.append(
@@ -66,6 +76,18 @@ def effects(pairs: FaultPairs, weights: Weights | None = None) -> list[Effect]:
     return sorted(
         found, key=lambda e: (-(e.risk or 0), e.component in last, -e.silent.value, -e.silent.low)
     )
+
+
+def _less_chance(pairs: FaultPairs, flagged: float) -> tuple[Estimate, Estimate]:
+    """The tolerated and the silent share, where chance c makes a tolerated fault look silent.
+
+    silent = (seen to be silent − c × not flagged) ÷ (1 − c)
+    """
+    excess = (pairs.ending == SILENT) * 1 - (pairs.by_chance & (pairs.ending != FLAGGED))
+    [found] = ratios(pairs.table, excess, ~pairs.by_chance)
+    rest = 1 - flagged
+    value, low, high = (min(max(one, 0.0), rest) for one in astuple(found))
+    return Estimate(rest - value, rest - high, rest - low), Estimate(value, low, high)
 
 
 def parted_weights(

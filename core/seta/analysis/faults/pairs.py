@@ -23,6 +23,8 @@ class FaultPairs:
     table: Table
     ending: Array
     stopped_at: Array
+    # Whether the answer changed in a control without the fault.
+    by_chance: Array
     unscored: list[Unscored]
     missed: list[Unscored]
 
@@ -37,12 +39,10 @@ class FaultPairs:
         return np.asarray(is_named[self.table.condition])
 
     def select(self, rows: Array) -> Self:
-        table, ending, stopped_at = (
-            self.table.select(rows),
-            self.ending[rows],
-            self.stopped_at[rows],
-        )
-        return replace(self, table=table, ending=ending, stopped_at=stopped_at)
+        columns = {
+            name: getattr(self, name)[rows] for name in ("ending", "stopped_at", "by_chance")
+        }
+        return replace(self, table=self.table.select(rows), **columns)
 
     def where(self, severity: Any = None) -> Self:
         return self.select(self.table.conditions_where(None, severity)[self.table.condition])
@@ -56,14 +56,15 @@ def load_fault_pairs(header: Header) -> FaultPairs:
     table = table.select(np.isin(table.ids, list(endings)))
     found = [endings[pair] for pair in table.ids.tolist()]
     places = range(-1, len(table.graph.components))
-    if not all(ending in ENDINGS and stopped_at in places for ending, stopped_at in found):
+    if not all(ending in ENDINGS and stopped_at in places for ending, stopped_at, _ in found):
         raise SetaError(damaged(header.path, "a pair with a fault has no ending"))
     faults = {one.id for one in table.conditions if one.family == FAULT}
     others = [one for one in others if condition_of(one.pair) in faults]
     return FaultPairs(
         table,
-        np.array([ending for ending, _ in found], str),
-        np.array([stopped_at for _, stopped_at in found], np.int64),
+        np.array([ending for ending, _, _ in found], str),
+        np.array([stopped_at for _, stopped_at, _ in found], np.int64),
+        np.array([by_chance for _, _, by_chance in found], bool),
         [one for one in others if one.status not in NOT_A_PAIR],
         [one for one in others if one.status in NOT_A_PAIR],
     )

@@ -15,7 +15,7 @@ from seta.analysis.fixing.report import (
     report,
     with_stretch_settled,
 )
-from seta.analysis.held_back import held_back_rows
+from seta.analysis.held_back import held_back_rows, require_unexported_half
 from seta.analysis.results import Results
 from seta.errors import SetaError
 from seta.execution import starting
@@ -120,6 +120,7 @@ class Trials:
             self._plan((name,))
         self._baseline = baseline = self._make_baseline(title or self._pipeline.name)
         self._clean_changes = CleanChanges(self._experiment, baseline)
+        require_unexported_half(baseline)
         choosing = ~held_back_rows(baseline)
         if names is None:
             names = default_fixes(self._experiment, baseline, choosing)
