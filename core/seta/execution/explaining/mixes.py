@@ -132,7 +132,9 @@ class Mixes:
         changes = {} if self.has_labels else self._clean_changes.of(results)
         outcomes = outcomes_of(self.old, results, changes)
         right = outcomes.figures["right"] / np.maximum(outcomes.figures["labelled"], 1)
-        scores = right if self.has_labels else 1 - outcomes.loss
+        # A pair with no perturbation is a second draw, which would count chance twice.
+        loss = np.where(table.unchanged, outcomes.clean_loss, outcomes.loss)
+        scores = right if self.has_labels else 1 - loss
         is_judged = np.isin(table.ids, results.table.ids) | self._lost(results)
         return np.where(is_judged & (table.labelled | (not self.has_labels)), scores, np.nan)
 
