@@ -50,6 +50,7 @@ def address(page):
 def test_a_weight_changes_the_advice_and_follows_to_other_pages(page, served, idle):
     (before, *_), url = served
     page.goto(f"{url}/attribution?run={before}")
+    page.get_by_text("Details", exact=True).click()
     expect(page.get_by_text("Under fog, reader leads instead")).to_be_visible()
     page.get_by_role("button", name="Weights").click()
     page.get_by_role("spinbutton", name="fog").fill("0.9")
