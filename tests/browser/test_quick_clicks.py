@@ -164,7 +164,9 @@ def test_new_run_launches_once_what_it_shows(visit, idle, choose, added):
     button(page.locator(f".st-key-run-{run.path.stem}"), "Vary").click()
     expect(pairs).to_have_text("8")
     choose(page, "Pipeline", "words_v2.py")
-    expect(page.get_by_role("textbox", name="Name")).to_have_value("words")
+    # The old field lingers beside the new one while the page is redrawn.
+    expect(page.get_by_role("textbox", name="Name").first).to_have_value("words")
+    idle(page)
     expect(page.get_by_role("spinbutton", name="Seed")).to_have_value("7")
     expect(pairs).to_have_text("8")
 

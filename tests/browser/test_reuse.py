@@ -59,4 +59,4 @@ def test_moved_thresholds_a_rerun_and_a_variation_all_reuse(page, idle, serve, t
     expect(page.get_by_role("checkbox", name="Reuse the calls of words")).to_be_checked()
     idle(page)
     page.get_by_role("button", name="Launch").click()
-    assert newest(4)[1].failed == first.failed
+    assert newest(4)[1].failed == moved.failed

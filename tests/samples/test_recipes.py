@@ -67,7 +67,10 @@ def test_a_429_is_retried_and_only_a_change_of_meaning_fails(service, pipeline, 
     assert run.causes().share.to_dict() == {"problem": 1, "reply": 0}
 
 
-def test_a_lasting_429_blames_nobody_and_is_made_up_on_resume(service, pipeline, tmp_path):
+def test_a_lasting_429_blames_nobody_and_is_made_up_on_resume(
+    service, pipeline, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("seta.execution.retries._PATIENCE", 1.0)
     service.is_busy = lambda number, text: text == "CHARGED"
     run = seta.run(pipeline, *EXPERIMENT, workspace=tmp_path)
     assert run.pairs().status.tolist() == ["scored", "unscored"]
