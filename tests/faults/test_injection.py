@@ -305,3 +305,15 @@ def test_what_a_random_part_changes_by_chance_is_not_silent(form, tmp_path):
     )
     silent = rows(run).silent["find"]
     assert silent["cut_short"] < 0.15 and silent["empty"] == 1
+
+
+def test_nothing_failed_is_said_of_the_perturbations_alone(tmp_path):
+    pipeline = seta.Pipeline("sturdy", source="x")
+    pipeline.component(name="find")(lambda x: [int(x)])
+    pipeline.component(name="count")(lambda find: len(find))
+    nudge = [lambda x, severity, rng: x + 0.5]
+    advice = seta.run(
+        pipeline, range(4), nudge, [5], inject=["empty@find"], workspace=tmp_path
+    ).advice()
+    assert "100% of answers change" in advice.on_faults[0]
+    assert advice.headline.startswith("Under the perturbations, nothing failed")

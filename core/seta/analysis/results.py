@@ -174,7 +174,12 @@ class Results:
         if self.header.has_only_faults:
             return self.fault_advice()
         lead = silent_ones(self.fault_pairs, self.fault_effects)
-        return replace(self._on_perturbations(failure, table), on_faults=lead)
+        advice = self._on_perturbations(failure, table)
+        headline = advice.headline
+        if advice.verdict == "nothing failed":
+            # It stands beside what did fail under the faults.
+            headline = f"Under the perturbations, {headline[0].lower()}{headline[1:]}"
+        return replace(advice, headline=headline, on_faults=lead)
 
     def fault_advice(self) -> Advice:
         return advise_on_faults(self.fault_pairs, self.fault_effects)
