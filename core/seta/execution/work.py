@@ -100,16 +100,14 @@ class Worker:
         self._replayed = self._over_limit = 0
         self._has_traced_a_pair = False
         self.caller.meter.prices = settings.prices
-        self._stubs = ExitStack()
-        self._stubs.enter_context(stubbed(plan.pipeline._stubs))
         self._closing = ExitStack()
+        self._closing.enter_context(stubbed(plan.pipeline._stubs))
         self._closing.enter_context(noting_files())
         self._others = OtherOutputs(lenders(conditions), self._start, settings.repeats or 1)
 
     def close(self) -> None:
         self._perturber.shutdown(cancel_futures=True)
         self.caller.loop.close()
-        self._stubs.close()
         self._closing.close()
 
     def work(self, task: Task) -> Iterator[Event]:
