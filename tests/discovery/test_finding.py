@@ -117,10 +117,39 @@ def test_a_program_is_a_part_and_the_file_that_it_writes_is_replayed(tmp_path):
     run = seta.run(pipeline, [f"hello number {n}" for n in range(6)], ["keyboard_typos"], [3])
     assert names(pipeline) == ["cp", "tr"]
     assert run.pairs().shape[0] == 6 and run.failure_rate("output").value == 1
-    assert run.failure_rate("output", hardened=["tr"]).value == 0
+    assert run.failure_rate("output", hardened=["cp"]).value == 0
 
 
-def test_a_program_behind_popen_is_reported(capsys):
+@pytest.mark.parametrize("start", ["run", "check_call"])
+@pytest.mark.parametrize("name", [lambda: "same", time.time_ns])
+def test_the_file_that_a_program_writes_is_its_output(tmp_path, start, name):
+    def is_refund(text):
+        source, stem = tmp_path / f"{name()}-in.txt", tmp_path / f"{name()}-out"
+        source.write_text(text)
+        script = 'grep -c refund "$0" > "$1.txt" || true'
+        getattr(subprocess, start)(["sh", "-c", script, source, stem])
+        return stem.with_suffix(".txt").read_text()
+
+    texts = [f"refund {n}" for n in range(20)]
+    run = seta.run(seta.discover(is_refund, texts[0]), texts, ["keyboard_typos"], [1, 5])
+    typed = [seta.perturb(one, "keyboard_typos", severity=s) for one in texts for s in (1, 5)]
+    assert run.failure_rate("output").value == np.mean(["refund" not in one for one in typed]) > 0
+    assert run.causes("output").share["sh"] == 1
+
+
+def test_a_program_is_watched_where_its_process_is_asked_for_what_it_printed(capsys):
+    def is_refund(text):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(["grep", "-c", "refund"], text=True, **pipes) as process:
+            return process.communicate(text)[0], process.returncode
+
+    texts = [f"refund {n}" for n in range(20)]
+    run = seta.run(seta.discover(is_refund, texts[0]), texts, ["keyboard_typos"], [1, 5])
+    assert run.failure_rate("output").value > 0 and run.causes("output").share["grep"] == 1
+    assert "not watched" not in capsys.readouterr().out
+
+
+def test_a_program_that_is_only_waited_for_is_reported(capsys):
     pipeline = seta.discover(lambda text: subprocess.Popen(["true"]).wait(), "a")
     assert not names(pipeline)
     assert "'true' (program behind Popen) is not watched" in capsys.readouterr().out

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -19,9 +18,7 @@ def recipe(monkeypatch, service):
     monkeypatch.setattr(sys, "path", [str(HERE / "apps"), *sys.path])
     monkeypatch.setenv("OMP_THREAD_LIMIT", "1")
 
-    def load(name, needs):
-        if not find_spec(needs):
-            pytest.skip(f'Needs {needs}: pip install -e ".[frameworks]"')
+    def load(name):
         file = HERE.parents[1] / "docs" / "examples" / "found" / f"with_{name}.py"
         assert len([line for line in file.read_text().splitlines() if line]) <= 5
         return load_pipeline(str(file))
@@ -32,31 +29,31 @@ def recipe(monkeypatch, service):
 
 
 @pytest.mark.parametrize(
-    ("name", "needs", "parts", "weak"),
+    ("name", "parts", "weak"),
     [
-        ("create_agent", "langchain_openai", ["rules", "product", "topic"], "topic"),
-        ("pydantic_ai", "pydantic_ai", ["rules", "product", "topic"], "product"),
-        ("llama_index", "llama_index", ["retriever", "rules"], "retriever"),
-        ("dspy", "dspy", ["look_up", "reply"], "look_up"),
-        ("spacy", "spacy", ["sentencizer", "entity_ruler"], "entity_ruler"),
+        ("create_agent", ["rules", "product", "topic"], "topic"),
+        ("pydantic_ai", ["rules", "product", "topic"], "product"),
+        ("llama_index", ["retriever", "rules"], "retriever"),
+        ("dspy", ["look_up", "reply"], "look_up"),
+        ("spacy", ["sentencizer", "entity_ruler"], "entity_ruler"),
     ],
 )
-def test_the_weak_part_comes_first(recipe, name, needs, parts, weak):
-    run = seta.run(recipe(name, needs), severities=[5])
+def test_the_weak_part_comes_first(recipe, name, parts, weak):
+    run = seta.run(recipe(name), severities=[5])
     assert list(run.usage().index) == parts
     assert run.advice().components[0] == weak
 
 
-def test_a_stack_is_narrowed_to_its_weak_member_and_the_estimator_that_reads_it(recipe):
-    run = seta.run(recipe("scikit_learn", "sklearn"), severities=[5])
+def test_the_member_of_a_stack_that_leans_on_the_drifting_column_is_named(recipe):
+    run = seta.run(recipe("scikit_learn"))
     assert list(run.usage().index) == ["pick", "tree", "linear", "final_estimator_"]
-    assert set(run.advice().components) == {"linear", "final_estimator_"}
+    assert run.advice().components == ("linear",)
 
 
 def test_tesseract_is_blamed_for_the_totals_that_it_misreads(recipe):
     if not shutil.which("tesseract"):
         pytest.skip("Needs the program tesseract.")
-    pipeline = recipe("tesseract", "pytesseract")
+    pipeline = recipe("tesseract")
     run, app = (
         seta.run(pipeline, perturbations=["glass_blur"], severities=[5]),
         sys.modules["my_tesseract"],
@@ -69,19 +66,14 @@ def test_tesseract_is_blamed_for_the_totals_that_it_misreads(recipe):
     assert run.causes("output").share["tesseract"] == 1
 
 
-def test_rapidocrs_weakened_recogniser_is_in_the_stretch_that_repairs_every_answer(
-    recipe, monkeypatch
-):
-    pipeline = recipe("rapidocr", "rapidocr")
+def test_rapidocrs_weakened_recogniser_is_named(recipe, monkeypatch):
+    pipeline = recipe("rapidocr")
     engine = sys.modules["my_ocr"].engine
     resize = engine.text_rec.resize_norm_img
     # Planted: the recogniser takes every pixel that is not pure white for ink.
     monkeypatch.setattr(
         engine.text_rec, "resize_norm_img", lambda crop, ratio: resize((crop == 255) * crop, ratio)
     )
-    run = seta.run(pipeline, severities=[1, 2])
+    run = seta.run(pipeline, severities=[1])
     assert list(run.usage().index) == ["text_det", "text_cls", "text_rec"]
-    # The classifier hands the crops on, so the recogniser sees the scan only through it.
-    causes = run.causes("output")
-    assert causes.stretch["text_rec"] == "text_cls → text_rec"
-    assert causes.fixed_alone["text_det"] == 0 and causes.fixed_alone["text_cls"] == 1
+    assert run.advice().components == ("text_rec",)

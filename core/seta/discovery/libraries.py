@@ -8,7 +8,7 @@ from typing import Any
 
 from seta.discovery.calls import ModelCall
 from seta.discovery.clients import chat_call
-from seta.discovery.programs import process_call, program_call
+from seta.discovery.programs import conversation_call, program_call, waiting_call
 from seta.pipelines.attributes import is_mutable
 from seta.pipelines.component import Function
 
@@ -99,9 +99,10 @@ LIBRARIES = (
     Library("RapidOCR model", "rapidocr.ch_ppocr_det.main:TextDetector"),
     Library("RapidOCR model", "rapidocr.ch_ppocr_cls.main:TextClassifier"),
     Library("RapidOCR model", "rapidocr.ch_ppocr_rec.main:TextRecognizer"),
-    Library("program", "subprocess", ("run",), adapt=program_call),
+    Library("program", "subprocess", ("run", "call"), adapt=program_call),
+    Library("program", "subprocess:Popen", ("communicate",), adapt=conversation_call),
     Library("program", "pytesseract.pytesseract", ("run_and_get_output",), lambda _: "tesseract"),
-    Library(PROCESS, "subprocess:Popen", ("__init__",), adapt=process_call),
+    Library(PROCESS, "subprocess:Popen", ("wait",), adapt=waiting_call),
     *(
         Library(CHAT, f"{maker}._base_client:{form}APIClient", ("request",), adapt=chat_call)
         for maker in ("openai", "anthropic")

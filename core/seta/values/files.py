@@ -7,16 +7,33 @@ import os
 import stat
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any
 
 from seta.values.leaves import with_leaves
 
 _LONGEST_PATH = 4096
-# For each run under way: its scratch folder, and when it began.
-_scratch: list[tuple[str, int]] = []
+
+
+@dataclass(eq=False)
+class _Scratch:
+    """Of a run under way: when it began, and its folder.
+
+    That is made on first use, since a worker that is killed leaves it behind.
+    """
+
+    began: int
+    closing: ExitStack
+
+    @cached_property
+    def folder(self) -> str:
+        return self.closing.enter_context(tempfile.TemporaryDirectory(prefix="seta-files-"))
+
+
+_scratch: list[_Scratch] = []
 
 
 class _Origin:
@@ -36,7 +53,7 @@ class File(_Origin):
         """The file itself while it holds this content, and otherwise a copy in a scratch folder."""
         path = Path(self.origin)
         if not path.is_file() or path.read_bytes() != self.content:
-            path = Path(tempfile.mkdtemp(dir=_scratch[-1][0]), path.name)
+            path = Path(tempfile.mkdtemp(dir=_scratch[-1].folder), path.name)
             path.write_bytes(self.content)
             return type(self.origin)(path)
         return self.origin
@@ -49,13 +66,12 @@ class File(_Origin):
 @contextmanager
 def noting_files() -> Iterator[None]:
     """Around a run: files that are written from now on are values."""
-    with tempfile.TemporaryDirectory(prefix="seta-files-") as folder:
-        # The file system's clock, which lags behind the system's.
-        _scratch.append(entry := (folder, Path(folder).stat().st_ctime_ns))
-        try:
-            yield
-        finally:
-            _scratch.remove(entry)
+    with tempfile.TemporaryFile() as file:
+        began = os.fstat(file.fileno()).st_ctime_ns  # This clock lags behind the system's.
+    with ExitStack() as closing:
+        _scratch.append(scratch := _Scratch(began, closing))
+        closing.callback(_scratch.remove, scratch)
+        yield
 
 
 def with_files(value: Any) -> Any:
@@ -69,7 +85,7 @@ def _as_file(leaf: Any) -> Any:
         return leaf
     try:
         status = os.stat(leaf)  # noqa: PTH116  # Most text is no path, and `Path` is slow.
-        if not stat.S_ISREG(status.st_mode) or status.st_ctime_ns < _scratch[-1][1]:
+        if not stat.S_ISREG(status.st_mode) or status.st_ctime_ns < _scratch[-1].began:
             return leaf
         file = File(Path(leaf).read_bytes())
     except (OSError, ValueError):

@@ -2,7 +2,7 @@ from rapidocr import RapidOCR
 
 from tests.discovery.shop import printed
 
-SCANS = [printed(f"TOTAL {number}") for number in (1250, 384, 7719, 406)]
+SCANS = [printed(f"TOTAL {number}") for number in range(384, 9000, 719)]
 engine = RapidOCR(params={"Det.limit_side_len": 64, "Global.log_level": "error"})
 
 
