@@ -38,7 +38,7 @@ made = Counter()
 
 def hidden(name):
     """A setting that no digest covers, so that only calls can show a change of it."""
-    return float(os.environ[name])
+    return float(os.environb[name.encode()])
 
 
 def nudge(sample, severity, rng):
@@ -145,6 +145,21 @@ def test_changed_weights_end_the_reuse_of_their_component(go, form):
     again = go(form(), reuse=earlier)
     assert "first" not in again.reused and "'first' was not reused: of 5 calls" in notes(again)
     assert result(again) == result(go(form()))
+
+
+def test_a_rare_rule_in_the_environment_ends_reuse_and_a_new_key_does_not(go, monkeypatch):
+    def model(x):
+        os.environ["SERVICE_API_KEY"]
+        return x > 100 or (int(x) == int(os.getenv("BLOCKED", "-1")) and x % 1 > 0)
+
+    monkeypatch.setenv("SERVICE_API_KEY", "the first")
+    earlier = go(single(model))
+    monkeypatch.setenv("SERVICE_API_KEY", "the second")
+    assert go(single(model), reuse=earlier).reused["model"]
+    monkeypatch.setenv("BLOCKED", "17")
+    again = go(single(model), reuse=earlier)
+    assert again.failure_rate() == go(single(model)).failure_rate() != earlier.failure_rate()
+    assert "$BLOCKED" in notes(again)
 
 
 @pytest.mark.parametrize("form", [chain, plain])

@@ -10,6 +10,7 @@ from typing import Any
 
 from seta.analysis.phrasing import listed
 from seta.execution.experiment import Experiment
+from seta.execution.reuse.observing import VARIABLE, current_digest
 from seta.perturbations.steps import leaves
 from seta.pipelines.code_digest import CodeDigest, code_digest, file_digest
 from seta.pipelines.dependencies import DEVICE, resource_reads
@@ -64,13 +65,13 @@ class Dependencies:
     def changed_files(
         self, earlier: "Dependencies", readers: Collection[str], since: int = 0
     ) -> list[str]:
-        """The files that are new or differ; of known ones, only those altered `since` (in ns)."""
+        """The files and variables that are new or differ; of known files, those altered `since`."""
         before, seen = (
             {path: digest for name in readers for path, digest in run.reads[name].files.items()}
             for run in (earlier, self)
         )
         due = [path for path in before if not since or _is_altered(path, since)]
-        changed = [path for path in due if (seen.get(path) or file_digest(path)) != before[path]]
+        changed = [path for path in due if (seen.get(path) or current_digest(path)) != before[path]]
         # What a library reads on its first use may have been put down to another reader.
         contents = {digest for one in earlier.reads.values() for digest in one.files.values()}
         changed += [path for path in seen if path not in before and seen[path] not in contents]
@@ -158,6 +159,9 @@ def own_packages(plan: Plan) -> set[str]:
 
 
 def _is_altered(path: str, since: int) -> bool:
+    """`since` is in nanoseconds. A variable has no time."""
+    if path.startswith(VARIABLE):
+        return True
     with suppress(OSError):
         found = Path(path).stat()
         return max(found.st_ctime_ns, found.st_mtime_ns) > since

@@ -1,4 +1,4 @@
-"""Seeing which files the user's code opens, and whether it asks a service or another program."""
+"""Seeing which files and variables the user's code reads, and whether it asks anything outside."""
 
 import os
 import re
@@ -19,12 +19,16 @@ from typing import Any
 
 from seta.pipelines.code_digest import file_digest
 from seta.store.kept_calls import Reads
-from seta.usercode.modules import is_installed
+from seta.usercode.modules import is_installed, is_own
+from seta.usercode.redaction import is_secret
+from seta.values.digest import digest
 
 _MOST_FILES, _WEIGHTS_BYTES = 1000, 2**20
 _NOT_DATA = re.compile(r"^/(proc|sys|dev)/|\.py$|__pycache__|\.so\b|\.(egg|dist)-info")
 _STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn")
 _WRITING = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
+# Among the files, which have absolute paths, a variable of the environment is "$NAME".
+VARIABLE = "$"
 _stat = os.stat  # The real one, also while a resource loads.
 
 
@@ -61,6 +65,19 @@ class _Seen:
             else:
                 self.note_outside(f"opens more than {_MOST_FILES:,} files")
             self.has_news = True
+
+    def note_variable(self, name: str) -> None:
+        if VARIABLE + name not in self.files:
+            self.files[VARIABLE + name], self.has_news = current_digest(VARIABLE + name), True
+
+
+def current_digest(read: str) -> str | None:
+    """The digest that a file or variable has now. A key counts as unset: it may be renewed."""
+    if not read.startswith(VARIABLE):
+        return file_digest(read)
+    name = read.removeprefix(VARIABLE)
+    value = os.environ.get(name)
+    return digest((name, None if is_secret(name, value) else value)).hex()
 
 
 _current: ContextVar[_Seen | None] = ContextVar("seta_observed", default=None)
@@ -113,7 +130,7 @@ class Observer:
         seen = self._seen[name]
         seen.files |= {path: file_digest(path) for path, one in [*seen.files.items()] if not one}
         seen.written = {path for path in [*seen.written] if Path(path).exists()}
-        files = {path: digest for path, digest in [*seen.files.items()] if digest}
+        files = {path: one for path, one in [*seen.files.items()] if one}
         return Reads(files, sorted(seen.written), seen.outside)
 
     def new_reads(self) -> dict[str, Reads]:
@@ -152,10 +169,28 @@ def _noting(send: Callable[..., Any]) -> Callable[..., Any]:
     return noted
 
 
+def _noting_variables(read: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Only for the user's own code: libraries read dozens that play no part in a result."""
+
+    @wraps(read)
+    def noted(environment: Any, name: Any) -> Any:
+        if _running and isinstance(name, str):
+            frame = sys._getframe(1)
+            while frame.f_back and frame.f_globals.get("__name__") in ("os", "collections.abc"):
+                frame = frame.f_back
+            for seen in _concerned() if is_own(frame.f_globals) else ():
+                seen.note_variable(name)
+        return read(environment, name)
+
+    return noted
+
+
 @cache
 def _install_hooks() -> None:
     """Installs them for good, as Python cannot remove an audit hook. Outside a call they idle."""
     sys.addaudithook(_audit)
+    environment: Any = type(os.environ)
+    environment.__getitem__ = _noting_variables(environment.__getitem__)
     # No audit event tells of a request on a connection that is open already.
     for kind in (socket.socket, ssl.SSLSocket):
         for method in ("send", "sendall"):
