@@ -9,6 +9,7 @@ from seta.analysis.causes import pair_shares
 from seta.analysis.clean_errors import attributed
 from seta.analysis.compare.comparison import changed_rows
 from seta.analysis.explaining.explanation import pairs_behind
+from seta.analysis.groups.patterns import Pattern
 from seta.analysis.held_back import HELD_BACK_CHOICES
 from seta.analysis.replays import passing
 from seta.analysis.results import Results
@@ -38,6 +39,7 @@ def selected_rows(selection: Selection, results: Results, failure: str) -> Array
     for mask in (
         *_by_component(selection, table, differs if selection.component else violated, broken),
         *_by_sample(selection, results),
+        *_by_errors(selection, results),
         *_by_fault(selection, results),
         *_by_replay(selection, table, failure),
         *_by_route(selection, table, differs),
@@ -131,6 +133,15 @@ def _by_sample(asked: Selection, results: Results) -> Iterator[Array]:
         yield np.isin(table.ids, [pair for pair, (tags, _) in remarks.items() if asked.tag in tags])
 
 
+def _by_errors(asked: Selection, results: Results) -> Iterator[Array]:
+    errors = None
+    if asked.group:
+        errors = Pattern.from_token(asked.group).errors_in(results.table, results.own_errors.errors)
+        yield errors.mask(results.table)
+    if asked.slice:
+        yield rows_of(results, asked.slice, errors)
+
+
 def _by_fault(asked: Selection, results: Results) -> Iterator[Array]:
     if asked.ending is None:
         return
@@ -198,8 +209,6 @@ def _has_flow(flows: Iterable[Any], wanted: tuple[int, list[int] | None, list[in
 
 
 def _by_comparison(asked: Selection, results: Results, failure: str) -> Iterator[Array]:
-    if asked.slice:
-        yield rows_of(results, asked.slice)
     for name, is_harm in ((asked.harmed_by, True), (asked.helped_by, False)):
         if name:
             yield np.isin(results.table.ids, pairs_behind(results.header.path, name, is_harm))

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from seta.analysis import CLASS_NAMES, AlignedCall, PairDetail, Side, duration, listed
 from seta.pipelines import Graph
-from seta.relations import WITH_MASKS
+from seta.relations import WITH_MASKS, Checks, detections_in, object_changes
 from seta.values import Unstored
 from seta_dash.panels.badges import (
     badge,
@@ -23,7 +23,7 @@ from seta_dash.panels.images import is_viewable
 from seta_dash.panels.kinds.video import at_frame
 from seta_dash.panels.markup import Content, joined, note, sides, tag
 from seta_dash.panels.masks import mask_change
-from seta_dash.panels.objects import Checks, change_table, detections_in, object_changes
+from seta_dash.panels.objects import change_table
 from seta_dash.panels.overlays import Overlay, objects_of
 from seta_dash.panels.text_diff import shortened
 from seta_dash.panels.timeline import tracks_of
@@ -116,7 +116,7 @@ def call_view(
         _row("", tag("div", "titles", sides(*titles))),
         _seen(call, samples),
         _inputs(call, detail, graph, samples),
-        _row("output", _output(call, detail, samples)),
+        _outputs(call, detail, samples),
         data_component=call.info.name,
     )
 
@@ -220,6 +220,19 @@ def _inputs(
             summary = tag("summary", "", f"{title}: {', '.join(views)}")
             rows.append(_row("inputs", tag("details", "", summary, views.values())))
     return rows
+
+
+def _outputs(call: AlignedCall, detail: PairDetail, samples: tuple[Any, Any]) -> list[Markup]:
+    """What `of=` picked comes first. The whole output is folded, unless a relation judges it."""
+    whole = _output(call, detail, samples)
+    parts = [one for one in call.judged if one.criterion.relation not in ("detections", "box_iou")]
+    if parts and call.is_judged_in_parts and not call.info.geometry:
+        whole = tag("details", "", tag("summary", "", "The whole output"), whole)
+    rows = (
+        _row(f"judged: {one.name}" if one.name else "judged", compared(one.clean, one.perturbed))
+        for one in parts
+    )
+    return [*rows, _row("output", whole)]
 
 
 def _output(call: AlignedCall, detail: PairDetail, samples: tuple[Any, Any]) -> Markup:

@@ -8,17 +8,11 @@ from markupsafe import Markup
 
 from seta.analysis import AlignedCall
 from seta.geometry import Frame
-from seta.relations import WITH_BOXES, WITH_MASKS
+from seta.relations import WITH_BOXES, WITH_MASKS, ObjectChange, detections_in, object_changes
 from seta_dash.panels.images import MOST_PIXELS, Pixels, image_view
 from seta_dash.panels.markup import joined, tag
 from seta_dash.panels.masks import MaskChange, mask_change, mask_layer, mask_legend
-from seta_dash.panels.objects import (
-    ObjectChange,
-    box_layer,
-    box_legend,
-    detections_in,
-    object_changes,
-)
+from seta_dash.panels.objects import box_layer, box_legend
 
 _MOST_MASKS = 8
 
@@ -82,11 +76,13 @@ def _place(change: ObjectChange) -> tuple[str, ...]:
 def objects_of(call: AlignedCall, frame: Frame | None) -> list[ObjectChange] | None:
     """None unless the call returns boxes."""
     declared = call.info.geometry in WITH_BOXES
-    before, after = (detections_in(output, declared) for output in _outputs(call))
+    picked = (one for one in call.judged if one.criterion.relation in ("detections", "box_iou"))
+    outputs = next(((one.clean, one.perturbed) for one in picked), _outputs(call))
+    before, after = (detections_in(output, declared) for output in outputs)
     # A record with no objects in it reads as None, like a value of another kind.
     unreadable = any(
         found is None and not isinstance(output, dict)
-        for found, output in zip((before, after), _outputs(call), strict=True)
+        for found, output in zip((before, after), outputs, strict=True)
     )
     if unreadable or not (before or after):
         return None

@@ -12,9 +12,8 @@ from PIL import Image, ImageDraw
 from seta import Video
 from seta.boxes.detection import Detection
 from seta.kinds import encoded
-from seta.relations import WITH_BOXES
+from seta.relations import WITH_BOXES, detections_in
 from seta_dash.panels.markup import data_uri, joined, tag
-from seta_dash.panels.objects import detections_in
 from seta_dash.panels.timeline import Moment
 
 _SIDE, _GAP = 640, 12

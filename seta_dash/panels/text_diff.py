@@ -9,13 +9,12 @@ import Levenshtein
 from markupsafe import Markup
 from rapidfuzz.distance import Postfix, Prefix
 
+from seta.differences.texts import are_unrelated
 from seta_dash.panels.markup import joined, tag
 
 _T = TypeVar("_T")
 # The cost of aligning grows with the product of the lengths.
 _MOST_ALIGNED = 10_000
-# Texts less alike than this share letters only by chance, and marking those is confetti.
-_RELATED = 0.55
 
 
 @dataclass(frozen=True)
@@ -65,10 +64,6 @@ def stretches(
     """Both lists cut into runs that face each other: of equal items, and of those between."""
     matcher = SequenceMatcher(None, [*map(key, clean)], [*map(key, perturbed)], autojunk=False)
     return [(clean[a:b], perturbed[c:d]) for _, a, b, c, d in matcher.get_opcodes()]
-
-
-def are_unrelated(clean: str, perturbed: str) -> bool:
-    return Levenshtein.ratio(*(t[:_MOST_ALIGNED].lower() for t in (clean, perturbed))) < _RELATED
 
 
 def _side(found: list[Span], side: str, room: int, context: int) -> Markup:

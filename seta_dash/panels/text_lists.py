@@ -5,8 +5,9 @@ from typing import Any
 
 from markupsafe import Markup
 
+from seta.differences.texts import are_unrelated
 from seta_dash.panels.markup import joined, note, sides, tag
-from seta_dash.panels.text_diff import are_unrelated, diff_views, shortened, stretches
+from seta_dash.panels.text_diff import diff_views, shortened, stretches
 
 _MOST_ROWS, _MOST_ALIGNED, _ROOM = 40, 1000, 2000
 Row = tuple[str | None, str | None]

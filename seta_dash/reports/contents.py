@@ -30,7 +30,7 @@ from seta.analysis import (
 from seta.perturbations import count_conditions
 from seta.store import Header, Settings
 from seta_dash.charts.blame import floor_note, left_over_share, stretch_note
-from seta_dash.reports import faults
+from seta_dash.reports import faults, groups
 from seta_dash.reports.sheet import Sheet as Sheet
 
 _RATES = {
@@ -191,7 +191,11 @@ def slices_note(search: Search) -> str:
     tried = f"{counted(search.tried, 'slice')} by {listed(search.fields)}"
     if not search.slices:
         return f"Of {tried}, none fails more than chance explains."
-    return f"Of {tried}, these fail more than chance explains, allowing for the number tried."
+    of_items = any(one.component for one in search.slices)
+    return (
+        f"Of {tried}, these fail more than chance explains, allowing for the number tried."
+        + " By item, a rate is that of the component's own errors." * of_items
+    )
 
 
 def usage(header: Header) -> Sheet | None:
@@ -228,6 +232,8 @@ def sheets(results: Results, failure: str, *, narrow: bool = False) -> dict[str,
         "rates": component_rates(results, narrow),
         "conditions": conditions(table, failure, narrow),
     }
+    if top := groups.top_groups(results, failure, narrow):
+        found["groups"] = top
     if (errors := results.clean_errors) and errors.causes and errors.wrong.any():
         found["clean_errors"] = clean_errors(errors, narrow)
     if used := usage(results.header):

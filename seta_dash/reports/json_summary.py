@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from seta.analysis import (
+    FailureGroups,
     Results,
     attribution_rows,
     cause_rows,
@@ -15,6 +16,7 @@ from seta.analysis import (
 )
 from seta.store import SET_ASIDE
 from seta_dash.reports.contents import framed
+from seta_dash.reports.groups import TOP_GROUPS
 
 
 def summary(results: Results, asked: str | None) -> dict[str, Any]:
@@ -24,7 +26,7 @@ def summary(results: Results, asked: str | None) -> dict[str, Any]:
     header, table = results.header, results.table
     parts = [attribution_rows(table, failure)]
     parts += [cause_rows(table, failure)] if table.replayed else []
-    errors = results.clean_errors
+    errors, groups = results.clean_errors, FailureGroups(results, failure)
     left_over = asdict(rate(table, table.left_over(failure))) if table.replayed else None
     return {
         "path": str(header.path),
@@ -48,6 +50,7 @@ def summary(results: Results, asked: str | None) -> dict[str, Any]:
         "unexplained": None if table.has_noise_floor else left_over,
         "component_rates": rate_rows(results, table),
         "clean_errors": clean_error_rows(errors) if errors else {},
+        "failure_groups": [groups.row(one) for one in groups.groups[:TOP_GROUPS]],
         "fault_effects": [one.as_row() for one in results.fault_effects],
         "advice": {"summary": advice.summary, "details": advice.details}
         | asdict(advice)

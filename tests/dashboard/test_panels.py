@@ -66,7 +66,7 @@ def results(tmp_path_factory):
 
 
 def kinds(*arguments):
-    return [change.kind for change in objects.object_changes(*arguments)]
+    return [change.kind for change in relations.object_changes(*arguments)]
 
 
 def at(x, label="a"):
@@ -74,7 +74,7 @@ def at(x, label="a"):
 
 
 def test_each_fate_of_an_object_is_told_apart():
-    changes = objects.object_changes(
+    changes = relations.object_changes(
         [at(0), at(20), at(40), at(60)], [at(80), at(40, "b"), at(22), at(0)]
     )
     assert [change.kind for change in changes] == ["lost", "new", "relabelled", "moved", "kept"]
@@ -85,7 +85,7 @@ def test_each_fate_of_an_object_is_told_apart():
 
 def test_flipped_boxes_match_and_stay_in_their_own_frame():
     flip = Frame.flip(100, 10)
-    changes = objects.object_changes([at(0), at(20)], [at(90)], flip)
+    changes = relations.object_changes([at(0), at(20)], [at(90)], flip)
     assert [change.kind for change in changes] == ["lost", "kept"]
     for side, lefts in (("clean", {0, 20}), ("perturbed", {90, 70})):
         layer = objects.box_layer(changes, side, (100, 10), flip)

@@ -39,6 +39,10 @@ from .fixing.report import tried_fixes_of as tried_fixes_of
 from .flows import Flow as Flow
 from .flows import flows as flows
 from .flows import mildest as mildest
+from .groups.confusions import Confusions as Confusions
+from .groups.findings import FailureGroups as FailureGroups
+from .groups.gathering import Group as Group
+from .groups.patterns import Pattern as Pattern
 from .health import Findings as Findings
 from .held_back import HELD_BACK_CHOICES as HELD_BACK_CHOICES
 from .held_back import held_back_rows as held_back_rows

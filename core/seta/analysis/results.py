@@ -6,7 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from seta.analysis import health
-from seta.analysis.advice.caveats import early_stop, with_clean_errors, with_gaps, with_raising
+from seta.analysis.advice.caveats import (
+    early_stop,
+    with_clean_errors,
+    with_gaps,
+    with_groups,
+    with_raising,
+)
 from seta.analysis.advice.noise import Floor, noise_floors
 from seta.analysis.advice.other_leaders import with_other_leaders
 from seta.analysis.advice.recommendation import Advice, advise, rivals_of
@@ -14,9 +20,12 @@ from seta.analysis.clean_errors import CleanErrors, clean_errors
 from seta.analysis.faults.advice import advise_on_faults, fault_findings, silent_ones
 from seta.analysis.faults.effects import Effect, effects, parted_weights
 from seta.analysis.faults.pairs import FaultPairs, load_fault_pairs
+from seta.analysis.groups.gathering import find_groups
+from seta.analysis.groups.own_errors import OwnErrors, load_own_errors
 from seta.analysis.raising import CleanRaises, RaisingPart, clean_raises
 from seta.analysis.suspects import Suspect, suspects_of
 from seta.analysis.table import Table, load_table
+from seta.analysis.triage.items import Items, load_items
 from seta.analysis.unsteady import unsteady_components
 from seta.analysis.weights import Weights, applicable, checked, weighted, weights_note
 from seta.errors import SetaError, suggest
@@ -72,6 +81,18 @@ class Results:
             found = stored.unscored_pairs()
         faults = {one.id for one in self.header.conditions if one.family == FAULT}
         return [one for one in found if condition_of(one.pair) not in faults]
+
+    @cached_property
+    def own_errors(self) -> OwnErrors:
+        """Of all its pairs, as it is stored."""
+        if (whole := self.as_stored) is not self:
+            return whole.own_errors
+        return load_own_errors(self.header, self.table, self.suspects)
+
+    @cached_property
+    def items(self) -> dict[int, Items]:
+        whole = self.as_stored
+        return load_items(self.header, self.table.graph) if whole is self else whole.items
 
     @cached_property
     def fault_pairs(self) -> FaultPairs:
@@ -193,6 +214,10 @@ class Results:
             advice = replace(advice, rates=f"{note} {advice.rates}".strip())
         if self.header.stopped_when_settled:
             advice = replace(advice, reasons=(*advice.reasons, early_stop(self.header)))
+        if advice.components:
+            errors = self.own_errors.errors.of(map(table.graph.index, advice.components))
+            groups = find_groups(table, errors, self.as_stored.suspects, advice.failure)
+            advice = with_groups(advice, groups)
         advice = with_clean_errors(advice, self.clean_errors)
         return with_raising(advice, self.raising, answers_hold=not table.failed("output").any())
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from seta.analysis import causes
 from seta.analysis.advice.recommendation import Advice
 from seta.analysis.clean_errors import attributed
 from seta.analysis.faults.effects import COLUMNS, effects
+from seta.analysis.groups.findings import GROUP_COLUMNS, FailureGroups
 from seta.analysis.health import Finding, Findings
 from seta.analysis.metrics import metrics
 from seta.analysis.resampling import Estimate, rate
@@ -18,6 +20,7 @@ from seta.analysis.results import Results
 from seta.analysis.rows import attribution_rows, cause_rows, clean_error_rows, rate_rows
 from seta.analysis.table import Table
 from seta.analysis.thresholds import onsets
+from seta.analysis.triage.slices import find_slices
 from seta.analysis.usage import usage_rows
 from seta.analysis.weights import Weights
 from seta.errors import SetaError
@@ -212,6 +215,67 @@ class Run(Displayed):
         """
         results = self._results().weighted(weights)
         return results.advice(failure, results.table.where(perturbation, severity))
+
+    def failure_groups(
+        self,
+        failure: str = "any",
+        *,
+        perturbation: Any = None,
+        severity: Any = None,
+        weights: Weights | None = None,
+    ) -> pd.DataFrame:
+        """The ways in which components fail: their own errors, gathered by what changed.
+
+        Args:
+            failure: What fails a pair: "any", "output" or "wrong".
+            perturbation: Only pairs under this one, or these.
+            severity: Only pairs at this one, or these.
+            weights: How often each condition occurs, by "fog" or "fog:3". Others are left out.
+
+        Returns:
+            A row for each group, the one with the greatest `share` of the changed answers first.
+            It has a `title`, `component` and `kind`; the counts of its `pairs`, `samples` and
+            `changed_answers`; its `rate` among all pairs; the `conditions` and `slices` in which
+            it concentrates; and the ids of its mildest `examples`. A pair can be in several.
+
+        Raises:
+            SetaError: The run has no such perturbation or severity, or "wrong" lacks labels.
+
+        Example:
+            >>> run.failure_groups()[["title", "pairs", "share"]].head(3)
+        """
+        results = self._results().weighted(weights)
+        found = FailureGroups(results, failure, results.table.where(perturbation, severity))
+        return _frame([tuple(found.row(one).values()) for one in found.groups], list(GROUP_COLUMNS))
+
+    def slices(self, failure: str = "any", *, weights: Weights | None = None) -> pd.DataFrame:
+        """Where failures concentrate, with at most a 5% chance of any false finding.
+
+        Args:
+            failure: What fails a pair: "any", "output" or "wrong".
+            weights: How often each condition occurs, by "fog" or "fog:3". Others are left out.
+
+        Returns:
+            A row for each `slice`, the strongest evidence first: its `samples`, `pairs` and
+            `failed` pairs, its failure `rate`, that of the `rest`, and the corrected `p_value`.
+            With a `component`, it is a slice of that one's items, and the rates are of own errors.
+
+        Raises:
+            SetaError: A weight names no condition, or "wrong" lacks labels.
+
+        Example:
+            >>> run.slices()[["slice", "rate", "rest"]]
+        """
+        found = find_slices(self._results().weighted(weights).under(failure), failure).slices
+        rows = [
+            (
+                *(one.description, one.component, one.samples, one.pairs, one.failed),
+                *(*astuple(one.rate), *astuple(one.rest), one.p_value),
+            )
+            for one in found
+        ]
+        rates = [name + end for name in ("rate", "rest") for end in ("", "_low", "_high")]
+        return _frame(rows, ["slice", "component", "samples", "pairs", "failed", *rates, "p_value"])
 
     def fault_effects(
         self, *, severity: Any = None, weights: Weights | None = None

@@ -9,6 +9,7 @@ from typing import Any
 
 from seta.boxes.detection import as_detection
 from seta.execution.answers import judged_answers
+from seta.execution.differing import JudgedParts, stored_differences
 from seta.execution.value_refs import References
 from seta.execution.verdicts import First, change_of, failure_class, first_violation, routes
 from seta.games.trees import Game
@@ -48,6 +49,7 @@ class SampleRecorder:
         self.reference = reference
         self.references = references
         self._large_when_clean: dict[str, Value] = {}
+        self._parts = JudgedParts()
         context = reference.context
         self._clean = [
             (component, call)
@@ -120,6 +122,10 @@ class SampleRecorder:
                 self._component(record, context, component, trace[name], replay, marked, moments)
             )
             worst.extend(_worst(component, trace[name]))
+        if not self.references.private:
+            record.differences = stored_differences(
+                context, trace, replay.alone if replay else None, self._positions, self._parts
+            )
         record.tally, record.worst = tally.tobytes(), worst.tobytes()
         record.digest = context.sample.digest.hex()
         record.unchanged = context.sample.digest == context.subject.value.digest
@@ -232,6 +238,9 @@ class SampleRecorder:
             depth=len(callers(call.watched)) + bool(call.watched) if moments else None,
             correct=is_right(context, component, call),
             injected=call.is_injected or None,
+            judged=None
+            if refer.private
+            else refer.to_each(self._parts.to_store(component, call), context.sample, optional),
         )
 
 

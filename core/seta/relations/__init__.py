@@ -2,12 +2,16 @@
 
 from seta.relations.base import WITH_BOXES as WITH_BOXES
 from seta.relations.base import WITH_MASKS as WITH_MASKS
+from seta.relations.base import Checks as Checks
 from seta.relations.base import Criterion as Criterion
 from seta.relations.base import custom, judge
 from seta.relations.discrete import equal, levenshtein, same_set
 from seta.relations.labels import same_label
 from seta.relations.meaning import same_meaning
 from seta.relations.numeric import close, cosine, probabilities
+from seta.relations.objects import ObjectChange as ObjectChange
+from seta.relations.objects import detections_in as detections_in
+from seta.relations.objects import object_changes as object_changes
 from seta.relations.points import keypoints
 from seta.relations.rankings import identity_of as identity_of
 from seta.relations.rankings import is_score as is_score

@@ -29,6 +29,8 @@ class Criterion:
     measured: bool = False
     # How its relation is written, with {} for the threshold.
     code: str = field(default="", compare=False)
+    # The built-in relation that it belongs to, such as "top_k". Formats 1 and 2 do not say.
+    relation: str = field(default="", compare=False)
 
     def holds(self, value: float) -> bool:
         """NaN, the measure of an output that could not be compared, never holds."""
@@ -50,6 +52,10 @@ class Criterion:
             digits += 1
         bound = "at least" if self.at_least else "at most"
         return f"{self.name} {value:.{digits}g}, needs {bound} {self.threshold:g}"
+
+
+# A call's criteria, each with what it measured.
+Checks = Sequence[tuple[Criterion, float]]
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,10 @@ def build(
         part = partial(pick, of=of), on_part
     shared = f", {arguments(of=of, name=name)}".rstrip(", ")
     criteria = [
-        replace(c, code=c.code and f"relations.{constructor}({c.code}{shared})") for c in criteria
+        replace(
+            c, code=c.code and f"relations.{constructor}({c.code}{shared})", relation=constructor
+        )
+        for c in criteria
     ]
     prefix = name or (function_name(of) if callable(of) else of)
     if name and len(criteria) == 1:

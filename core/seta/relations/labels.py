@@ -64,6 +64,28 @@ def same_label(*, of: Of = None, name: str | None = None) -> Relation:
     return build("same_label", [Criterion("same label")], _choice, _same_choice, of, name)
 
 
+def changed_labels(clean: Any, perturbed: Any) -> list[tuple[Any, Any]]:
+    """Each label that `same_label` reads in one output, beside another in its place."""
+    before, after = _choice(clean), _choice(perturbed)
+    if before is None or after is None:
+        return []
+    if before.winner and after.winner and _rank_classes(before, after):
+        before, after = before.winner, after.winner
+    old, new = (_flat(choice.label) for choice in (before, after))
+    if before.shape != after.shape or after.nans > before.nans or len(old) != len(new):
+        return []
+    return [(a, b) for a, b in zip(old, new, strict=True) if not same(a, b)]
+
+
+def _flat(label: Any) -> list[Any]:
+    label = plain(label)
+    if isinstance(label, np.ndarray) and label.ndim > 1:
+        raise Unreadable("It is a map of classes.")
+    if isinstance(label, list | np.ndarray):
+        return [one for part in label for one in _flat(part)]
+    return [label]
+
+
 def _same_choice(clean: _Choice, perturbed: _Choice) -> tuple[float]:
     if clean.winner and perturbed.winner and _rank_classes(clean, perturbed):
         return _same_choice(clean.winner, perturbed.winner)

@@ -58,8 +58,7 @@ def top_k(
     def read(output: Any) -> Counter[Hashable] | None:
         if output is None:
             return None
-        best = _best_first(output[0] if _is_batch_of_one(output, key) else output)[:k]
-        found = [identity_of(item) if key is None else _keyed(item, key) for item in best]
+        found = [identity for identity, _ in ranked(output, k, key)]
         return Counter(enumerate(found) if ordered else found)
 
     title = f"top {k} {'in place' if ordered else 'overlap'}"
@@ -67,6 +66,12 @@ def top_k(
     criterion = Criterion(title, threshold, measured=True, code=code)
     relation = build("top_k", [criterion], read, _overlap, of, name)
     return replace(relation, users_code=relation.users_code or callable(key))
+
+
+def ranked(output: Any, k: int, key: Of) -> list[tuple[Hashable, Any]]:
+    """The first `k` items, each after what identifies it."""
+    best = _best_first(output[0] if _is_batch_of_one(output, key) else output)[:k]
+    return [(identity_of(item) if key is None else _keyed(item, key), item) for item in best]
 
 
 def identity_of(item: Any) -> Hashable:

@@ -88,16 +88,23 @@ def check_tables(path: Path) -> None:
 
 
 def _slimmed(source: sqlite3.Connection, pairs: Sequence[int]) -> Iterator[tuple[str, bytes]]:
-    """All that `pairs` refer to, and every small output, which tables of calls show."""
+    """All that `pairs` refer to, and the small values that tables of calls and slices need."""
     stored, whole = Reader(source), set()
     for pair in pairs:
         if record := stored.pair(pair):
             [sample] = stored.samples(sample_of(pair)).values()
             whole |= {f"#{record.digest}", f"#{sample.digest}"}
             for call in (*stored.calls(pair), *stored.clean_calls(record.clean_trace)):
-                named = (json.loads(one or "{}").values() for one in (call.inputs, call.shown))
+                named = (
+                    json.loads(one or "{}").values()
+                    for one in (call.inputs, call.shown, call.judged)
+                )
                 whole.update([call.output or ""], *named)
-    outputs = source.execute("SELECT output FROM calls UNION SELECT output FROM clean_calls")
+    outputs = source.execute(
+        "SELECT output FROM calls UNION SELECT output FROM clean_calls "
+        "UNION SELECT value FROM clean_calls, json_each(inputs) "
+        "UNION SELECT value FROM clean_calls, json_each(judged)"
+    )
     small = {output for (output,) in outputs}
     for digest, size in source.execute("SELECT digest, length(data) FROM vals"):
         if f"#{digest}" in whole or (size <= _SMALL_OUTPUT_BYTES and f"#{digest}" in small):

@@ -19,6 +19,7 @@ from seta.store.database import reading
 from seta.store.kept_calls import KeptCall
 from seta.store.records import (
     INJECTED,
+    MOST_CONDITIONS,
     NOT_HIT,
     OUT_OF_FRAME,
     SCORED,
@@ -165,6 +166,35 @@ class Reader:
         """Each (pair, reader, upstream) of the pairs' `sensitive`."""
         rows = self._rows("SELECT id, sensitive FROM pairs WHERE sensitive IS NOT NULL")
         return [(pair, *link) for pair, text in rows for link in json.loads(text)]
+
+    def differences(self) -> list[tuple[int, str]]:
+        """Each pair that has its `differences` stored, with them."""
+        query = "SELECT id, differences FROM pairs WHERE differences IS NOT NULL"
+        return self._rows(query).fetchall()
+
+    def differing_calls(
+        self, pairs: Sequence[int]
+    ) -> Iterator[tuple[int, str | None, CallRecord, CallRecord]]:
+        """Of these pairs: the pair, its `frame`, a call that differs from its twin, and that."""
+        fields = len(CallRecord._fields)
+        for pair, frame, *both in self._rows(
+            f"SELECT pair, frame, {_listing('calls', CallRecord._fields)}, "
+            f"{_listing('clean_calls', CallRecord._fields)} FROM calls JOIN pairs ON id = pair "
+            "JOIN clean_calls ON clean_calls.take = pairs.take AND clean_calls.position = twin "
+            "WHERE pair IN (SELECT value FROM json_each(?)) AND class IS NOT NULL",
+            (json.dumps(list(pairs)),),
+        ):
+            yield pair, frame, CallRecord._make(both[:fields]), CallRecord._make(both[fields:])
+
+    def first_clean_calls(self) -> Iterator[tuple[int, CallRecord]]:
+        """Each sample that has a scored pair, with each call of that pair's clean trace."""
+        for pair, *call in self._rows(
+            f"SELECT pair, {_listing('clean_calls', CallRecord._fields)} FROM (SELECT min(id) AS "
+            f"pair, take FROM pairs WHERE status = ? GROUP BY id / {MOST_CONDITIONS}) "
+            "JOIN clean_calls USING (take) ORDER BY pair, position",
+            (SCORED,),
+        ):
+            yield sample_of(pair), CallRecord._make(call)
 
     def has_perturbed_sample(self, pair: int) -> bool:
         query = "SELECT 1 FROM pairs JOIN vals USING (digest) WHERE id = ?"

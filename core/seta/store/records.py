@@ -139,6 +139,8 @@ class CallRecord(NamedTuple):
     moment: int | None = None
     depth: int | None = None
     injected: bool | None = None
+    # Like `shown`: what each `of=` picked from the output, by the position of its criterion.
+    judged: str | None = None
 
 
 class Timed(NamedTuple):
@@ -202,6 +204,8 @@ class PairRecord:
     changes: bytes | None = None
     # JSON of each [reader, upstream] where what the upstream's relations accept breaks the reader.
     sensitive: str | None = None
+    # JSON of each [component, twin, 1 if it is the component's own, *`Difference`].
+    differences: str | None = None
     # With an injected fault: one of `ENDINGS`, and the component at which it stopped, or -1.
     ending: str | None = None
     stopped_at: int | None = None

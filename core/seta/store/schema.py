@@ -92,6 +92,9 @@ ADDED: dict[int, list[NewColumn | NewTable]] = {
         NewColumn("conditions", "component", "TEXT"),
         NewColumn("conditions", "fault", "TEXT"),
         NewColumn("conditions", "under", "TEXT"),
+        NewColumn("pairs", "differences", "TEXT"),
+        NewColumn("calls", "judged", "TEXT"),
+        NewColumn("clean_calls", "judged", "TEXT"),
         NewTable("variations", "(sample INTEGER PRIMARY KEY, varied TEXT)"),
     ],
 }

@@ -115,6 +115,12 @@ def decode(data: bytes) -> Any:
         raise SetaError(f"A stored value is damaged ({error}). Run the pipeline again.") from error
 
 
+def image_size(data: bytes) -> tuple[int, int] | None:
+    """The height and width of a stored image, without unpacking it. None for any other value."""
+    node = json.loads(data.partition(b"\0")[0]) if data.startswith(b'{"$":"array"') else None
+    return (node["v"][1][0], node["v"][1][1]) if node and node["v"][4] else None
+
+
 class _Encoder:
     def __init__(self, limit: float) -> None:
         self.room = limit

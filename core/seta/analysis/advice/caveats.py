@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from seta.analysis.advice.recommendation import Advice
 from seta.analysis.clean_errors import CleanErrors
+from seta.analysis.groups.gathering import Group, turned_answers
 from seta.analysis.phrasing import counted, percent
 from seta.analysis.raising import RaisingPart
 from seta.store.header import Header
@@ -13,6 +14,7 @@ from seta.store.records import REPLAY_ERROR, UNALIGNED, Unscored
 
 _MANY_LEFT_OUT = 0.1
 _ACCURATE = 0.9
+_GROUPS = 3
 
 
 def with_gaps(
@@ -67,6 +69,17 @@ def with_clean_errors(advice: Advice, errors: CleanErrors | None) -> Advice:
         return replace(advice, headline=headline, reasons=(cause, *advice.reasons))
     reason = f"Even with no perturbation, the pipeline is {right}. {cause}"
     return replace(advice, reasons=(*advice.reasons, reason))
+
+
+def with_groups(advice: Advice, groups: Sequence[Group]) -> Advice:
+    """Names the top failure groups, by the answers that they turn or else by their pairs."""
+    if not groups:
+        return advice
+    is_turning = groups[0].share.value > 0
+    figures = [(one, (one.share if is_turning else one.rate).value) for one in groups[:_GROUPS]]
+    ways = "; ".join(f"{one.pattern.title} ({percent(size)})" for one, size in figures if size)
+    whole = turned_answers(advice.failure) if is_turning else "pairs"
+    return replace(advice, how_it_fails=f"How it fails, in shares of the {whole}: {ways}.")
 
 
 def with_raising(advice: Advice, parts: Sequence[RaisingPart], answers_hold: bool) -> Advice:

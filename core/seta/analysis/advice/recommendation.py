@@ -42,6 +42,7 @@ class Advice(Displayed):
         failure: The definition of failure that it rests on.
         alternatives: The component to fix instead, if a threshold that the headline names is wrong.
         follow_up: One sentence after the headline: what the fix gains, or what to do next.
+        how_it_fails: The top failure groups of `components`, in a sentence of the details.
         on_faults: The gravest silent ones, in a run with injected faults beside its perturbations.
     """
 
@@ -57,6 +58,7 @@ class Advice(Displayed):
     alternatives: tuple[str, ...] = ()
     follow_up: str = ""
     on_faults: tuple[str, ...] = ()
+    how_it_fails: str = ""
 
     @property
     def summary(self) -> str:
@@ -65,7 +67,7 @@ class Advice(Displayed):
 
     @property
     def details(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.rates, *self.reasons)))
+        return tuple(filter(None, (self.rates, self.how_it_fails, *self.reasons)))
 
     def __str__(self) -> str:
         lines = [line for line in (self.headline, self.follow_up) if line]

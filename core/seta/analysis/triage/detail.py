@@ -1,15 +1,16 @@
 """One pair in full: its aligned trace, and the samples that the models saw."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seta.analysis.suspects import Suspect, stretch_names
+from seta.differences.parts import judged_parts, part_name
 from seta.errors import SetaError
 from seta.geometry import Frame
 from seta.kinds import kind_of
-from seta.pipelines.graph import ComponentInfo, Graph
+from seta.pipelines.graph import DEADLINE, ROUTING, ComponentInfo, Graph
 from seta.relations.base import Criterion
 from seta.store.header import Header
 from seta.store.reader import NOT_KEPT, Reader, read_run
@@ -52,6 +53,18 @@ class Side:
     moment: int | None = None
     depth: int = 0
     correct: bool | None = None
+    # What `of=` picked, by the position of the criterion.
+    parts: Mapping[int, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What a relation's `of=` picked from both outputs. `criterion` is the relation's first."""
+
+    name: str
+    criterion: Criterion
+    clean: Any
+    perturbed: Any
 
 
 @dataclass(frozen=True)
@@ -73,6 +86,9 @@ class AlignedCall:
     clean: Side | None
     perturbed: Side | None
     is_injected: bool = False
+    judged: tuple[Judged, ...] = ()
+    # No relation looks at the whole output.
+    is_judged_in_parts: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,7 +152,8 @@ def load_pair(header: Header, pair: int) -> PairDetail:
         if record is None or graph is None:
             raise SetaError(f"This run has no pair {pair}. Choose one from its list.")
         replayed = header.settings.replay and record.status != INJECTED
-        clean = {one.position: _side(stored, one) for one in stored.clean_calls(record.clean_trace)}
+        twins = stored.clean_calls(record.clean_trace)
+        clean = {one.position: _side(stored, graph, one) for one in twins}
         calls = tuple(_aligned(stored, graph, one, clean, replayed) for one in stored.calls(pair))
     violating = [call for call in calls if call.differs and call.info.judged]
     return PairDetail(
@@ -157,6 +174,10 @@ def _aligned(
 ) -> AlignedCall:
     info = graph.components[call.component]
     status, failure_class, checks = verdict_of(info, call)
+    before = None if call.twin is None else clean.get(call.twin)
+    after = None if call.status == "missing" else _side(stored, graph, call)
+    picked = before.parts.keys() & after.parts.keys() if before and after else set()
+    whole = (c for i, c in enumerate(info.criteria) if i not in picked)
     return AlignedCall(
         info,
         status,
@@ -165,18 +186,32 @@ def _aligned(
         failure_class,
         bool(call.first),
         checks,
-        None if call.twin is None else clean.get(call.twin),
-        None if call.status == "missing" else _side(stored, call),
+        before,
+        after,
         bool(call.injected),
+        _judged(info, before, after) if before and after else (),
+        all(criterion.name in (ROUTING.name, DEADLINE) for criterion in whole),
     )
 
 
-def _side(stored: Reader, call: CallRecord) -> Side:
+def _judged(info: ComponentInfo, clean: Side, perturbed: Side) -> tuple[Judged, ...]:
+    """Each part once, however many criteria judge it."""
+    found: dict[tuple[int, int], Judged] = {}
+    for place, criterion in enumerate(info.criteria):
+        if place in clean.parts and place in perturbed.parts:
+            both = clean.parts[place], perturbed.parts[place]
+            part = Judged(part_name(criterion), criterion, *both)
+            found.setdefault((id(both[0]), id(both[1])), part)
+    return tuple(found.values())
+
+
+def _side(stored: Reader, graph: Graph, call: CallRecord) -> Side:
     message, traceback = json.loads(call.error) if call.error else ("", "")
+    output = stored.value(call.output)
     return Side(
         tuple(int(part) for part in (call.path or "").split(".") if part),
         stored.named_values(call.inputs),
-        stored.value(call.output),
+        output,
         message,
         traceback,
         stored.named_values(call.shown),
@@ -184,6 +219,7 @@ def _side(stored: Reader, call: CallRecord) -> Side:
         call.moment,
         call.depth or 0,
         None if call.correct is None else bool(call.correct),
+        judged_parts(graph.components[call.component], output, stored.named_values(call.judged)),
     )
 
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from seta.analysis.table import Array
 
+# Scores are rounded to at most so many levels.
+FINEST_SCORE = 75
 _STEPS = 60
 
 
@@ -51,6 +53,17 @@ def upper_tails(scores: Array, sizes: Array, sums: Array) -> Array:
     wald = 2 * np.sinh(np.minimum(tilt[:, 1] * step / spread / 2, 50)) * spread / step
     tails[high] = log_ndtr(-(root + np.log(wald * np.sqrt(information) / root) / root))
     return tails
+
+
+def clustered_tail(sums: Array) -> float:
+    """log P(a total this high), where each sample gives one of `sums`, whose mean is 0 by chance.
+
+    The total is held against its own spread, so that no one sample can make it significant.
+    """
+    from scipy.special import log_ndtr
+
+    spread = np.sqrt(sums @ sums)
+    return float(log_ndtr(-sums.sum() / spread)) if spread > 1e-12 else 0.0
 
 
 def holm(p_values: Array) -> Array:

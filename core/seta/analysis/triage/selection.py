@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from seta.analysis.groups.patterns import Pattern
 from seta.analysis.held_back import HELD_BACK_CHOICES
 from seta.analysis.phrasing import listed
 from seta.analysis.triage import slices
@@ -67,6 +68,7 @@ class Selection:
     `clean_error` is one pair of each sample whose clean answer that component's truth mends.
     With an `ending`, these are the pairs with an injected `fault`, and without it the others.
     `among` says which samples a `change` is counted on, if not those that Compare picks itself.
+    `group` is a failure group's token. With a `slice` of items, its errors are on those items.
     `harmed_by` and `helped_by` name an effect of the change that this run explains.
     """
 
@@ -92,6 +94,7 @@ class Selection:
     flow: tuple[str | None, Route, Route] | None = None
     thresholds: Mapping[int, float] | None = None
     slice: str | None = None
+    group: str | None = None
     baseline: str | None = None
     change: str | None = None
     among: str | None = None
@@ -270,6 +273,7 @@ _PHRASES: dict[str, Callable[[Selection, Any], str]] = {
     "clean_error": lambda _, v: f"the clean answer is wrong, and the right output of {v} mends it",
     "ending": lambda _, v: "with an injected fault" + f" that is {v}" * (v != "any"),
     "fault": lambda _, v: f"fault {v}",
+    "group": lambda _, v: Pattern.from_token(v).title,
     "slice": lambda _, v: slices.describe(v),
     "baseline": lambda s, v: f"{s.change} since run {v}",
     "harmed_by": lambda _, v: f"worse for the change: {v}",

@@ -1,4 +1,4 @@
-"""Where failures concentrate: by label, `meta` field, or a measure of the sample itself."""
+"""Where failures concentrate: by label, `meta` field, a measure of the sample, or of an item."""
 
 import json
 import math
@@ -8,14 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from seta.analysis.groups.own_errors import Errors
 from seta.analysis.resampling import Estimate, rates
 from seta.analysis.results import Results
 from seta.analysis.table import Array, Table
-from seta.analysis.triage.enrichment import holm, upper_tails
+from seta.analysis.triage.enrichment import FINEST_SCORE, holm, upper_tails
+from seta.analysis.triage.items import ItemOutcomes, Items
 from seta.errors import SetaError
 
 LEVEL = 0.05
@@ -23,7 +25,6 @@ FEWEST_SAMPLES = 5
 _LONGEST_VALUE = 100
 _MOST_VALUES = 1000
 _MOST_SHOWN = 20
-_FINEST_SCORE = 75
 _TAILS = (0.1, 0.25, 0.5, 0.75, 0.9)
 _BANDS = (0.2, 0.4, 0.6, 0.8)
 _IDENTIFIER = re.compile(r"(^|[\W_])(?i:id|idx|index|row|key)$|[a-z]I[Dd]$")
@@ -36,7 +37,10 @@ Cut = str | tuple[float | None, float | None]
 
 @dataclass(frozen=True)
 class Slice:
-    """`pairs` and `failed` are counts. `p_value` is corrected for all the slices tried."""
+    """`pairs` and `failed` are counts. `p_value` is corrected for all the slices tried.
+
+    In a slice of a component's items, the rates are of items, and count its own errors.
+    """
 
     token: str
     description: str
@@ -46,6 +50,15 @@ class Slice:
     rate: Estimate
     rest: Estimate
     p_value: float
+
+    @property
+    def place(self) -> str:
+        """As it reads after "where"."""
+        return _place(self.token, "is ")
+
+    @property
+    def component(self) -> str | None:
+        return _parsed(self.token)[2]
 
 
 @dataclass(frozen=True)
@@ -78,85 +91,185 @@ class _Column:
         return np.asarray(above & (self.numbers < (math.inf if high is None else high)))
 
 
-def find_slices(results: Results, failure: str) -> Search:
-    """Tests each slice's samples against the rest, at a family-wise level of 5%."""
-    table = results.table
+class _Tried(NamedTuple):
+    """`members` are positions among the samples, or among the items of `component`."""
+
+    component: int | None
+    field: Field
+    cut: Cut
+    members: Array
+    log_p: float = 0.0
+
+
+class Slicer:
+    """Cuts a table's samples and items into slices, once for any number of searches."""
+
+    def __init__(self, results: Results, table: Table) -> None:
+        self.results, self.table = results, table
+        self._samples = [
+            _Tried(None, field, cut, members)
+            for field, column in _columns(results, table).items()
+            for cut, members in _cuts(field, column)
+        ]
+        self._of_items: dict[int, list[_Tried]] = {}
+
+    def search(
+        self,
+        failed: Array,
+        rows: Array,
+        errors: Errors,
+        level: float = LEVEL,
+        ratio: float = 1.0,
+        label: str | None = None,
+    ) -> Search:
+        """Within the mask `rows`: the samples that are `failed`, and the items with `errors`.
+
+        A slice must exceed `ratio` times the rate of the rest. If the errors are all those of one
+        `label`, it is no finding that they concentrate there.
+        """
+        table, items, missing = self.table, self.results.items, self.results.own_errors.missing
+        outcomes = {
+            index: ItemOutcomes(table, rows, items[index], errors, missing, label)
+            for index in np.unique(errors.component).tolist()
+            if index in items
+        }
+        tried = [one for one in self._tested_samples(failed, rows) if one.cut != label]
+        for index, outcome in outcomes.items():
+            tried += self._tested_items(index, outcome)
+        tails = np.array([one.log_p for one in tried])
+        corrected, found = holm(np.exp(tails)), list[Slice]()
+        covered = defaultdict[tuple[int | None, Field], set[int]](set)
+        for position in np.argsort(tails, kind="stable"):
+            if corrected[position] >= level or len(found) == _MOST_SHOWN:
+                break
+            index, field, cut, members, _ = tried[position]
+            # Overlapping ranges of one field tell the same story, so the strongest stands for them.
+            if not covered[index, field].isdisjoint(members.tolist()):
+                continue
+            if index is None:
+                inside = _rows(table, np.isin(np.arange(len(table.sample_starts)), members))
+                trials = np.column_stack([inside, ~inside]) & rows[:, None]
+                hits = trials & failed[:, None]
+            else:
+                hits, trials = outcomes[index].by_pair(members)
+            rate, rest = rates(table, hits, trials)
+            if rate.value > ratio * rest.value:
+                covered[index, field].update(members.tolist())
+                of = () if index is None else (table.graph.names[index],)
+                token = json.dumps([*field, cut, *of], separators=(",", ":"))
+                inside = trials[:, 0] > 0
+                counts = len(np.unique(table.sample[inside])), int(inside.sum())
+                failing, p_value = int((hits[:, 0] > 0).sum()), float(corrected[position])
+                found.append(Slice(token, describe(token), *counts, failing, rate, rest, p_value))
+        fields = dict.fromkeys(_title(one.field) for one in tried)
+        return Search(tuple(found), len(tried), tuple(fields))
+
+    def _tested_samples(self, failed: Array, rows: Array) -> list[_Tried]:
+        score = _scores(self.table, failed, rows)
+        return _tested(self._samples, score, np.add.reduceat(rows, self.table.sample_starts) > 0)
+
+    def _tested_items(self, index: int, outcome: ItemOutcomes) -> list[_Tried]:
+        """The items of one sample fail together, so a slice must pass a test by samples too."""
+        if index not in self._of_items:
+            self._of_items[index] = [
+                _Tried(index, field, cut, members)
+                for field, column in _item_columns(outcome.items).items()
+                for cut, members in _cuts(field, column)
+            ]
+        return [
+            one._replace(log_p=max(one.log_p, outcome.log_p(one.members)) if one.log_p else 0)
+            for one in _tested(self._of_items[index], outcome.scores, outcome.trials > 0)
+        ]
+
+
+def find_slices(results: Results, failure: str, table: Table | None = None) -> Search:
+    """Tests each slice against the rest, at a family-wise level of 5%.
+
+    Samples are judged by their failed pairs, and a component's items by its own errors in those.
+    """
+    table = results.table if table is None else table
     if not len(table):
         return Search((), 0, ())
-    failed, columns = table.failed(failure), _columns(results)
-    score = _scores(table, failed)
-    tried = [
-        (field, cut, members)
-        for field, column in columns.items()
-        for cut, members in _cuts(field, column)
-        if FEWEST_SAMPLES <= len(members) <= len(score) - FEWEST_SAMPLES
-    ]
-    sizes = np.array([len(members) for *_, members in tried])
-    tails = upper_tails(score, sizes, np.array([score[members].sum() for *_, members in tried]))
-    corrected = holm(np.exp(tails))
-    found: list[Slice] = []
-    covered: dict[Field, Array] = defaultdict(lambda: np.zeros(len(score), bool))
-    for index in np.argsort(tails, kind="stable"):
-        if corrected[index] >= LEVEL or len(found) == _MOST_SHOWN:
-            break
-        field, cut, members = tried[index]
-        # Overlapping ranges of one field tell the same story, so the strongest stands for them.
-        if covered[field][members].any():
-            continue
-        inside = _rows(table, columns[field].holds(cut))
-        sides = np.column_stack([inside, ~inside])
-        rate, rest = rates(table, sides & failed[:, None], sides)
-        if rate.value > rest.value:
-            covered[field][members] = True
-            token = json.dumps([*field, cut], separators=(",", ":"))
-            counts = len(members), int(inside.sum()), int(failed[inside].sum())
-            found.append(
-                Slice(token, describe(token), *counts, rate, rest, float(corrected[index]))
-            )
-    return Search(tuple(found), len(tried), tuple(dict.fromkeys(_title(f) for f, *_ in tried)))
+    failed = table.failed(failure)
+    errors = results.own_errors.errors.among(table, failed)
+    return Slicer(results, table).search(failed, np.ones(len(table), bool), errors)
 
 
-def rows_of(results: Results, token: str) -> Array:
-    """A mask over `results.table`: all the pairs of the slice's samples."""
-    field, cut = _parsed(token)
-    column = _columns(results, field).get(field)
-    if column is None:
-        return np.zeros(len(results.table), bool)
-    return _rows(results.table, column.holds(cut))
+def rows_of(results: Results, token: str, errors: Errors | None = None) -> Array:
+    """A mask over `results.table`: all the pairs of the slice's samples.
+
+    Of a slice of items, the pairs with an own error on one of them, or with one of `errors`.
+    """
+    (field, cut, component), table = _parsed(token), results.table
+    if component is None:
+        column = _columns(results, table, field).get(field)
+        return _rows(table, column.holds(cut)) if column else np.zeros(len(table), bool)
+    items = results.items.get(index := table.graph.index(component))
+    if items is None or (column := _item_columns(items).get(field)) is None:
+        return np.zeros(len(table), bool)
+    errors = (results.own_errors.errors if errors is None else errors).of([index])
+    return errors.select(np.append(column.holds(cut), False)[items.positions(errors)]).mask(table)
 
 
 def describe(token: str) -> str:
-    """Such as "camera is north" or "brightness under 0.31"."""
-    field, cut = _parsed(token)
+    """Such as "camera is north", or "classify, by item: box size under 12"."""
+    component = _parsed(token)[2]
+    return _place(token) if component is None else f"{component}, by item: {_place(token)}"
+
+
+def _place(token: str, verb: str = "") -> str:
+    field, cut, _ = _parsed(token)
     if isinstance(cut, str):
         return f"{_title(field)} is {cut}"
     low, high = (None if bound is None else _text(bound) for bound in cut)
     if low is None:
-        return f"{_title(field)} under {high}"
-    return f"{_title(field)} " + (f"{low} or more" if high is None else f"{low} to under {high}")
+        return f"{_title(field)} {verb}under {high}"
+    bounds = f"{low} or more" if high is None else f"{low} to under {high}"
+    return f"{_title(field)} {verb}{bounds}"
 
 
-def _parsed(token: str) -> tuple[Field, Cut]:
+def _parsed(token: str) -> tuple[Field, Cut, str | None]:
     try:
-        source, name, cut = json.loads(token)
+        source, name, cut, *component = json.loads(token)
         if not isinstance(cut, str):
             low, high = (None if bound is None else float(bound) for bound in cut)
             cut = low, high
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise SetaError("That link names no slice. Choose one on the attribution page.") from error
-    return (str(source), str(name)), cut
+    return (str(source), str(name)), cut, str(component[0]) if component else None
 
 
 def _title(field: Field) -> str:
     return field[1] or field[0]
 
 
+def _tested(slices: list[_Tried], scores: Array, is_present: Array) -> list[_Tried]:
+    """Those with enough on both sides, among what `is_present`."""
+    most = is_present.sum() - FEWEST_SAMPLES
+    slices = [one._replace(members=one.members[is_present[one.members]]) for one in slices]
+    slices = [one for one in slices if FEWEST_SAMPLES <= len(one.members) <= most]
+    sizes = np.array([len(one.members) for one in slices])
+    sums = np.array([scores[one.members].sum() for one in slices])
+    tails = upper_tails(scores[is_present], sizes, sums)
+    return [one._replace(log_p=tail) for one, tail in zip(slices, tails.tolist(), strict=True)]
+
+
+def _item_columns(items: Items) -> dict[Field, _Column]:
+    """Numbers are measures, and texts classes."""
+    return {
+        ("label" if isinstance(next(iter(cells.values())), str) else "feature", name): _Column(
+            cells, len(items)
+        )
+        for name, cells in items.features.items()
+    }
+
+
 def _rows(table: Table, samples: Array) -> Array:
     return np.repeat(samples, np.diff(table.sample_starts, append=len(table)))
 
 
-def _columns(results: Results, only: Field | None = None) -> dict[Field, _Column]:
-    table, cells = results.table, defaultdict[Field, dict[int, Any]](dict)
+def _columns(results: Results, table: Table, only: Field | None = None) -> dict[Field, _Column]:
+    cells = defaultdict[Field, dict[int, Any]](dict)
     ids = table.sample[table.sample_starts].tolist()
     for source in ("label", "meta", "feature") if only is None else only[:1]:
         for position, sample in enumerate(map(results.samples.__getitem__, ids)):
@@ -226,13 +339,12 @@ def _edges(numbers: Array, fractions: tuple[float, ...]) -> list[float]:
     return sorted({round(float(edge), digits) for edge in edges})
 
 
-def _scores(table: Table, failed: Array) -> Array:
-    """How much each sample fails, as a whole number, allowing for the conditions that it has."""
+def _scores(table: Table, failed: Array, rows: Array) -> Array:
+    """How much each sample fails in `rows`, as a whole number, allowing for its conditions."""
     starts, size = table.sample_starts, len(table.conditions)
-    pairs = np.diff(starts, append=len(table))
-    usual = np.bincount(table.condition, failed, size) / np.bincount(
-        table.condition, None, size
-    ).clip(1)
-    excess = np.add.reduceat(failed - usual[table.condition], starts) / pairs
-    scores = np.rint((excess + failed.mean()) * min(pairs.max(), _FINEST_SCORE))
+    pairs = np.add.reduceat(rows, starts, dtype=np.int64)
+    counts = (np.bincount(table.condition, one, size) for one in (failed & rows, rows))
+    usual = next(counts) / next(counts).clip(1)
+    excess = np.add.reduceat((failed - usual[table.condition]) * rows, starts) / pairs.clip(1)
+    scores = np.rint((excess + failed[rows].mean()) * min(pairs.max(), FINEST_SCORE))
     return np.asarray(scores, np.int64)

@@ -1,0 +1,1 @@
+"""Failure groups: a component's own errors, gathered by what changed."""
