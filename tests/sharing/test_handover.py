@@ -146,6 +146,8 @@ def test_stripping_leaves_no_byte_of_the_data_in_any_format(secretive, command, 
     # The advice quotes why a pair was not scored, which the stripped run withholds.
     after, before = (figures(one) | {"notes": []} for one in (stripped, path))
     assert after.pop("advice")["headline"] == before.pop("advice")["headline"]
+    assert after.pop("failure_groups")[0]["title"] == "reader raises an error"
+    del before["failure_groups"]
     assert after == before
     assert compare(path, stripped).overall.pairs == 16
 
