@@ -12,6 +12,7 @@ from seta_dash.widgets.attribution.recommendation import (
 )
 from seta_dash.widgets.attribution.slices import show_slices
 from seta_dash.widgets.controls import show_tabs
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.linked_numbers import stop_if_empty
 from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.navigation import failure
@@ -32,7 +33,7 @@ else:
 show_health(results, definition)
 show_left_out(results)
 if not len(results.table):
-    st.stop()
+    end_page()
 
 if results.table.failed(definition).any():
     charts.show_blame(results, definition)

@@ -14,6 +14,7 @@ from seta_dash.widgets import comparison as parts
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.downloads import download
 from seta_dash.widgets.explained import show_explanation
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.loaded_runs import cached, current_results, results_of, state_of
 from seta_dash.widgets.navigation import go
 from seta_dash.widgets.tables import show_text_table
@@ -27,7 +28,7 @@ if against is None:
         "There is no other run to compare with.",
         "Change the pipeline, then repeat this run with the same seed and data.",
     )
-    st.stop()
+    end_page()
 
 with st.container(horizontal=True):
     others = parts.choose_candidates(results.header, against)
@@ -51,7 +52,7 @@ if others:
         parts.show_verdict(comparison)
         parts.link_to_details(run.header.path.stem, against)
     save()
-    st.stop()
+    end_page()
 
 [comparison] = found.comparisons.values()
 parts.show_verdict(comparison)
@@ -63,11 +64,11 @@ if comparison.faults:
     if click := show_text_table(frame, key="fault-changes"):
         go("triage", ending="any", fault=sheet.rows[click[0]][0])
 if comparison.overall is None:
-    st.stop()
+    end_page()
 if comparison.verdict == "incomparable" and not kept(
     st.toggle, "Show the figures anyway", key=f"anyway:{key}", value=False
 ):
-    st.stop()
+    end_page()
 download(
     "Download one page",
     lambda: encoded(one_page_html(runs[0], results, found, held_back)),

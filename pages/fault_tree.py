@@ -26,6 +26,7 @@ from seta_dash.widgets.fault_tree.tables import (
     show_tables,
 )
 from seta_dash.widgets.fault_tree.view import edits_in_url, show_top_event, show_tree, solved
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.linked_numbers import lacks_replay, stop_if_empty
 from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.navigation import failure, set_params
@@ -54,7 +55,7 @@ else:
 
 if not study.classes:
     empty_state("No failure of any class can reach the outputs.", "Check the rules.")
-    st.stop()
+    end_page()
 
 code = study.classes[0]
 if len(study.classes) > 1:
@@ -65,7 +66,7 @@ if study.calibration and not solution.tree.events:
     empty_state("No measured event leads to this failure.", "Try harsher conditions, or Roles.")
     if results:
         show_prediction(results, study.calibration, chosen)
-    st.stop()
+    end_page()
 if source == "file" and any(e.evidence == "placeholder" for e in solution.tree.events.values()):
     st.warning("Dashed events are **placeholders**: default probabilities, not measurements.")
 if results and study.advice:

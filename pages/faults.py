@@ -8,6 +8,7 @@ from seta_dash.charts.faults import fault_grid
 from seta_dash.reports import faults
 from seta_dash.widgets.advice import show_follow_up
 from seta_dash.widgets.controls import switch
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.linked_numbers import link_to, show_linked
 from seta_dash.widgets.loaded_runs import cached, current_results
 from seta_dash.widgets.navigation import go
@@ -20,7 +21,7 @@ st.title("Faults", anchor=False, help="What happens when one component fails on 
 results = current_results(whole=True)
 if not results.header.has_faults:
     empty_state("This run injected no fault.", "Choose some under Faults, in New run.")
-    st.stop()
+    end_page()
 
 advice = cached(results, "fault advice", results.fault_advice)
 with st.container(border=True, key="recommendation", gap="xsmall"):
@@ -28,7 +29,7 @@ with st.container(border=True, key="recommendation", gap="xsmall"):
     st.header(escape(advice.headline), anchor=False)
     show_follow_up(advice)
     if not (effects := results.fault_effects):
-        st.stop()
+        end_page()
     if gravest := next((one for one in effects if one.silent.value), None):
         link_to(Selection(ending="silent", fault=gravest.name), "See those pairs")
 

@@ -5,6 +5,7 @@ import streamlit as st
 from seta.analysis import tried_fixes_of
 from seta.execution import attempt_on
 from seta_dash.widgets import fixes
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.text import show_error
 
@@ -13,7 +14,7 @@ header = current_results(whole=True).header
 attempt = attempt_on(header.path)
 if attempt.is_live:
     fixes.follow(header)
-    st.stop()
+    end_page()
 
 if attempt.error:
     show_error(attempt.error)

@@ -8,6 +8,7 @@ from seta_dash.charts.marks import Mark, within
 from seta_dash.charts.routing import divergence_rate, flow_figure, flow_mark, tabulated
 from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.controls import pick_perturbations, switch
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.gallery import show_examples
 from seta_dash.widgets.linked_numbers import (
     link_to,
@@ -99,7 +100,7 @@ if (
         "This pipeline does not route: it makes the same calls whatever its components return.",
         "Routes come from when=, or for_each= on a component. See Attribution for what broke.",
     )
-    st.stop()
+    end_page()
 
 for column, (kind, (title, meaning)) in zip(st.columns(2), KINDS.items(), strict=True):
     with column:
@@ -111,7 +112,7 @@ if not diverging:
         "No route changed: each pair made the same calls in both traces.",
         "Try other perturbations or higher severities.",
     )
-    st.stop()
+    end_page()
 
 st.subheader("The commonest divergences", help=HELP["routing divergence"], anchor=False)
 st.caption("Clean route → perturbed route. Examples come from the mildest severities that show it.")

@@ -27,6 +27,7 @@ from seta_dash.reports import changes
 from seta_dash.reports.contents import Sheet
 from seta_dash.widgets.controls import bound, kept
 from seta_dash.widgets.figures import is_dark, show_chart
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.linked_numbers import link_to, show_linked
 from seta_dash.widgets.navigation import failure, page_link, param, set_params
 from seta_dash.widgets.run_facts import run_titles
@@ -78,7 +79,7 @@ def choose_baseline(header: Header) -> str | None:
                 "No run of this pipeline is older than this one.",
                 "Choose a later run in the sidebar, or repeat this one after a change.",
             )
-        st.stop()
+        end_page()
     if next(one for one in others if one.path.stem == chosen).created > header.created:
         st.warning("The run taken as *before* is the newer one, so a fix reads as a regression.")
         page_link(

@@ -13,6 +13,7 @@ from seta_dash.hosting import actions
 from seta_dash.hosting.access import Role, role
 from seta_dash.reports.fixes import fixes_sheet
 from seta_dash.widgets.figures import is_dark, show_chart
+from seta_dash.widgets.fragments import fragment
 from seta_dash.widgets.navigation import go, page_link
 from seta_dash.widgets.progress import POLL_SECONDS, show_progress
 from seta_dash.widgets.tables import show_text_table
@@ -50,7 +51,7 @@ def show_start(header: Header, again: bool) -> None:
             st.rerun()
 
 
-@st.fragment(run_every=POLL_SECONDS)
+@fragment(every=POLL_SECONDS)
 def follow(header: Header) -> None:
     attempt = attempt_on(header.path)
     if not attempt.is_live:

@@ -12,6 +12,7 @@ from seta.store import Header
 from seta_dash.panels.cards import Preview, card, preview_of, severity_tile
 from seta_dash.panels.markup import tag
 from seta_dash.panels.samples import seen_by_models
+from seta_dash.widgets.fragments import fragment
 from seta_dash.widgets.navigation import failure, go, link
 from seta_dash.widgets.panel import show_panel, take_click
 
@@ -47,7 +48,7 @@ def show_severities(
     _show(results, [int(pair) for pair in pair_ids], "severities", dict(params), "strip", draw)
 
 
-@st.fragment
+@fragment()
 def _show(
     results: Results,
     pairs: list[int],

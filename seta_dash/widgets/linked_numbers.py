@@ -10,6 +10,7 @@ import streamlit as st
 from seta.analysis import Results, Selection, counted
 from seta_dash.charts.marks import Mark
 from seta_dash.widgets.figures import is_dark, show_chart
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.loaded_runs import cached
 from seta_dash.widgets.navigation import failure, go, page_link
 from seta_dash.widgets.tables import show_text_table
@@ -100,7 +101,7 @@ def stop_if_empty(results: Results) -> None:
         empty_state("No pair has been scored yet.", "The charts appear as soon as one is.")
     else:
         empty_state("This run scored no pair.", "The Attribution page says why.")
-    st.stop()
+    end_page()
 
 
 def lacks_replay(results: Results, what: str) -> bool:

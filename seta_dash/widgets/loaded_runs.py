@@ -16,6 +16,7 @@ from seta.analysis import Advice, Results, parse_weights, weights_note
 from seta.store import Header, list_runs, read_header
 from seta_dash.hosting.confinement import run_path
 from seta_dash.settings.config import load_config
+from seta_dash.widgets.fragments import end_page, fragment
 from seta_dash.widgets.navigation import ADVISED, failure, page_link, param, set_params
 from seta_dash.widgets.progress import POLL_SECONDS, show_progress
 from seta_dash.widgets.text import empty_state, escape, show_error
@@ -40,7 +41,7 @@ def current_results(*, whole: bool = False) -> Results:
     if run_id is None:
         empty_state("There is no run yet.", "Start one from the Runs page.")
         page_link("runs", "Runs", icon=":material/list:")
-        st.stop()
+        end_page()
     set_params(run=run_id)
     results = results_of(run_id)
     header = results.header
@@ -53,7 +54,7 @@ def current_results(*, whole: bool = False) -> Results:
             empty_state(f"This run is {header.status}, with no results.", "See the Runs page.")
             if header.message:
                 show_error(header.message, header.traceback)
-        st.stop()
+        end_page()
     weights, lacking = _weights_for(results)
     results = results.weighted(weights)
     counted = weights_note(results.as_stored.table, results.weights) if results.weights else ""
@@ -129,7 +130,7 @@ def _keep(entries: OrderedDict[Any, Any], newest: Hashable, most: int) -> None:
         entries.popitem(last=False)
 
 
-@st.fragment(run_every=POLL_SECONDS)
+@fragment(every=POLL_SECONDS)
 def _follow(drawn: Header, drawn_at: float) -> None:
     try:
         header = read_header(drawn.path)
@@ -137,6 +138,7 @@ def _follow(drawn: Header, drawn_at: float) -> None:
         st.caption(escape(error))
         return
     due = not drawn.scored or time.monotonic() - drawn_at > _REDRAW_SECONDS
-    if header.status != drawn.status or (due and header.scored != drawn.scored):
+    has_moved = header.status != drawn.status or (header.graph and not drawn.graph)
+    if has_moved or (due and header.scored != drawn.scored):
         st.rerun()
     show_progress(header, "Partial results. " if drawn.scored else "")

@@ -9,6 +9,8 @@ from urllib.parse import urlencode
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from seta_dash.widgets.fragments import forget_fragments
+
 _REPLACED_KEPT = 8
 # As `failure`: whichever the run's advice uses. That takes its place once the run has ended.
 ADVISED = "advised"
@@ -116,6 +118,7 @@ def go(page: str, **params: object) -> None:
     """Switches page now. Of the URL's parameters only those that hold on every page are kept."""
     carried = _carried(params)
     _trail().clear()
+    forget_fragments()
     st.switch_page(_view(page).page(), query_params=carried)
 
 

@@ -16,6 +16,7 @@ from seta_dash.reports.contents import reuse_note
 from seta_dash.widgets.advice import show_follow_up, show_silent_faults
 from seta_dash.widgets.clicks import once
 from seta_dash.widgets.controls import kept, page_memory
+from seta_dash.widgets.fragments import fragment
 from seta_dash.widgets.loaded_runs import state_of
 from seta_dash.widgets.navigation import (
     ADVISED,
@@ -121,13 +122,13 @@ def _show_trouble(header: Header) -> None:
         del st.session_state[_REFUSAL]
 
 
-@st.fragment(run_every=POLL_SECONDS)
+@fragment(every=POLL_SECONDS)
 def _follow(drawn: Header) -> None:
     try:
         header = read_header(drawn.path)
     except SetaError:
         st.rerun()
-    if header.status != drawn.status:
+    if header.status != drawn.status or (header.graph and not drawn.graph):
         st.rerun()
     show_progress(header)
 

@@ -1,5 +1,6 @@
 """What surrounds every page: the sign-in check, the sidebar and the last word on errors."""
 
+from contextlib import suppress
 from functools import cache
 
 import streamlit as st
@@ -13,6 +14,7 @@ from seta_dash.widgets.back_button import keep_back_button_true
 from seta_dash.widgets.clicks import ignore_second_clicks
 from seta_dash.widgets.controls import bound, enter_page
 from seta_dash.widgets.figures import redraw_for_a_new_theme
+from seta_dash.widgets.fragments import PageEndedError, start_at_the_top
 from seta_dash.widgets.loaded_runs import latest_run, settle_definition
 from seta_dash.widgets.navigation import (
     ADVISED,
@@ -54,6 +56,7 @@ def _use_one_blas_thread() -> None:
 
 
 def show_app() -> None:
+    start_at_the_top()
     _use_one_blas_thread()
     st.set_page_config(layout="wide", page_icon="🎯", initial_sidebar_state=250)
     pages = {view: view.page() for view in VIEWS if view.script.is_file()}
@@ -89,7 +92,7 @@ def show_app() -> None:
         st.query_params.from_dict(before)
         with menu.container(gap="xsmall"):
             _show_menu(pages)
-        with errors_shown():
+        with errors_shown(), suppress(PageEndedError):
             page.run()
         if st.query_params.to_dict() != before:
             with menu.container(gap="xsmall"):

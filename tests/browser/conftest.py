@@ -76,13 +76,17 @@ def start_server(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def serve(start_server, free_port):
-    """`serve(workspace, cwd=None, port=None, **env)` is the URL of a plain `streamlit run`."""
+    """`serve(workspace, cwd=None, port=None, **env)` is the URL of a plain `streamlit run`.
+
+    A `script` is run in place of that command.
+    """
     workspaces = []
 
-    def start(workspace, cwd=None, port=None, **env):
+    def start(workspace, cwd=None, port=None, script=None, **env):
         port = port or free_port()
         workspaces.append(Path(workspace))
-        command = [sys.executable, "-m", "streamlit", "run", APP, f"--server.port={port}"]
+        program = ["-c", script] if script else ["-m", "streamlit"]
+        command = [sys.executable, *program, "run", APP, f"--server.port={port}"]
         command += ["--server.address=127.0.0.1", "--server.headless=true"]
         return start_server(command, port, cwd, {"SETA_WORKSPACE": workspace, **env})
 

@@ -16,6 +16,7 @@ from seta_dash.widgets.controls import (
     set_filter,
     switch,
 )
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.loaded_runs import cached, results_of
 from seta_dash.widgets.navigation import failure, param, set_params
 from seta_dash.widgets.text import empty_state
@@ -69,7 +70,7 @@ def uploaded_study() -> Study:
             "Only an editor can open a file here, since solving one can be costly.",
             "Ask an editor, or run `seta tree FILE` on your own machine.",
         )
-        st.stop()
+        end_page()
     upload = st.file_uploader(
         "An architecture (.toml) or an Open-PSA fault tree (.xml)",
         type=["toml", "xml"],
@@ -82,7 +83,7 @@ def uploaded_study() -> Study:
             "Open a file to see its fault trees. It needs no run.",
             "An architecture lists components by role, as docs/reference/fault-trees.md shows.",
         )
-        st.stop()
+        end_page()
     top = ""
     if upload.name.lower().endswith(".xml"):
         hint = "The one that feeds no other"

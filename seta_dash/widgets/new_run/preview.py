@@ -21,6 +21,7 @@ from seta_dash.panels.glossary import HELP
 from seta_dash.panels.kinds import view_of
 from seta_dash.widgets.controls import kept, page_memory
 from seta_dash.widgets.figures import is_dark, show_chart
+from seta_dash.widgets.fragments import fragment
 from seta_dash.widgets.progress import duration
 from seta_dash.widgets.tables import show_table
 from seta_dash.widgets.text import errors_shown, escape
@@ -222,7 +223,7 @@ def show_cost(
                 )
 
 
-@st.fragment(run_every=1)
+@fragment(every=1)
 def _await(inquiry: Inquiry) -> None:
     if inquiry.wait(0):
         st.rerun()

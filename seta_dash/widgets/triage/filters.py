@@ -21,6 +21,7 @@ from seta.pair_filters import relation_names, selected_rows
 from seta.store import condition_of
 from seta_dash.panels.glossary import HELP
 from seta_dash.widgets.controls import bound
+from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.loaded_runs import cached
 from seta_dash.widgets.navigation import address, failure, param, set_params
 from seta_dash.widgets.text import escape, show_error
@@ -59,7 +60,7 @@ def selected_pairs(results: Results) -> tuple[Selection, Array]:
     except SetaError as error:
         show_error(f"This link's filters do not fit this run. {error}")
         st.button("Clear the filters", type="primary", on_click=_replace, args=(Selection(), None))
-        st.stop()
+        end_page()
 
 
 def link_params(selection: Selection) -> dict[str, str]:
