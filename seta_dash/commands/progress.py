@@ -60,5 +60,5 @@ def progress_display() -> Iterator[Callable[[Progress], None]]:
 
 def _describe(progress: Progress) -> str:
     if not progress.planned:
-        return "pairs; looking for samples that reach each component"
+        return "pairs; loading the models and choosing samples"
     return progress.in_words

@@ -16,6 +16,7 @@ from seta.analysis import (
     clean_sample,
     counted,
     duration,
+    fault_in_words,
     load_pair,
     percent,
     points,
@@ -28,7 +29,7 @@ from seta_dash.reports import changes
 from seta_dash.reports.examples import large_preview
 from seta_dash.reports.html import page_style, template_named
 
-_EXAMPLES = 3
+_EXAMPLES, _FAULTS = 3, 3
 _ANSWER_CHARACTERS = 160
 _VERDICTS = {
     "better": "The new version is better.",
@@ -74,6 +75,7 @@ def one_page_html(
         rate=_RATES[comparison.failure],
         gains=list(gains(comparison)) if has_figures else [],
         costs=list(costs(found, comparison)) if has_figures else [],
+        faults=fault_findings(results, comparison) if has_figures else [],
         examples=examples,
         is_private=is_private,
         sheets=changes.sheets(found) if has_figures else [],
@@ -108,6 +110,28 @@ def costs(found: Candidates, comparison: Comparison) -> Iterator[Figure]:
     if (answers := comparison.answers) and answers.changed is not None:
         count = f"{answers.changed:,} of {answers.samples:,}"
         yield Figure("Other answers to clean input", count, "Any difference counts")
+
+
+def fault_findings(results: Results, comparison: Comparison) -> list[str]:
+    """The injected faults that became more or less often silent, and the worst that still is."""
+    if not comparison.faults:
+        return []
+    named = {one.name: fault_in_words(results.fault_pairs, one) for one in results.fault_effects}
+
+    def sentence(name: str) -> str:
+        silent = comparison.faults[name].silent
+        before, after = percent(silent.before or 0), percent(silent.after or 0)
+        course = {1: "up from", -1: "down from", 0: "not clearly other than"}[silent.direction]
+        return (
+            f"When {named.get(name, f'{name} occurs')}, {after} of answers change with no warning"
+            + (", as before." if before == after else f", {course} {before} before.")
+        )
+
+    silent = {name: one.silent for name, one in comparison.faults.items()}
+    moved = [name for way in (1, -1) for name in silent if silent[name].direction == way]
+    worst = max(silent, key=lambda name: silent[name].after or 0)
+    told = dict.fromkeys([*moved[:_FAULTS], *[worst] * bool(silent[worst].after)])
+    return [*map(sentence, told)] or ["None of them changed an answer with no warning."]
 
 
 def _example(baseline: Results, results: Results, old_pair: int, pair: int) -> Markup:

@@ -18,6 +18,7 @@ from seta_dash.charts.faults import fault_marks
 from seta_dash.cli import app
 from seta_dash.reports.html import run_html
 from seta_dash.reports.markdown import run_markdown
+from seta_dash.reports.one_page import one_page_html
 from tests.faults import guarded
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,6 +53,18 @@ def test_a_comparison_shows_silent_failures_turned_into_flagged_ones(runs, old, 
     assert found.faults["raises@retrieve"].silent.direction == 0
     assert seta.compare(runs[new], runs[old]).verdict == "worse"
     assert seta.compare_fixes(runs[old], [runs[new]]).comparisons[new].verdict == "better"
+
+
+@pytest.mark.parametrize(("old", "new"), [("before", "guard"), ("both", "both guard")])
+def test_the_page_for_a_manager_says_in_plain_words_what_became_of_the_faults(runs, old, new):
+    def plain_part(old, new):
+        found = seta.compare_fixes(runs[old], [runs[new]])
+        page = one_page_html(results_of(runs[old]), results_of(runs[new]), found, None)
+        return page.partition("For engineers")[0]
+
+    said = "When retrieve finds nothing, {}% of answers change with no warning, {} before."
+    assert said.format(0, "down from 100%") in plain_part(old, new)
+    assert said.format(100, "up from 0%") in plain_part(new, old)
 
 
 def test_a_guard_that_never_answers_is_no_gain(runs):

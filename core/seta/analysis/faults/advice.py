@@ -91,7 +91,8 @@ def _silent(pairs: FaultPairs, found: Sequence[Effect]) -> list[Effect]:
     return [one for one in found if (one.silent.low if has_chance else one.silent.value) > 0]
 
 
-def _sentence(pairs: FaultPairs, effect: Effect) -> str:
+def fault_in_words(pairs: FaultPairs, effect: Effect) -> str:
+    """Such as "retrieve finds nothing"."""
     under = pairs.faults[effect.name].under
     fault = effect.fault.removeprefix(f"{under}+")
     kind, _, field = fault.partition(".")
@@ -99,6 +100,11 @@ def _sentence(pairs: FaultPairs, effect: Effect) -> str:
     if kind.startswith("raises("):
         when = f"raises {kind.removeprefix('raises(').removesuffix(')')}"
     where = (f" in its field {field}" if field else "") + (f" under {under}" if under else "")
+    return f"{effect.component} {when}{where}"
+
+
+def _sentence(pairs: FaultPairs, effect: Effect) -> str:
+    kind = effect.fault.removeprefix(f"{pairs.faults[effect.name].under}+")
     change = f"{percent(effect.silent.value)} of answers change with no sign"
     if pairs.table.graph.components[pairs.table.graph.index(effect.component)].output:
         check = "Nothing comes after it."
@@ -112,7 +118,7 @@ def _sentence(pairs: FaultPairs, effect: Effect) -> str:
             else "Nothing after it checks."
         )
     risk = "" if effect.risk is None else f" At its weight, that is a risk of {effect.risk:.2g}."
-    return f"When {effect.component} {when}{where}, {change}. {check}{risk}"
+    return f"When {fault_in_words(pairs, effect)}, {change}. {check}{risk}"
 
 
 def _is_reporter(pairs: FaultPairs, effect: Effect) -> bool:
