@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from seta.perturbations.base import SEVERITIES
 from seta.perturbations.corruptions import CORRUPTIONS, corrupt
+from seta.severity import SEVERITIES
 
 # Chance acts on each pixel by itself, so one image is already a large sample.
 GRAINY = ("gaussian_noise", "shot_noise", "impulse_noise", "speckle_noise", "glass_blur")

@@ -17,8 +17,8 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
-from seta.perturbations.base import SEVERITIES
 from seta.perturbations.corruptions import BACKENDS, CORRUPTIONS, corrupt
+from seta.severity import SEVERITIES
 
 FIRST_USE = """
 import time, numpy as np

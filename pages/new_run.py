@@ -70,7 +70,7 @@ def show_form() -> None:
 
     perturbs, injects = faults.pick_mode(outline.graph, like)
     chosen: list[Choice] = []
-    severities: tuple[int, ...] = ()
+    severities: tuple[float, ...] = ()
     if perturbs or matched:
         st.header("Perturbations", anchor=False)
         recorded = [one.choice for one in matched]

@@ -86,7 +86,7 @@ def curve_figure(
     down = math.ceil(len(panels) / _MOST_PANELS_ACROSS)
     across = math.ceil(len(panels) / down)
     pitch = _TITLE_PIXELS + _PANEL_PIXELS + _TICK_PIXELS + 40 * (down == 1)
-    severities = sorted({int(mark.at) for mark in marks})
+    severities = sorted({float(mark.at) for mark in marks})
     top = min(1.0, max(0.05, *(mark.interval[1] for mark in marks if mark.interval)))
     traces: list[dict[str, Any]] = []
     layout: dict[str, Any] = {"annotations": []}

@@ -26,7 +26,7 @@ class Mark:
     """
 
     series: str
-    at: str | int
+    at: str | float
     value: float
     pairs: int
     selection: Selection | None
@@ -55,7 +55,7 @@ class Mark:
 
     @cached_property
     def hover(self) -> str:
-        place = f"severity {self.at}" if isinstance(self.at, int) else self.at
+        place = self.at if isinstance(self.at, str) else f"severity {self.at}"
         figure = self.label
         if self.interval:
             figure = f"{self._written(self.value)} (95% interval {self.span})"

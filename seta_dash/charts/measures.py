@@ -34,7 +34,7 @@ _MEANINGS: dict[Measure, str] = {
 }
 
 
-def mark_of(point: Point, series: str, at: str | int, selection: Selection, **more: Any) -> Mark:
+def mark_of(point: Point, series: str, at: str | float, selection: Selection, **more: Any) -> Mark:
     estimate = point.estimate
     interval = estimate.low, estimate.high
     return Mark(series, at, estimate.value, point.pairs, selection, interval, **more)
@@ -115,7 +115,7 @@ def crossings(curves: dict[str, list[Mark]], level: float) -> list[Mark]:
 
 def earliness(mark: Mark) -> float:
     """Of one of `crossings`: 1 at severity 1, and 0 for never."""
-    return 0 if mark.text == _NEVER else max(6 - int(mark.text), 1) / 5
+    return 0 if mark.text == _NEVER else min(6 - float(mark.text), 5) / 5
 
 
 def tabulated(curves: Sequence[Mark]) -> list[Mark]:

@@ -49,7 +49,9 @@ Inject = Annotated[
         metavar="FAULT@COMPONENT", help="Faults to inject: empty@retrieve,raises@search or all."
     ),
 ]
-Severities = Annotated[list[str] | None, Option("--severities", "-s", help="Such as 1,3,5 or 1-5.")]
+Severities = Annotated[
+    list[str] | None, Option("--severities", "-s", help="Such as 0.5,1,3 or 1-5.")
+]
 Workers = Annotated[int | None, Option(help="Worker processes; each loads the models once.")]
 Concurrency = Annotated[int | None, Option(help="Calls that each worker waits for at once.")]
 MaxCalls = Annotated[int | None, Option(help="Stop, resumably, before more model calls than this.")]

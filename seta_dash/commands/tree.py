@@ -62,7 +62,7 @@ def tree(
         str | None, typer.Option("--perturbation", "-p", help="For a run: only this one.")
     ] = None,
     severity: Annotated[
-        int | None, typer.Option("--severity", "-s", help="For a run: only this one.")
+        float | None, typer.Option("--severity", "-s", help="For a run: only this one.")
     ] = None,
     workspace: WorkspaceOption = None,
     weights: WeightsOption = None,

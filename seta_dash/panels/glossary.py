@@ -5,7 +5,7 @@ HELP = {
     "sample": "One input of the pipeline, such as a photo or a question.",
     "component": "One model of the pipeline, with its own pre-processing.",
     "perturbation": "A way to degrade a sample, such as fog or typos.",
-    "severity": "How hard a perturbation hits, from 1 (slight) to 5 (harsh).",
+    "severity": "How hard a perturbation hits, from 0 (the clean sample) to 5 (harsh).",
     "condition": "One perturbation at one severity.",
     "reuse": "Calls whose code and inputs are unchanged are taken from the earlier run, once a few "
     "of them have been made again and agree. An estimate of the cost does not count on this.",

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, StringConstraints, ValidationInfo
 
 from seta.formats.validation import flattened, renamed
+from seta.severity import read_severity
 
 
 def as_rate(value: Any) -> float:
@@ -45,10 +46,13 @@ def _address(text: str) -> str:
 def _condition(key: str) -> str:
     if "+" in key:  # Each link of a chain may have a severity.
         return "+".join(map(_condition, key.split("+")))
-    found = re.fullmatch(r"([^:]+?)\s*(?::\s*([1-5]))?", key.strip())
-    if not found:
-        raise ValueError('must be a perturbation, with any severity from 1 to 5: "fog" or "fog:3".')
-    return f"{found[1]}:{found[2]}" if found[2] else found[1]
+    name, colon, written = (part.strip() for part in key.partition(":"))
+    severity = read_severity(written)
+    if not name or (colon and not severity):
+        raise ValueError(
+            'must be a perturbation, with any severity above 0 and up to 5: "fog" or "fog:3".'
+        )
+    return f"{name}:{severity}" if colon else name
 
 
 def _path(typed: Any, info: ValidationInfo) -> Path:

@@ -44,7 +44,7 @@ def test_run_prints_json_alone_and_report_repeats_it(project):
         (["run", "rial"], "Did you mean 'rail'"),
         (["run", "missing.py"], "no pipeline file"),
         (["run", "numbers_pipeline.py", "-p", "drfit"], "Did you mean 'drift'"),
-        (["run", "numbers_pipeline.py", "-s", "7"], "from 1 to 5"),
+        (["run", "numbers_pipeline.py", "-s", "7"], "up to 5"),
         (["run", "numbers_pipeline.py", "--workers", "0"], "workers must be"),
         (["run", "numbers_pipeline.py", "--data", "nowhere"], "nowhere"),
         (["report", "nothing"], "no run 'nothing'"),

@@ -128,7 +128,7 @@ def test_every_form_of_the_file_gives_the_same_settings(load, tmp_path, form):
         ("[gate]\nmax_failure_rate = 20%", 2, "in quotes"),
         ("[gate]\nmax_failure_rate = 0,2", 2, "with a point"),
         ("[gate.conditions]\nfog = 0.1\n[gate.components]\nfog = 7", 4, "rate"),
-        ("[gate.conditions]\n'fog:6' = 0.1", 2, "severity from 1 to 5"),
+        ("[gate.conditions]\n'fog:6' = 0.1", 2, "severity above 0 and up to 5"),
         ("[gate.conditions]\nfog:3 = 0.1", 2, "colon in quotes"),
         ("device = “cpu”", 1, "curly quotes"),
         ("[hosting]\nlogin = True", 2, "lower case"),

@@ -18,8 +18,8 @@ from skimage import data
 
 import seta
 from seta.errors import SetaError
-from seta.perturbations.base import SEVERITIES
 from seta.perturbations.corruptions import BACKENDS, CORRUPTIONS, corrupt, ice
+from seta.severity import SEVERITIES
 
 PHOTO = data.astronaut()[::5, ::4].copy()
 CONDITIONS = [(name, severity) for name in CORRUPTIONS for severity in SEVERITIES]
@@ -194,7 +194,7 @@ def test_the_library_backend_mirrors_a_small_image_and_cuts_it_back(backend):
     [
         ({"name": "fogg"}, "Did you mean 'fog'"),
         ({"backend": "libary"}, "Did you mean 'library'"),
-        *(({"severity": bad}, "from 1 to 5") for bad in (0, 6, -1, 2.0, "3", True, None)),
+        *(({"severity": bad}, "up to 5") for bad in (0, 6, -1, "high", True, None)),
         ({"image": "cat.jpg"}, "type str"),
         ({"image": PHOTO / 255}, "float64"),
         ({"image": PHOTO[..., 0]}, r"shape \(103, 128\)"),

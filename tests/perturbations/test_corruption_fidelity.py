@@ -18,8 +18,8 @@ from benchmarks.corruptions_fidelity import (
     measure,
     read_photos,
 )
-from seta.perturbations.base import SEVERITIES
 from seta.perturbations.corruptions import CORRUPTIONS, corrupt
+from seta.severity import SEVERITIES
 
 imagecorruptions = pytest.importorskip("imagecorruptions", exc_type=ImportError)
 

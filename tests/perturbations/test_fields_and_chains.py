@@ -72,7 +72,7 @@ def test_only_the_named_field_changes_and_the_record_keeps_its_class():
         ("fog@imgae", "Did you mean 'image'"),
         ("fog@question", "does not fit 'question'"),
         ("fog@", "names no field"),
-        ("fog@image:6", "from 1 to 5"),
+        ("fog@image:6", "up to 5"),
     ],
 )
 def test_a_misdirected_perturbation_is_refused_before_the_run(spec, message, tmp_path):

@@ -15,10 +15,10 @@ from seta.perturbations.registry import (
     built_in,
     check_fit,
     defaults_for,
-    parse_severities,
     resolve,
 )
 from seta.perturbations.seeded import apply, perturb
+from seta.severity import parse_severities
 from seta.values.digest import digest
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
@@ -121,7 +121,7 @@ def test_severities(given, expected):
     assert parse_severities(given) == expected
 
 
-@pytest.mark.parametrize("given", ["0-5", "6", "5-1", "high", "", [], 2.5, -1, True, None, "1-"])
+@pytest.mark.parametrize("given", ["0-5", "6", "5-1", "high", "", [], 5.5, -1, True, None, "1-"])
 def test_bad_severities_are_refused(given):
     with pytest.raises(SetaError, match="1-5"):
         parse_severities(given)

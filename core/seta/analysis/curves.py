@@ -15,7 +15,7 @@ from seta.store.records import Count
 
 Measure = Literal["per pair", "per call", "own", "alpha", "share"]
 # (perturbation, severity), where None stands for all.
-Part = tuple[str | None, int | None]
+Part = tuple[str | None, float | None]
 
 
 @dataclass(frozen=True)

@@ -123,8 +123,9 @@ def calls_frame(header: Header, table: Table, samples: Mapping[int, SampleInfo])
     columns = _PAIR + verdict + ["measures", "clean_output", "output", "error", "seconds"]
     # As objects first, or pandas would turn integer outputs into floats, and None into NaN.
     frame = pd.DataFrame(rows, columns=columns + _CORRECT, dtype=object)
+    level = float if any(one.severity % 1 for one in table.conditions) else int
     return frame.astype(
-        {"pair": int, "severity": int, "masked": bool, "first": bool, "seconds": float}
+        {"pair": int, "severity": level, "masked": bool, "first": bool, "seconds": float}
         | dict.fromkeys(_CORRECT, "boolean")
     )
 

@@ -58,7 +58,7 @@ def mildest(table: Table, rows: Array, most: int) -> list[int]:
     A mild example shows a weakness, where a harsh one shows only a ruined input.
     """
     chosen = np.flatnonzero(rows)
-    severities = np.array([condition.severity for condition in table.conditions], int)
+    severities = np.array([condition.severity for condition in table.conditions], float)
     chosen = chosen[np.argsort(severities[table.condition[chosen]], kind="stable")]
     firsts = np.sort(np.unique(table.sample[chosen], return_index=True)[1])
     return [int(pair) for pair in table.ids[chosen[firsts[:most]]]]

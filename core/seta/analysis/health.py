@@ -21,7 +21,7 @@ from seta.analysis.scores import (
 )
 from seta.analysis.table import Table
 from seta.analysis.unsteady import unsteady_components
-from seta.perturbations.base import SEVERITIES
+from seta.severity import SEVERITIES
 from seta.store import records
 from seta.store.header import FAILED, FINISHED, Header
 from seta.store.reader import read_run

@@ -17,6 +17,7 @@ from seta.games.trees import Game, mask_of, members
 from seta.perturbations.base import ALIASES
 from seta.pipelines.graph import Graph
 from seta.pipelines.traits import RANDOM, Traits, having
+from seta.severity import read_severity
 from seta.store.database import damaged
 from seta.store.header import Header
 from seta.store.reader import read_run
@@ -261,6 +262,8 @@ def _chosen(what: str, asked: Any, known: list[Any]) -> set[Any]:
     chosen = set()
     for value in asked if several else [asked]:
         value = getattr(value, "__name__", getattr(value, "name", value))
+        if what == "severity":
+            value = read_severity(value) or value
         if value not in known and _folded(value) not in spellings:
             raise SetaError(
                 f"This run has no {what} '{value}'. {suggest(str(value), map(str, set(known)))}"

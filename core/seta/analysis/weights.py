@@ -1,6 +1,7 @@
 """How often each condition really occurs, and a run's pairs weighted to match."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ import numpy as np
 from seta.analysis.phrasing import listed, percent
 from seta.analysis.table import Array, Table
 from seta.errors import SetaError
+from seta.severity import NUMBER, read_severity
 
 # By "fog" or "fog:3". Only their proportions matter.
 Weights = Mapping[str, float]
@@ -58,14 +60,17 @@ def conditions_named(table: Table, key: str) -> Array:
     return wanted
 
 
-def _split(table: Table, key: str) -> tuple[str, int | None]:
+def _split(table: Table, key: str) -> tuple[str, float | str | None]:
     """The name of a chain may itself end in a severity."""
     key = str(key).strip()
-    name, colon, severity = (part.strip() for part in key.rpartition(":"))
+    name, colon, written = (part.strip() for part in key.rpartition(":"))
     with suppress(SetaError):
         table.conditions_where(key)
         return key, None
-    return (name, int(severity)) if colon and severity.isdecimal() else (key, None)
+    if colon and re.fullmatch(NUMBER, written):
+        # One that is out of range is still named as the severity that the run lacks.
+        return name, read_severity(written) or written
+    return key, None
 
 
 def condition_weights(table: Table, weights: Weights) -> Array:

@@ -12,18 +12,19 @@ from seta.data.twins import Twins
 from seta.errors import SetaError
 from seta.kinds import RECORD, kind_of, size_of
 from seta.perturbations import registry
-from seta.perturbations.base import SEVERITIES, Perturbation
+from seta.perturbations.base import Perturbation, check_severity
 from seta.perturbations.columns import Column, OfColumn, is_category
 from seta.perturbations.fit import check_defaults
 from seta.perturbations.recordings import Recording, check_twin, recordings_in
 from seta.perturbations.steps import check_fields, leaves, paths_of, rebuilt
 from seta.pipelines.definition import Pipeline
+from seta.severity import SEVERITIES, parse_severities
 from seta.store.records import MOST_CONDITIONS, Condition
 from seta.store.settings import Settings
 from seta.usercode.seeding import seed_globals
 from seta.values.fields import field_at
 
-Conditions = tuple[tuple[Perturbation, int], ...]
+Conditions = tuple[tuple[Perturbation, float], ...]
 # A column is measured on so many samples, or on fewer if they hold images to decode.
 _COLUMN_SAMPLES, _COLUMN_LARGE_SAMPLES, _LARGE_BYTES = 1000, 100, 50_000
 
@@ -68,12 +69,14 @@ def plan_conditions(
         check_fields(perturbation, first)
 
     given = SEVERITIES if pipeline.severities is None else pipeline.severities
-    severities = registry.parse_severities(settings.severities or given)
+    severities = parse_severities(settings.severities or given)
     pairs = dict.fromkeys((one.perturbation, one.severity) for one in existing)
     for one in chosen:
         pairs |= dict.fromkeys(
             (one.name, s) for s in ([one.severity] if one.severity else severities)
         )
+    for name, severity in pairs:
+        check_severity(known[name], severity)
     if len(pairs) > MOST_CONDITIONS:
         raise SetaError(f"A run holds at most {MOST_CONDITIONS:,} conditions. Split it in several.")
 

@@ -1,8 +1,9 @@
 """Settings, resolved: the checked pipeline, its samples and its conditions. No model has run."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -111,7 +112,10 @@ class Experiment:
     def stored_conditions(self) -> list[Condition]:
         stored = []
         for index, (one, severity) in enumerate(self.conditions):
-            stored.append(Condition(index, one.name, severity, one.family, one.built_in))
+            strength = json.dumps(asdict(one.strength), default=float) if one.strength else None
+            stored.append(
+                Condition(index, one.name, severity, one.family, one.built_in, strength=strength)
+            )
             if fault := injection_of(one):
                 under = fault.under.spec if fault.under else None
                 stored[-1] = stored[-1]._replace(

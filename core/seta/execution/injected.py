@@ -10,10 +10,11 @@ from seta.execution.conditions import Conditions, own_perturbations
 from seta.execution.tasks import Other
 from seta.faults.injection import Injection, injection_of
 from seta.faults.naming import FaultResolver, as_specs
-from seta.perturbations.base import SEVERITIES, Perturbation
+from seta.perturbations.base import Perturbation, check_severity
 from seta.perturbations.steps import check_fields
 from seta.pipelines.plan import Plan
 from seta.sample import Sample
+from seta.severity import SEVERITIES
 from seta.store.records import FAULT, INJECTED, MOST_CONDITIONS, UNSUITED, Condition, PairRecord
 from seta.store.settings import Settings
 from seta.tracing.clean_trace import trace_clean
@@ -60,6 +61,9 @@ def with_faults(
                 known[injection.name] = injection
             usual = _USUAL_FOR_ITEMS if injection.hits_items else max(SEVERITIES)
             for level in [severity] if severity else settings.severities or [usual]:
+                for part in (injection.effect, injection.under):
+                    if isinstance(part, Perturbation) and not part.severity:
+                        check_severity(part, level)
                 pairs[injection.name, level] = None
             as_text = injection.name + (f":{severity}" if severity else "")
             written.append(spec if isinstance(spec, str) else as_text)
@@ -109,7 +113,7 @@ def _as_condition(injection: Injection) -> Perturbation:
     )
 
 
-def lenders(conditions: Sequence[tuple[Perturbation, int]]) -> set[str]:
+def lenders(conditions: Sequence[tuple[Perturbation, float]]) -> set[str]:
     """The components whose outputs some fault takes from another sample."""
     injections = filter(None, (injection_of(one) for one, _ in conditions))
     return {one.component for one in injections if one.needs_another_sample}

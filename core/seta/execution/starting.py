@@ -19,8 +19,8 @@ from seta.execution.progress import notebook_progress
 from seta.execution.sampling import shuffled
 from seta.faults.injection import of_the_sample
 from seta.perturbations.idle import idle_perturbations
-from seta.perturbations.registry import parse_severities
 from seta.pipelines.definition import Pipeline
+from seta.severity import parse_severities
 from seta.store import workspace as workspaces
 from seta.store.header import read_header
 from seta.store.records import FAULT
@@ -35,7 +35,7 @@ def run(
     pipeline: Pipeline,
     samples: Any = None,
     perturbations: Any = None,
-    severities: Sequence[int] | str | None = None,
+    severities: Sequence[float] | str | None = None,
     *,
     seed: int = 0,
     workspace: str | os.PathLike[str] = ".seta",
@@ -69,7 +69,7 @@ def run(
         pipeline: What to test.
         samples: Values, `seta.Sample`s, or a path that `load_samples` reads.
         perturbations: Names, presets, chains or functions.
-        severities: Such as [1, 3, 5] or "1-5".
+        severities: Such as [0.5, 1, 3] or "1-5".
         seed: Decides which samples are drawn, and how each is perturbed.
         workspace: The folder of runs.
         workers: Processes, each of which loads the models once.
@@ -145,7 +145,7 @@ def resume(
     pipeline: Pipeline | None = None,
     samples: Any = None,
     perturbations: Any = None,
-    severities: Sequence[int] | str | None = None,
+    severities: Sequence[float] | str | None = None,
     *,
     force: bool = False,
     workers: int | None = None,
@@ -199,7 +199,7 @@ def resume(
 
 
 def settings_from(
-    caller: str, severities: Sequence[int] | str | None, options: dict[str, Any]
+    caller: str, severities: Sequence[float] | str | None, options: dict[str, Any]
 ) -> tuple[Settings, Path, str | None]:
     """The settings, the workspace and the name, for a function that takes the options of `run`."""
     known, options = inspect.signature(run).parameters, dict(options)
@@ -238,7 +238,7 @@ def reopen(
     pipeline: Pipeline | None = None,
     samples: Any = None,
     perturbations: Any = None,
-    severities: Sequence[int] | str | None = None,
+    severities: Sequence[float] | str | None = None,
     settings: Settings | None = None,
     inject: Any = None,
 ) -> Experiment:

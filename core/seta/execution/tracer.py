@@ -44,7 +44,7 @@ from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
 from seta.values.copying import isolated
 from seta.values.digest import combine, digest
 
-Conditions = Sequence[tuple[Perturbation, int]]
+Conditions = Sequence[tuple[Perturbation, float]]
 _HOPELESS_REPLAYS = 2
 
 

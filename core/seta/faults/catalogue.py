@@ -32,12 +32,12 @@ class FaultSpec:
 
     component: str
     effect: Any
-    severity: int | None = None
+    severity: float | None = None
     under: Any = None
 
 
 def fault(
-    component: str, effect: Any, *, severity: int | None = None, under: Any = None
+    component: str, effect: Any, *, severity: float | None = None, under: Any = None
 ) -> FaultSpec:
     """A fault for `inject=` that a name such as "empty@retrieve" cannot express.
 
@@ -45,7 +45,7 @@ def fault(
         component: Its name. Add a dotted path for one field of its output: "generate.text".
         effect: An error to raise, as a class or an instance; a function `(output, severity, rng)`
             that gives the faulty output; or the name of a fault or a perturbation.
-        severity: Its only severity, from 1 to 5.
+        severity: Its only severity, above 0 and up to 5.
         under: A perturbation of the sample to combine it with.
 
     Raises:

@@ -11,7 +11,8 @@ from seta.errors import SetaError
 from seta.faults import outputs
 from seta.faults.catalogue import FAULTS
 from seta.faults.outputs import Unsuited
-from seta.perturbations.base import SEVERITIES, Perturbation
+from seta.perturbations.base import Perturbation
+from seta.severity import SEVERITIES
 from seta.store.records import NOT_HIT, PERTURBATION_ERROR, UNSUITED
 from seta.tracing.trace import (
     NOTHING,
@@ -46,7 +47,7 @@ class Injection:
     under: Perturbation | None = None
     is_optional: bool = False
 
-    def __call__(self, sample: Any, severity: int, rng: np.random.Generator) -> Any:
+    def __call__(self, sample: Any, severity: float, rng: np.random.Generator) -> Any:
         """As a condition's `apply`: the fault itself leaves the sample as it is."""
         return sample
 
@@ -93,7 +94,7 @@ def injection_of(condition: Perturbation) -> Injection | None:
     return condition.apply if isinstance(condition.apply, Injection) else None
 
 
-def of_the_sample(condition: Perturbation, severity: int) -> tuple[Perturbation, int]:
+def of_the_sample(condition: Perturbation, severity: float) -> tuple[Perturbation, float]:
     """What a condition does to the sample: under a fault, fog is just what it is without."""
     if (injection := injection_of(condition)) and injection.under:
         return injection.under, injection.under.severity or severity
@@ -113,7 +114,7 @@ class Injecting:
     """
 
     injection: Injection
-    severity: int
+    severity: float
     seed: bytes
     others: Sequence[Value] = ()
     # Why a call that was due could not be hit.

@@ -15,6 +15,7 @@ from seta.perturbations.columns import OfColumn
 from seta.perturbations.recordings import recordings_in
 from seta.perturbations.steps import leaves
 from seta.pipelines.plan import Plan
+from seta.severity import as_severity, read_severity
 
 ALL = "all"
 _FORM = "Write FAULT@COMPONENT, as in empty@retrieve, or all."
@@ -45,10 +46,10 @@ class FaultResolver:
         self._plan, self._backend, self._own = plan, backend, own
         self._parts = [name for name, one in plan.components.items() if one is not plan.main]
 
-    def injections(self, asked: str | FaultSpec) -> Iterator[tuple[Injection, int | None]]:
+    def injections(self, asked: str | FaultSpec) -> Iterator[tuple[Injection, float | None]]:
         """Each with its own severity, if it was given one."""
         spec = _parsed(asked) if isinstance(asked, str) else asked
-        severity = None if spec.severity is None else registry.parse_severities(spec.severity)[0]
+        severity = None if spec.severity is None else as_severity(spec.severity)
         under = None if spec.under is None else self._perturbation(spec.under)
         is_everywhere = spec.component == ALL and ALL not in self._plan.components
         if not self._parts:
@@ -118,11 +119,12 @@ def _parsed(written: str) -> FaultSpec:
     effect, at, component = (part.strip() for part in last.partition("@"))
     if not effect or (at and not component):
         raise SetaError(f"'{written:.80}' names no {'component' if effect else 'fault'}. {_FORM}")
-    if colon and severity not in list("12345"):
+    if colon and not read_severity(severity):
         raise SetaError(
-            f"'{written:.80}' has no severity from 1 to 5 after its colon. Write empty@retrieve:3."
+            f"'{written:.80}' has no severity above 0 and up to 5 after its colon. "
+            "Write empty@retrieve:3."
         )
-    return FaultSpec(component or ALL, effect, int(severity) if colon else None, under or None)
+    return FaultSpec(component or ALL, effect, read_severity(severity), under or None)
 
 
 def _built_in_error(name: str) -> type[Exception]:

@@ -8,9 +8,10 @@ import numpy as np
 
 from seta.boxes.detection import items_of
 from seta.kinds import is_image, kind_of
-from seta.perturbations.base import SEVERITIES, Perturbation
+from seta.perturbations.base import Perturbation
 from seta.perturbations.fit import applied, described, suits
 from seta.sample import Audio, Video
+from seta.severity import SEVERITIES
 from seta.usercode.fields import fields_of
 from seta.usercode.tensors import is_tensor
 from seta.values.fields import with_field
@@ -35,7 +36,7 @@ def cut_short(output: Any) -> Any:
     return _on_lists(output, lambda items, _: _picked(items, range(len(items) // 2)), text_too=True)
 
 
-def with_fewer_items(output: Any, severity: int, rng: np.random.Generator) -> Any:
+def with_fewer_items(output: Any, severity: float, rng: np.random.Generator) -> Any:
     seed = rng.integers(2**62)
 
     def thinned(items: Any, _: str) -> Any:
@@ -44,7 +45,7 @@ def with_fewer_items(output: Any, severity: int, rng: np.random.Generator) -> An
     return _on_lists(output, thinned)
 
 
-def with_more_items(output: Any, other: Any, severity: int, rng: np.random.Generator) -> Any:
+def with_more_items(output: Any, other: Any, severity: float, rng: np.random.Generator) -> Any:
     """With a share of the items of `other`, at random places among its own."""
     seed = rng.integers(2**62)
 
@@ -62,7 +63,7 @@ def with_more_items(output: Any, other: Any, severity: int, rng: np.random.Gener
 
 
 def perturbed(
-    output: Any, perturbation: Perturbation, severity: int, rng: np.random.Generator
+    output: Any, perturbation: Perturbation, severity: float, rng: np.random.Generator
 ) -> Any:
     """The output, or else each of its items, under a perturbation."""
 
@@ -76,7 +77,7 @@ def perturbed(
     raise Unsuited(described(output))
 
 
-def _share(count: int, severity: int) -> int:
+def _share(count: int, severity: float) -> int:
     return min(count, max(1, round(count * severity / max(SEVERITIES))))
 
 

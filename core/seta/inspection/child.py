@@ -21,11 +21,10 @@ from seta.inspection.facts import Choice, Data, Found, Matched, Outline, Refusal
 from seta.inspection.sources import Sources
 from seta.inspection.trial import trial
 from seta.kinds import RECORD, kind_of
-from seta.perturbations.base import SEVERITIES
-from seta.perturbations.registry import parse_severities
 from seta.pipelines.loading import load_pipeline
 from seta.pipelines.plan import Component, make_plan
 from seta.sample import Sample
+from seta.severity import SEVERITIES, parse_severities
 from seta.store.settings import Settings
 from seta.usercode.seeding import seed_globals
 from seta.usercode.tracebacks import summarise, users_traceback

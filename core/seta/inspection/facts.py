@@ -56,7 +56,7 @@ class Outline:
 
     graph: Graph
     own: tuple[Choice, ...]
-    severities: tuple[int, ...]
+    severities: tuple[float, ...]
     repeats: int
     has_samples: bool
     calls_a_service: bool

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from seta.errors import SetaError
-from seta.perturbations.base import SEVERITIES, Perturbation
+from seta.perturbations.base import Perturbation
+from seta.severity import SEVERITIES
 from seta.usercode.seeding import globals_restored, seed_globals
 from seta.usercode.tensors import is_tensor, tensor_to_array
 from seta.values.recognition import is_pil_image
@@ -61,21 +62,31 @@ def _adapted(
     by_severity = inspect.isroutine(transform) or isinstance(transform, partial)
     advice = f"Give a {library} transform object, or a function from a severity to one."
     try:
-        transforms = {s: transform(s) if by_severity else transform for s in SEVERITIES}
+        transforms: dict[float, Any] = {
+            s: transform(s) if by_severity else transform for s in SEVERITIES
+        }
     except Exception as error:
         raise SetaError(f"{advice} Called with a severity, it raised {error!r:.200}.") from error
     for made in transforms.values():
         if isinstance(made, type) or not callable(made):
             raise SetaError(f"{advice} This is {made!r:.60}.")
 
-    def apply(image: Any, severity: int, rng: Generator) -> Any:
+    def apply(image: Any, severity: float, rng: Generator) -> Any:
         seed = int(rng.integers(2**32))
         with globals_restored():
+            if severity not in transforms:
+                transforms[severity] = transform(severity)
             seed_globals(seed)
             return _as_image(run(transforms[severity], image, seed))
 
     kind = type(transforms[1]).__name__
-    return Perturbation(name or kind, apply, modality="image", description=f"{kind} ({library}).")
+    return Perturbation(
+        name or kind,
+        apply,
+        modality="image",
+        description=f"{kind} ({library}).",
+        fractions=by_severity,
+    )
 
 
 def _with_torchvision(transform: Any, image: Any, seed: int) -> Any:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from seta.errors import SetaError
 from seta.sample import Audio
+from seta.severity import Strength, between
 
 if TYPE_CHECKING:
     from numpy.random import Generator
     from numpy.typing import NDArray
 
-_SIGNAL_TO_NOISE_DB = (30, 20, 10, 5, 0)
-_SPEED_PERCENT = (105, 110, 120, 130, 145)
-_PEAK_OVER_FULL_SCALE_DB = (3, 9, 15, 21, 30)
-_BAND_HZ = ((300, 3400), (400, 3000), (500, 2500), (600, 2000), (700, 1500))
+SIGNAL_TO_NOISE = Strength((30, 20, 10, 5, 0), "dB", "signal-to-noise ratio", math.inf)
+SPEED = Strength((1.05, 1.1, 1.2, 1.3, 1.45), "×{}", "speed, faster or slower", 1, step=0.001)
+CLIPPED = Strength((3, 9, 15, 21, 30), "dB", "peak over the clipping level")
+TOP_OF_BAND = Strength((3400, 3000, 2500, 2000, 1500), "Hz", "top of the band", math.inf)
+_BOTTOM_OF_BAND_HZ = (300, 400, 500, 600, 700)
 
 
 def _waveform(audio: Audio) -> NDArray[np.float64]:
@@ -33,37 +36,41 @@ def _clipped(waveform: NDArray[Any], rate: int) -> Audio:
     return Audio(np.clip(waveform, -1, 1).astype(np.float32), rate)
 
 
-def audio_noise(audio: Audio, severity: int, rng: Generator) -> Audio:
+def audio_noise(audio: Audio, severity: float, rng: Generator) -> Audio:
     signal = _waveform(audio)
     if signal.any():
         noise = rng.standard_normal(signal.size)
         scale = np.sqrt(np.square(signal).sum() / np.square(noise).sum())
-        signal += noise * scale / 10 ** (_SIGNAL_TO_NOISE_DB[severity - 1] / 20)
+        signal += noise * scale / 10 ** (SIGNAL_TO_NOISE.at(severity) / 20)
     return _clipped(signal, audio.rate)
 
 
-def speed(audio: Audio, severity: int, rng: Generator) -> Audio:
+def speed(audio: Audio, severity: float, rng: Generator) -> Audio:
     from scipy.signal import resample_poly
 
-    signal, percent = _waveform(audio), _SPEED_PERCENT[severity - 1]
-    up, down = (100, percent) if rng.random() < 0.5 else (percent, 100)
+    signal, per_mille = _waveform(audio), round(1000 * SPEED.at(severity))
+    up, down = (1000, per_mille) if rng.random() < 0.5 else (per_mille, 1000)
     return _clipped(resample_poly(signal, up, down) if signal.size else signal, audio.rate)
 
 
-def gain(audio: Audio, severity: int, rng: Generator) -> Audio:
+def gain(audio: Audio, severity: float, rng: Generator) -> Audio:
     signal = _waveform(audio)
     if signal.any():
         # Measured from the peak, so that a quiet recording clips as much as a loud one.
-        signal *= 10 ** (_PEAK_OVER_FULL_SCALE_DB[severity - 1] / 20) / np.abs(signal).max()
+        peak = np.abs(signal).max()
+        signal *= 10 ** (CLIPPED.at(severity) / 20) / peak
+        if severity < 1:  # Towards the recording's own loudness.
+            signal = signal.clip(-1, 1) * peak ** (1 - severity)
     return _clipped(signal, audio.rate)
 
 
-def telephone(audio: Audio, severity: int, rng: Generator) -> Audio:
+def telephone(audio: Audio, severity: float, rng: Generator) -> Audio:
     from scipy.signal import butter, sosfilt
 
-    signal, (low, high) = _waveform(audio), _BAND_HZ[severity - 1]
+    signal = _waveform(audio)
+    low, high = between(_BOTTOM_OF_BAND_HZ, severity), TOP_OF_BAND.at(severity)
     if audio.rate <= 2 * low:
-        raise SetaError(f"'telephone' needs a sample rate above {2 * low} Hz, not {audio.rate}.")
+        raise SetaError(f"'telephone' needs a sample rate above {2 * low:g} Hz, not {audio.rate}.")
     band = ((low, high), "bandpass") if 2 * high < audio.rate else (low, "highpass")
     sections = butter(6, *band, fs=audio.rate, output="sos")
     return _clipped(sosfilt(sections, signal) if signal.size else signal, audio.rate)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from seta.errors import SetaError
+from seta.severity import Strength, as_severity, read_severity
 
 if TYPE_CHECKING:
     import numpy as np
 
     from seta.geometry import Frame
 
-SEVERITIES = (1, 2, 3, 4, 5)
 # What a perturbation returns to make a field None, since None itself is a forgotten `return`.
 MISSING = ...
 ALIASES = {
@@ -50,6 +51,9 @@ class Perturbation:
         thread_safe: It leaves its input and the global generators alone, so it may run beside a
             model call.
         severity: Its only severity. It is then scored once, whatever severities a run has.
+        strength: How hard it hits, in its own unit. To state one says that `apply` takes any
+            severity above 0, so that a search for limits may try fractions.
+        fractions: With False, a severity that is not whole is refused.
 
     Example:
         >>> Perturbation("shout", lambda text, severity, rng: text.upper(), severity=1).spec
@@ -57,13 +61,29 @@ class Perturbation:
     """
 
     name: str
-    apply: Callable[[Any, int, np.random.Generator], Any]
+    apply: Callable[[Any, Any, np.random.Generator], Any]
     family: str = "own"
     modality: str = "any"
     description: str = ""
     built_in: bool = False
     thread_safe: bool = False
-    severity: int | None = None
+    severity: float | None = None
+    strength: Strength | None = None
+    fractions: bool = True
+
+    def __post_init__(self) -> None:
+        if self.severity:
+            object.__setattr__(self, "severity", as_severity(self.severity))
+        if not isinstance(self.strength, Strength | None):
+            raise SetaError(
+                f"The strength of '{self.name}' must be a seta.perturbations.Strength, such as "
+                f"Strength((1, 2, 4, 8, 16), 'px'), not {self.strength!r:.60}."
+            )
+
+    @property
+    def interpolates(self) -> bool:
+        """Whether it is known to take fractions, so that they may be tried unasked."""
+        return self.fractions and self.strength is not None and self.severity is None
 
     @property
     def spec(self) -> str:
@@ -72,7 +92,26 @@ class Perturbation:
         return self.name if is_whole else f"{self.name}:{self.severity}"
 
 
-def count_conditions(specs: Sequence[str], severities: Sequence[int]) -> int:
+def check_severity(perturbation: Perturbation, severity: float) -> None:
+    if severity % 1 == 0 or perturbation.fractions:
+        return
+    name, why = perturbation.name, "it has no strength to interpolate"
+    remedy = f"Give it a whole one of its own, as in {name}:1, or leave it out."
+    if perturbation.strength and perturbation.built_in:
+        why, remedy = "the 'library' backend has only 1 to 5", "Use the 'fast' backend."
+    elif perturbation.family == "chain":
+        why, remedy = "a link has no strength to interpolate", "Give that link its own: flip:1+fog."
+    raise SetaError(f"'{name}' cannot take the severity {severity}, since {why}. {remedy}")
+
+
+def split_severity(spec: str) -> tuple[str, float | None]:
+    """From "fog:0.5", the name and the severity. From "fog", the name and None."""
+    name, colon, written = spec.rpartition(":")
+    severity = read_severity(written) if colon else None
+    return (name.strip(), severity) if severity else (spec, None)
+
+
+def count_conditions(specs: Sequence[str], severities: Sequence[float]) -> int:
     """Each once, so fog:3 adds none to fog at severities that include 3."""
     written = (
         [spec] if _has_one_severity(spec) else [f"{spec}:{level}" for level in severities]
@@ -82,4 +121,4 @@ def count_conditions(specs: Sequence[str], severities: Sequence[int]) -> int:
 
 
 def _has_one_severity(spec: str) -> bool:
-    return all(re.search(r":[1-5]$", link) for link in spec.split("+"))
+    return all(split_severity(link)[1] for link in spec.split("+"))

@@ -9,6 +9,8 @@ from seta.errors import SetaError, suggest
 from seta.perturbations import audio, columns, documents, geometric, numeric, text, video
 from seta.perturbations.base import Perturbation
 from seta.perturbations.corruptions import BACKENDS, CORRUPTIONS, corrupt
+from seta.perturbations.corruptions.strengths import STRENGTHS
+from seta.severity import Strength
 
 _OTHERS: dict[tuple[str, str], dict[Callable[..., Any], str]] = {
     ("geometric", "image"): {
@@ -58,6 +60,27 @@ _FROM_OTHER_SAMPLES = (
         "Another of the column's values, in 10% to 100%.",
     ),
 )
+# Those that are not listed have no strength, and so refuse fractions.
+_STRENGTHS: dict[Callable[..., Any], Strength] = {
+    geometric.rotate: geometric.TURN,
+    geometric.shift: geometric.MOVE,
+    documents.fax: documents.RESOLUTION,
+    **dict.fromkeys([*_OTHERS["text", "text"], text.disfluency], text.SHARE_OF_WORDS),
+    text.synonyms: text.SHARE_OF_SYNONYMS,
+    audio.audio_noise: audio.SIGNAL_TO_NOISE,
+    audio.speed: audio.SPEED,
+    audio.gain: audio.CLIPPED,
+    audio.telephone: audio.TOP_OF_BAND,
+    video.frozen_frames: video.STALLED,
+    video.dropped_frames: video.DROPPED,
+    video.h264_compression: video.RATE_FACTOR,
+    video.flicker: video.FLICKER,
+    video.camera_shake: video.SHAKE,
+    numeric.number_noise: numeric.NOISE,
+    numeric.rounding: numeric.STEP,
+    columns.distractor: columns.SENTENCES,
+    columns.other_category: columns.SHARE_OF_CATEGORIES,
+}
 
 
 def _family(family: str) -> tuple[str, ...]:
@@ -78,8 +101,28 @@ PRESETS: dict[str, tuple[str, ...]] = {
 }
 
 
-def _corruption(name: str, backend: str, image: Any, severity: int, rng: Any) -> Any:
+def _corruption(name: str, backend: str, image: Any, severity: float, rng: Any) -> Any:
     return corrupt(image, name, severity, rng, backend=backend)
+
+
+def _of(function: Callable[..., Any], family: str, modality: str, description: str) -> Perturbation:
+    return Perturbation(
+        function.__name__,
+        function,
+        family,
+        modality,
+        description,
+        built_in=True,
+        thread_safe=True,
+        severity=1 if function is numeric.missing_value else None,
+        strength=_STRENGTHS.get(function),
+        fractions=function in _STRENGTHS,
+    )
+
+
+def _of_column(function: Callable[..., Any], *listing: str) -> Perturbation:
+    """It depends on the whole data set, so a stored run cannot make its samples again."""
+    return replace(_of(function, *listing), apply=columns.OfColumn(function), built_in=False)
 
 
 @cache
@@ -93,33 +136,20 @@ def _table(backend: str) -> tuple[Perturbation, ...]:
             info.description,
             built_in=True,
             thread_safe=backend == "fast",
+            strength=STRENGTHS[name],
+            fractions=backend == "fast",
         )
         for name, info in CORRUPTIONS.items()
     )
     others = (
-        Perturbation(f.__name__, f, family, modality, description, built_in=True, thread_safe=True)
+        _of(f, family, modality, description)
         for (family, modality), functions in _OTHERS.items()
         for f, description in functions.items()
     )
-    # These depend on the whole data set, so a stored run cannot make their samples again.
     numbers = (
-        Perturbation(
-            f.__name__,
-            columns.OfColumn(f),
-            "numbers",
-            "number",
-            description,
-            thread_safe=True,
-            severity=1 if f is numeric.missing_value else None,
-        )
-        for f, description in _NUMERIC.items()
+        _of_column(f, "numbers", "number", description) for f, description in _NUMERIC.items()
     )
-    borrowing = (
-        Perturbation(
-            f.__name__, columns.OfColumn(f), family, modality, description, thread_safe=True
-        )
-        for f, family, modality, description in _FROM_OTHER_SAMPLES
-    )
+    borrowing = (_of_column(*entry) for entry in _FROM_OTHER_SAMPLES)
     return (*corruptions, *others, *numbers, *borrowing)
 
 

@@ -13,12 +13,15 @@ import numpy as np
 from seta.errors import SetaError
 from seta.kinds import kind_of
 from seta.kinds.chat import last_user_texts
+from seta.perturbations.counting import count_at
+from seta.severity import Strength
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
 _MOST_LEVELS = 20
-_SHARE_OF_CATEGORIES = (0.1, 0.2, 0.35, 0.6, 1.0)
+SHARE_OF_CATEGORIES = Strength((10, 20, 35, 60, 100), "% of values", "values replaced")
+SENTENCES = Strength((1, 2, 3, 4, 5), "sentences", "sentences added")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _LONGEST_SENTENCE = 300
 # Of so many sentences, the one that shares the fewest words with the text is its distractor.
@@ -59,11 +62,11 @@ class Column:
 class OfColumn:
     """A run fills in `column` once it has the data, or for a whole record those of its `fields`."""
 
-    function: Callable[[Any, int, Generator, Column], Any]
+    function: Callable[[Any, float, Generator, Column], Any]
     column: Column | None = None
     fields: Mapping[str, Column] = field(default_factory=dict)
 
-    def __call__(self, value: Any, severity: int, rng: Generator) -> Any:
+    def __call__(self, value: Any, severity: float, rng: Generator) -> Any:
         if self.column is None:
             raise SetaError(
                 f"'{self.function.__name__}' is scaled to the whole data set, so it works only "
@@ -81,27 +84,27 @@ def is_category(column: Column) -> bool:
     return column.has_levels and kind_of(column.values[0]).name != "number"
 
 
-def other_category(value: Any, severity: int, rng: Generator, column: Column) -> Any:
+def other_category(value: Any, severity: float, rng: Generator, column: Column) -> Any:
     others = [one for one in column.values if one != value]
-    if not others or rng.random() >= _SHARE_OF_CATEGORIES[severity - 1]:
+    if not others or rng.random() >= SHARE_OF_CATEGORIES.at(severity) / 100:
         return value
     return others[int(rng.integers(len(others)))]
 
 
-def distractor(text: str, severity: int, rng: Generator, column: Column) -> str:
+def distractor(text: str, severity: float, rng: Generator, column: Column) -> str:
     def words(one: str) -> set[str]:
         return set(re.findall(r"\w+", one.lower()))
 
     others = [one for one in column.values if isinstance(one, str) and one != text]
-    drawn = (others[i] for i in rng.permutation(len(others))[: _CANDIDATES * severity])
+    drawn = (others[i] for i in rng.permutation(len(others))[: _CANDIDATES * math.ceil(severity)])
     sentences = dict.fromkeys(
         sentence.strip()[:_LONGEST_SENTENCE]
         for other in drawn
         for sentence in _SENTENCE_END.split(other)
         if words(sentence) and sentence.strip() not in text
     )
-    own = words(text)
-    for sentence in sorted(sentences, key=lambda s: len(words(s) & own) / len(words(s)))[:severity]:
+    own, count = words(text), count_at(severity, lambda level: level, rng)
+    for sentence in sorted(sentences, key=lambda s: len(words(s) & own) / len(words(s)))[:count]:
         first, second = (sentence, text) if rng.random() < 0.5 else (text, sentence)
         text = f"{first} {second}" if first.rstrip()[-1:] in ".!?。！？" else f"{first}\n{second}"
     return text

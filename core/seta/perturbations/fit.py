@@ -16,11 +16,12 @@ from seta.perturbations.base import MISSING, Perturbation, Perturbed
 from seta.perturbations.columns import OfColumn
 from seta.perturbations.numeric import missing_value
 from seta.perturbations.video import over_time
+from seta.usercode.tracebacks import summarise
 from seta.values.fields import with_field
 
 
 def _last_user_turn(
-    perturbation: Perturbation, chat: Any, severity: int, rng: np.random.Generator
+    perturbation: Perturbation, chat: Any, severity: float, rng: np.random.Generator
 ) -> Any:
     if not (texts := last_user_texts(chat)):
         raise SetaError("The chat has no text from the user. Give a message the role 'user'.")
@@ -30,7 +31,7 @@ def _last_user_turn(
 
 
 def _every_column(
-    perturbation: Perturbation, record: Any, severity: int, rng: np.random.Generator
+    perturbation: Perturbation, record: Any, severity: float, rng: np.random.Generator
 ) -> Any:
     apply, parts = perturbation.apply, RECORD.leaves(record)
     if isinstance(apply, OfColumn) and apply.fields:
@@ -49,12 +50,14 @@ def _every_column(
     return record
 
 
-def _itself(perturbation: Perturbation, value: Any, severity: int, rng: np.random.Generator) -> Any:
+def _itself(
+    perturbation: Perturbation, value: Any, severity: float, rng: np.random.Generator
+) -> Any:
     return perturbation.apply(value, severity, rng)
 
 
 # By (kind of sample, modality): how a perturbation of another kind reaches the parts that it suits.
-_ON_PARTS: dict[tuple[str, str], Callable[[Perturbation, Any, int, np.random.Generator], Any]] = {
+_ON_PARTS: dict[tuple[str, str], Callable[[Perturbation, Any, float, np.random.Generator], Any]] = {
     ("chat", "text"): _last_user_turn,
     ("record", "number"): _every_column,
     ("record", "category"): _every_column,
@@ -103,14 +106,20 @@ def check_defaults(pipeline: str, defaults: Sequence[Perturbation], value: Any) 
 
 
 def applied(
-    perturbation: Perturbation, value: Any, severity: int, rng: np.random.Generator
+    perturbation: Perturbation, value: Any, severity: float, rng: np.random.Generator
 ) -> Perturbed:
     """Calls the perturbation, so that a bug in it is not blamed on a component."""
     check_fit(perturbation, value)
-    if on_parts := _ON_PARTS.get((kind_of(value).name, perturbation.modality)):
-        result = on_parts(perturbation, value, severity, rng)
-    else:
-        result = perturbation.apply(value, severity, rng)
+    apply = _ON_PARTS.get((kind_of(value).name, perturbation.modality), _itself)
+    try:
+        result = apply(perturbation, value, severity, rng)
+    except (TypeError, LookupError) as error:
+        if severity % 1 == 0 or perturbation.strength:
+            raise
+        raise SetaError(
+            f"At severity {severity}, '{perturbation.name}' raised {summarise(error)}. If it takes "
+            f"only whole severities, give it its own, as in {perturbation.name}:1."
+        ) from error
     perturbed = result if isinstance(result, Perturbed) else Perturbed(result)
     if perturbed.value is None:
         raise SetaError(

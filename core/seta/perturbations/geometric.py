@@ -8,25 +8,30 @@ import numpy as np
 
 from seta.geometry import Frame
 from seta.perturbations.base import Perturbed
+from seta.severity import Strength
 
 if TYPE_CHECKING:
     from numpy.random import Generator
     from numpy.typing import NDArray
 
+TURN = Strength((1, 2, 3, 4, 5), "{}°", "turn")
+MOVE = Strength((1, 2, 3, 4, 5), "% of a side", "move")
 
-def flip(image: NDArray[np.uint8], severity: int, rng: Generator) -> Perturbed:
+
+def flip(image: NDArray[np.uint8], severity: float, rng: Generator) -> Perturbed:
     height, width = image.shape[:2]
     return Perturbed(image[:, ::-1].copy(), Frame.flip(width, height))
 
 
-def rotate(image: NDArray[np.uint8], severity: int, rng: Generator) -> Perturbed:
+def rotate(image: NDArray[np.uint8], severity: float, rng: Generator) -> Perturbed:
     height, width = image.shape[:2]
-    return _warped(image, Frame.rotation(width, height, severity * _sign(rng)))
+    return _warped(image, Frame.rotation(width, height, TURN.at(severity) * _sign(rng)))
 
 
-def shift(image: NDArray[np.uint8], severity: int, rng: Generator) -> Perturbed:
+def shift(image: NDArray[np.uint8], severity: float, rng: Generator) -> Perturbed:
     height, width = image.shape[:2]
-    right, down = (max(1, round(side * severity / 100)) * _sign(rng) for side in (width, height))
+    percent, least = MOVE.at(severity), int(severity >= 1)
+    right, down = (max(least, round(side * percent / 100)) * _sign(rng) for side in (width, height))
     return _warped(image, Frame.shift(width, height, right, down))
 
 

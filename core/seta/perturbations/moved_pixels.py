@@ -23,7 +23,7 @@ _SEEDS = 6
 _SMALLEST_SIDE = 32
 
 
-def refuse_moved_pixels(perturbation: Perturbation, severity: int, image: NDArray[Any]) -> None:
+def refuse_moved_pixels(perturbation: Perturbation, severity: float, image: NDArray[Any]) -> None:
     if min(image.shape[:2]) < _SMALLEST_SIDE:
         return
     if any(_moves(perturbation, severity, image, seed) for seed in range(_SEEDS)):
@@ -34,7 +34,7 @@ def refuse_moved_pixels(perturbation: Perturbation, severity: int, image: NDArra
         )
 
 
-def _moves(perturbation: Perturbation, severity: int, image: NDArray[Any], seed: int) -> bool:
+def _moves(perturbation: Perturbation, severity: float, image: NDArray[Any], seed: int) -> bool:
     size = np.array(image.shape[:2])
     centres = np.array(_CENTRES) * size
     marked = image.copy()

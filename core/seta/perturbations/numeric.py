@@ -9,21 +9,22 @@ import numpy as np
 
 from seta.perturbations.base import MISSING
 from seta.perturbations.columns import Column
+from seta.severity import Strength
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-_NOISE_IN_SPREADS = (0.05, 0.1, 0.2, 0.5, 1.0)
-_STEP_IN_SPREADS = (0.1, 0.2, 0.5, 1.0, 2.0)
+NOISE = Strength((0.05, 0.1, 0.2, 0.5, 1.0), "σ", "noise, in the column's σ")
+STEP = Strength((0.1, 0.2, 0.5, 1.0, 2.0), "σ", "step, in the column's σ")
 
 
-def number_noise(number: Any, severity: int, rng: Generator, column: Column) -> Any:
-    noise = rng.standard_normal() * column.spread * _NOISE_IN_SPREADS[severity - 1]
+def number_noise(number: Any, severity: float, rng: Generator, column: Column) -> Any:
+    noise = rng.standard_normal() * column.spread * NOISE.at(severity)
     return _like(number, float(number) + noise, column) if noise else number
 
 
-def rounding(number: Any, severity: int, rng: Generator, column: Column) -> Any:
-    if not (wanted := column.spread * _STEP_IN_SPREADS[severity - 1]):
+def rounding(number: Any, severity: float, rng: Generator, column: Column) -> Any:
+    if not (wanted := column.spread * STEP.at(severity)):
         return number
     # People round to 1, 2 or 5 times a power of ten.
     power = math.floor(math.log10(wanted))
@@ -32,7 +33,7 @@ def rounding(number: Any, severity: int, rng: Generator, column: Column) -> Any:
     return _like(number, round(round(float(number) / step) * step, -power), column)
 
 
-def missing_value(number: Any, severity: int, rng: Generator, column: Column) -> Any:
+def missing_value(number: Any, severity: float, rng: Generator, column: Column) -> Any:
     if column.has_none:
         return MISSING
     return type(number)("nan") if isinstance(number, np.floating) else math.nan

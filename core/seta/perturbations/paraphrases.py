@@ -52,7 +52,9 @@ def paraphrase(
     else:
         raise SetaError("paraphrase needs a function of a text, or a chat client and its model=.")
     stored = _Stored(rewrite, Path(store).expanduser().absolute(), maker)
-    return Perturbation(name, stored, "wording", "text", "The same in other words.", severity=1)
+    return Perturbation(
+        name, stored, "wording", "text", "The same in other words.", severity=1, fractions=False
+    )
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class _Stored:
     folder: Path
     maker: str
 
-    def __call__(self, text: str, severity: int, rng: Any) -> str:
+    def __call__(self, text: str, severity: float, rng: Any) -> str:
         file = self.folder / f"{digest((self.maker, text)).hex()}.txt"
         if not file.exists():
             if not isinstance(new := self.rewrite(text), str) or not new.strip():

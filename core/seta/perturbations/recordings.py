@@ -31,7 +31,7 @@ class Recording:
     name: str
     source: Any = None
 
-    def __call__(self, sample: Any, severity: int, rng: Any) -> NoReturn:
+    def __call__(self, sample: Any, severity: float, rng: Any) -> NoReturn:
         raise SetaError(f"'{self.name}' finds a sample's twin by id, so it works only in a run.")
 
 
@@ -64,7 +64,13 @@ def recorded(source: Any, *, name: str | None = None) -> Perturbation:
     description = "Real samples, matched with the clean ones by id."
     recording = Recording(name.strip(), source)
     return Perturbation(
-        recording.name, recording, "recorded", description=description, thread_safe=True, severity=1
+        recording.name,
+        recording,
+        "recorded",
+        description=description,
+        thread_safe=True,
+        severity=1,
+        fractions=False,
     )
 
 
@@ -118,7 +124,7 @@ def check_twin(leaf: Perturbation, field: str, twin: Any, sample: Any) -> None:
         )
 
 
-def _twin(name: str, twin: Any, sample: Any, severity: int, rng: Any) -> Any:
+def _twin(name: str, twin: Any, sample: Any, severity: float, rng: Any) -> Any:
     if isinstance(twin, SetaError):
         raise SetaError(str(twin))
     if kind_of(twin) is not kind_of(sample):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -12,11 +14,12 @@ from typing import Any
 
 from seta.errors import SetaError, suggest
 from seta.kinds import RECORD, kind_of
-from seta.perturbations.base import ALIASES, SEVERITIES, Perturbation
+from seta.perturbations.base import ALIASES, Perturbation, check_severity
 from seta.perturbations.catalogue import PRESETS, built_in
 from seta.perturbations.fit import check_fit, described
 from seta.perturbations.recordings import recorded
 from seta.perturbations.steps import chained, leaves, of_field, rebuilt
+from seta.severity import Strength, parse_severities, read_severity
 from seta.usercode.introspection import signature_of
 
 __all__ = [
@@ -27,7 +30,6 @@ __all__ = [
     "check_fit",
     "defaults_for",
     "on",
-    "parse_severities",
     "resolve",
 ]
 
@@ -126,17 +128,18 @@ def _qualified(perturbation: Perturbation, qualifiers: str) -> Perturbation:
         perturbation = of_field(field, perturbation)
     if not colon:
         return perturbation
-    if severity not in map(str, SEVERITIES):
+    if (level := read_severity(severity)) is None:
         raise SetaError(
-            f"'{perturbation.name}:{severity:.40}' has no severity from 1 to 5 after its colon. "
-            "Write fog:3, fog@image:3 or fog:1+jpeg:5."
+            f"'{perturbation.name}:{severity:.40}' has no severity above 0 and up to 5 after its "
+            "colon. Write fog:3, fog:0.5, fog@image:3 or fog:1+jpeg:5."
         )
-    return _at(perturbation, int(severity))
+    return _at(perturbation, level)
 
 
-def _at(perturbation: Perturbation, severity: int) -> Perturbation:
+def _at(perturbation: Perturbation, severity: float) -> Perturbation:
     if perturbation.severity and perturbation.spec == perturbation.name:
         raise SetaError(f"Each link of '{perturbation.name}' has its severity. Give it no other.")
+    check_severity(perturbation, severity)
     return replace(perturbation, severity=severity)
 
 
@@ -265,25 +268,16 @@ def resolve_recorded(written: str) -> Perturbation:
     return _qualified(recorded(path, name=name), at + field)
 
 
-def parse_severities(severities: str | int | Iterable[int | str]) -> list[int]:
-    """Reads "1-5", "1,3,5" or numbers, and gives them in rising order and without repeats."""
-    given: list[Any] = [severities]
-    if isinstance(severities, Iterable) and not isinstance(severities, str):
-        given = list(severities)
-    found: set[int] = set()
-    for item in given:
-        text = str(item).removesuffix(".0")
-        for part in re.findall(r"[^\s,;]+", re.sub(r"\s*(?:-|–|\.\.)\s*", "-", text)):
-            bounds = re.fullmatch(r"([1-5])(?:-([1-5]))?", part)
-            if not bounds or bounds[1] > (bounds[2] or bounds[1]):
-                raise SetaError(
-                    f"'{part:.40}' is no severity. Severities are whole numbers from 1 to 5, "
-                    "written 3, 1,3,5 or 1-5."
-                )
-            found.update(SEVERITIES[int(bounds[1]) - 1 : int(bounds[2] or bounds[1])])
-    if not found:
-        raise SetaError("No severity is given. Write 3, 1,3,5 or 1-5.")
-    return sorted(found)
+def strength_of(condition: Any) -> Strength | None:
+    """Of a run's stored condition. Runs before format 3 state none, but a built-in name does."""
+    if condition.strength:
+        return Strength(**json.loads(condition.strength))
+    if condition.fault is None and condition.family != "own":
+        with suppress(SetaError):
+            [known] = resolve([condition.perturbation])
+            if (known.family, known.built_in) == (condition.family, condition.built_in):
+                return known.strength
+    return None
 
 
 def defaults_for(value: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """Applies a perturbation so that the result depends on nothing but what was asked for."""
 
+import math
 from contextlib import nullcontext
 from numbers import Integral
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from seta.errors import SetaError
-from seta.perturbations.base import Perturbation, Perturbed
+from seta.perturbations.base import Perturbation, Perturbed, check_severity
 from seta.perturbations.fit import applied
-from seta.perturbations.registry import Spec, parse_severities, resolve
+from seta.perturbations.registry import Spec, resolve
 from seta.sample import Sample
+from seta.severity import parse_severities
 from seta.usercode.seeding import globals_restored, seed_globals
 from seta.values.copying import isolated
 from seta.values.digest import combine, digest
@@ -18,10 +20,15 @@ from seta.values.recognition import is_pil_image
 
 
 def apply(
-    perturbation: Perturbation, value: Any, severity: int, seed: int, sample_digest: bytes
+    perturbation: Perturbation, value: Any, severity: float, seed: int, sample_digest: bytes
 ) -> Perturbed:
-    """The same for the same (seed, sample, name, severity), in any process and in any order."""
-    key = combine(f"{seed:d} {severity:d}".encode(), perturbation.name.encode(), sample_digest)
+    """The same for the same (seed, sample, name, severity), in any process and in any order.
+
+    A fraction draws what the next whole severity draws, so that neighbouring levels are alike.
+    """
+    check_severity(perturbation, severity)
+    level = math.ceil(severity)
+    key = combine(f"{seed:d} {level:d}".encode(), perturbation.name.encode(), sample_digest)
     if not perturbation.thread_safe:
         seed_globals(int.from_bytes(combine(key, b"globals")[:8]))
         value = isolated(value)
@@ -30,13 +37,13 @@ def apply(
     return applied(perturbation, value, severity, rng)
 
 
-def perturb(sample: Any, name: Spec, *, severity: int | None = None, seed: int = 0) -> Any:
+def perturb(sample: Any, name: Spec, *, severity: float | None = None, seed: int = 0) -> Any:
     """The perturbed value, exactly as a run with this seed gives it to the pipeline.
 
     Args:
         sample: A value, a PIL image (which comes back as an array) or a `Sample`.
         name: One perturbation or chain, by name or as a function or `Perturbation`.
-        severity: From 1 to 5. A perturbation that has its own, such as "fog:3", needs none.
+        severity: Above 0 and up to 5. One that has its own, such as "fog:3", needs none.
         seed: The run's seed.
 
     Raises:

@@ -15,6 +15,7 @@ from seta.kinds import RECORD
 from seta.kinds.chat import texts_of_turns
 from seta.perturbations.base import MISSING, Perturbation, Perturbed
 from seta.perturbations.fit import applied, check_fit, suits
+from seta.severity import LEVELS, Strength
 from seta.values.fields import field_at, with_field
 from seta.values.recognition import is_pil_image
 
@@ -32,7 +33,7 @@ class Steps:
     links: tuple[Perturbation, ...]
     field: str = ""
 
-    def __call__(self, sample: Any, severity: int, rng: Generator) -> Perturbed:
+    def __call__(self, sample: Any, severity: float, rng: Generator) -> Perturbed:
         if self.field and (paths := paths_of(sample, self.field)) != [self.field]:
             for path in paths:
                 sample = Steps(self.links, path)(sample, severity, rng).value
@@ -90,7 +91,17 @@ def chained(links: Sequence[Perturbation], name: str | None = None) -> Perturbat
         built_in=name in (None, joined) and all(link.built_in for link in links),
         thread_safe=all(link.thread_safe for link in links),
         severity=max(own) if len(own) == len(links) else None,
+        strength=_strength(links),
+        fractions=all(link.fractions or link.severity for link in links),
     )
+
+
+def _strength(links: Sequence[Perturbation]) -> Strength | None:
+    """Of the links that follow the chain's severity. Several have no one unit."""
+    free = [link.strength for link in links if not link.severity]
+    if not free or None in free:
+        return None
+    return free[0] if len(set(free)) == 1 else LEVELS
 
 
 def of_field(field: str, perturbation: Perturbation) -> Perturbation:
@@ -132,6 +143,7 @@ def rebuilt(
         apply=Steps(links, steps.field),
         built_in=perturbation.built_in and all(link.built_in for link in links),
         thread_safe=all(link.thread_safe for link in links),
+        fractions=perturbation.fractions and all(link.fractions or link.severity for link in links),
     )
 
 

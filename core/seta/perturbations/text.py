@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from seta.perturbations.counting import count_at
 from seta.perturbations.keyboards import Neighbours, neighbours, neighbours_in
 from seta.perturbations.thesaurus import SYNONYMS
+from seta.severity import Strength
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-_SHARE_OF_WORDS = (0.05, 0.1, 0.2, 0.35, 0.5)
+SHARE_OF_WORDS = Strength((5, 10, 20, 35, 50), "% of words", "words altered")
 # Few words have a synonym, so the same shares would hardly tell severities apart.
-_SHARE_OF_SYNONYMS = (0.2, 0.4, 0.6, 0.8, 1.0)
+SHARE_OF_SYNONYMS = Strength((20, 40, 60, 80, 100), "% of words", "words that have a synonym")
 # Longer runs are not words (a key, or a script without spaces), and are taken in pieces.
 _WORD = re.compile(r"[^\W_]{1,40}")
 _WHOLE_WORD = re.compile(r"(?<![\w'’@/.-])\w+(?![\w'’@/-]|\.\w)")
@@ -32,20 +35,30 @@ _CONFUSIONS = [
 
 def _altered(
     text: str,
-    share: float,
+    severity: float,
     rng: Generator,
     variants: Callable[[str], Sequence[str]],
     words: re.Pattern[str] = _WORD,
+    share: Strength = SHARE_OF_WORDS,
 ) -> str:
-    """Replaces that share of the words that have a variant, and at least one."""
+    """Replaces that share of the words that have a variant, and from severity 1 at least one.
+
+    A fraction makes some of the changes that the next whole severity makes.
+    """
+
+    def count(level: int) -> int:
+        return max(1, round(share.at(level) / 100 * len(candidates)))
+
     known = {word: variants(word) for word in set(words.findall(text))}
     candidates = [found for found in words.finditer(text) if known[found[0]]]
-    picked = rng.permutation(len(candidates))[: max(1, round(share * len(candidates)))]
+    picked = rng.permutation(len(candidates))[: count(math.ceil(severity))].tolist()
+    made = set(picked[: count_at(severity, count, rng)])
     pieces, end = [], 0
-    for index in sorted(picked.tolist()):
+    for index in sorted(picked):
         found = candidates[index]
         options = known[found[0]]
-        pieces += [text[end : found.start()], options[int(rng.integers(len(options)))]]
+        variant = options[int(rng.integers(len(options)))]
+        pieces += [text[end : found.start()], variant if index in made else found[0]]
         end = found.end()
     return "".join([*pieces, text[end:]])
 
@@ -56,17 +69,21 @@ def _in_case_of(original: str, word: str) -> str:
     return word.capitalize() if original[0].isupper() else word
 
 
-def keyboard_typos(text: str, severity: int, rng: Generator) -> str:
+def keyboard_typos(text: str, severity: float, rng: Generator) -> str:
     return _mistyped(text, severity, rng, neighbours_in(text))
 
 
-def qwerty_typos(text: str, severity: int, rng: Generator) -> str:
+def qwerty_typos(text: str, severity: float, rng: Generator) -> str:
     """What `keyboard_typos` is to a run of format 1."""
     return _mistyped(text, severity, rng, neighbours("qwerty"), _WORD)
 
 
 def _mistyped(
-    text: str, severity: int, rng: Generator, keys: Neighbours, words: re.Pattern[str] = _TYPED_WORD
+    text: str,
+    severity: float,
+    rng: Generator,
+    keys: Neighbours,
+    words: re.Pattern[str] = _TYPED_WORD,
 ) -> str:
     def variants(word: str) -> list[str]:
         return [
@@ -75,18 +92,18 @@ def _mistyped(
             for key in keys.get(letter.lower(), ())
         ]
 
-    return _altered(text, _SHARE_OF_WORDS[severity - 1], rng, variants, words)
+    return _altered(text, severity, rng, variants, words)
 
 
-def drop_characters(text: str, severity: int, rng: Generator) -> str:
+def drop_characters(text: str, severity: float, rng: Generator) -> str:
     def variants(word: str) -> list[str]:
         letters = [i for i, letter in enumerate(word) if letter.isalpha()]
         return [word[:i] + word[i + 1 :] for i in letters] if len(letters) > 1 else []
 
-    return _altered(text, _SHARE_OF_WORDS[severity - 1], rng, variants)
+    return _altered(text, severity, rng, variants)
 
 
-def swap_characters(text: str, severity: int, rng: Generator) -> str:
+def swap_characters(text: str, severity: float, rng: Generator) -> str:
     def variants(word: str) -> list[str]:
         return [
             word[:i] + word[i + 1] + word[i] + word[i + 2 :]
@@ -94,10 +111,10 @@ def swap_characters(text: str, severity: int, rng: Generator) -> str:
             if word[i : i + 2].isalpha() and word[i] != word[i + 1]
         ]
 
-    return _altered(text, _SHARE_OF_WORDS[severity - 1], rng, variants)
+    return _altered(text, severity, rng, variants)
 
 
-def ocr_confusions(text: str, severity: int, rng: Generator) -> str:
+def ocr_confusions(text: str, severity: float, rng: Generator) -> str:
     def variants(word: str) -> list[str]:
         return [
             word[:i] + read + word[i + len(printed) :]
@@ -107,28 +124,28 @@ def ocr_confusions(text: str, severity: int, rng: Generator) -> str:
             if word.startswith(printed, i)
         ]
 
-    return _altered(text, _SHARE_OF_WORDS[severity - 1], rng, variants)
+    return _altered(text, severity, rng, variants)
 
 
-def change_case(text: str, severity: int, rng: Generator) -> str:
+def change_case(text: str, severity: float, rng: Generator) -> str:
     def variants(word: str) -> list[str]:
         return sorted({word.lower(), word.upper(), word.capitalize()} - {word})
 
-    return _altered(text, _SHARE_OF_WORDS[severity - 1], rng, variants)
+    return _altered(text, severity, rng, variants)
 
 
-def disfluency(text: str, severity: int, rng: Generator) -> str:
+def disfluency(text: str, severity: float, rng: Generator) -> str:
     def variants(word: str) -> list[str]:
         if not word.isalpha():
             return []
         false_start = [f"{word[: len(word) // 2]}- {word}"] * (len(word) > 3)
         return [f"um, {word}", f"uh, {word}", f"{word}, {word}", *false_start]
 
-    return _altered(text, _SHARE_OF_WORDS[severity - 1], rng, variants, _WHOLE_WORD)
+    return _altered(text, severity, rng, variants, _WHOLE_WORD)
 
 
-def synonyms(text: str, severity: int, rng: Generator) -> str:
+def synonyms(text: str, severity: float, rng: Generator) -> str:
     def variants(word: str) -> list[str]:
         return [_in_case_of(word, other) for other in SYNONYMS.get(word.lower(), ())]
 
-    return _altered(text, _SHARE_OF_SYNONYMS[severity - 1], rng, variants, _WHOLE_WORD)
+    return _altered(text, severity, rng, variants, _WHOLE_WORD, SHARE_OF_SYNONYMS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,39 +14,44 @@ from seta.errors import SetaError
 from seta.geometry import Frame
 from seta.kinds.video import as_video, encoded
 from seta.perturbations.base import Perturbation, Perturbed
+from seta.perturbations.counting import count_at
 from seta.sample import Video
+from seta.severity import Strength
 from seta.usercode.seeding import seed_globals
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-_STALLED = (0.08, 0.15, 0.25, 0.35, 0.5)
-_DROPPED = (0.1, 0.2, 0.35, 0.5, 0.7)
-_RATE_FACTOR = (31, 36, 41, 46, 51)
-_FLICKER = (0.08, 0.15, 0.25, 0.37, 0.5)
-_SHAKE = (0.005, 0.01, 0.02, 0.03, 0.05)
+STALLED = Strength((8, 15, 25, 35, 50), "% of the clip", "stall")
+DROPPED = Strength((10, 20, 35, 50, 70), "% of frames", "frames lost")
+RATE_FACTOR = Strength((31, 36, 41, 46, 51), "CRF {}", "x264's rate factor")
+FLICKER = Strength((8, 15, 25, 37, 50), "±{}%", "swing of brightness")
+SHAKE = Strength((0.5, 1, 2, 3, 5), "% of a side", "shake")
 
 
-def frozen_frames(video: Any, severity: int, rng: Generator) -> Any:
+def frozen_frames(video: Any, severity: float, rng: Generator) -> Any:
+    def length(level: int) -> int:
+        return min(max(1, round(STALLED.at(level) / 100 * count)), count - 1)
+
     count = len(as_video(video).frames)
-    length = min(max(1, round(_STALLED[severity - 1] * count)), count - 1)
-    first = int(rng.integers(count - length)) + 1
-    return _held(video, np.arange(first, first + length))
+    first = int(rng.integers(count - length(math.ceil(severity)))) + 1
+    return _held(video, np.arange(first, first + count_at(severity, length, rng)))
 
 
-def dropped_frames(video: Any, severity: int, rng: Generator) -> Any:
+def dropped_frames(video: Any, severity: float, rng: Generator) -> Any:
+    def count(level: int) -> int:
+        return max(1, round(DROPPED.at(level) / 100 * len(later)))
+
     later = np.arange(1, len(as_video(video).frames))
-    return _held(
-        video, rng.permutation(later)[: max(1, round(_DROPPED[severity - 1] * len(later)))]
-    )
+    return _held(video, rng.permutation(later)[: count_at(severity, count, rng)])
 
 
-def h264_compression(video: Any, severity: int, rng: Generator) -> Any:
+def h264_compression(video: Any, severity: float, rng: Generator) -> Any:
     import av
 
     clip = as_video(video)
     height, width = clip.frames.shape[1:3]
-    quality = {"crf": str(_RATE_FACTOR[severity - 1]), "preset": "veryfast"}
+    quality = {"crf": f"{RATE_FACTOR.at(severity):g}", "preset": "veryfast"}
     options = quality | {"x264-params": "cpu-independent=1"}
     data = encoded(clip.frames, clip.rate, "h264", "libx264", "yuv420p", options)
     with av.open(io.BytesIO(data), "r", "h264") as file:
@@ -53,19 +59,19 @@ def h264_compression(video: Any, severity: int, rng: Generator) -> Any:
         return _like(video, (frame[:height, :width] for frame in decoded))
 
 
-def flicker(video: Any, severity: int, rng: Generator) -> Any:
+def flicker(video: Any, severity: float, rng: Generator) -> Any:
     frames = as_video(video).frames
     # Mains light beats against the shutter, which shows as a wave a few frames long.
     phases = rng.uniform(0, 2 * np.pi) + rng.uniform(1.2, 2.4) * np.arange(len(frames))
-    gains = 1 + _FLICKER[severity - 1] * np.sin(phases)
+    gains = 1 + FLICKER.at(severity) / 100 * np.sin(phases)
     tables = np.rint(gains[:, None] * np.arange(256)).clip(max=255).astype(np.uint8)
     return _like(video, map(np.take, tables, frames))
 
 
-def camera_shake(video: Any, severity: int, rng: Generator) -> Perturbed:
+def camera_shake(video: Any, severity: float, rng: Generator) -> Perturbed:
     clip = as_video(video)
     count, height, width = clip.frames.shape[:3]
-    reach = max(1, round(_SHAKE[severity - 1] * min(height, width)))
+    reach = max(int(severity >= 1), round(SHAKE.at(severity) / 100 * min(height, width)))
     # Each way, the mean of two sways of 1 to 8 a second.
     hertz, phases = rng.uniform(1, 8, (2, 2)), rng.random((2, 2))
     cycles = np.arange(count)[:, None, None] / clip.rate * hertz + phases
@@ -81,10 +87,10 @@ def camera_shake(video: Any, severity: int, rng: Generator) -> Perturbed:
 
 
 def over_time(
-    apply: Callable[[Perturbation, Any, int, Generator], Perturbed],
+    apply: Callable[[Perturbation, Any, float, Generator], Perturbed],
     perturbation: Perturbation,
     video: Any,
-    severity: int,
+    severity: float,
     rng: Generator,
 ) -> Any:
     """An image perturbation on a clip: noise is drawn anew for each frame, all else only once."""

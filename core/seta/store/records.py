@@ -97,7 +97,7 @@ class Count(IntEnum):
 class Condition(NamedTuple):
     id: int
     perturbation: str
-    severity: int
+    severity: float  # An int if it is whole.
     family: str
     built_in: bool
     code_digest: str = ""  # Only in formats 1 and 2.
@@ -105,6 +105,8 @@ class Condition(NamedTuple):
     component: str | None = None
     fault: str | None = None
     under: str | None = None
+    # As JSON. Read it with `seta.perturbations.strength_of`.
+    strength: str | None = None
 
     @property
     def has_severity(self) -> bool:

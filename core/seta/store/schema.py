@@ -95,6 +95,7 @@ ADDED: dict[int, list[NewColumn | NewTable]] = {
         NewColumn("pairs", "differences", "TEXT"),
         NewColumn("calls", "judged", "TEXT"),
         NewColumn("clean_calls", "judged", "TEXT"),
+        NewColumn("conditions", "strength", "TEXT"),
         NewTable("variations", "(sample INTEGER PRIMARY KEY, varied TEXT)"),
     ],
 }

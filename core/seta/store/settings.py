@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
+    PlainValidator,
     PositiveFloat,
     PositiveInt,
     ValidateAs,
@@ -17,6 +18,7 @@ from pydantic.dataclasses import dataclass
 
 from seta.errors import SetaError
 from seta.formats.validation import first_error
+from seta.severity import as_severity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +34,7 @@ class Settings:
     data: str | None = None
     data_within: tuple[str, ...] = ()
     perturbations: tuple[str, ...] = ()
-    severities: tuple[int, ...] = ()
+    severities: tuple[Annotated[float, PlainValidator(as_severity)], ...] = ()
     seed: NonNegativeInt = 0
     limit: PositiveInt | None = None
     stratify: bool = True

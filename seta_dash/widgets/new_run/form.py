@@ -7,7 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from seta.inspection import Outline
-from seta.perturbations import SEVERITIES
+from seta.perturbations import SEVERITIES, parse_severities
 from seta.store import Settings
 from seta_dash.hosting.confinement import offer_for, offered
 from seta_dash.panels.glossary import HELP
@@ -41,17 +41,27 @@ def pick_pipeline(config: Config, like: Settings | None) -> str:
     return offer
 
 
-def pick_severities(outline: Outline, like: Settings | None) -> tuple[int, ...]:
-    levels = kept(
-        st.pills,
-        "Severities",
-        key="severities",
-        options=SEVERITIES,
-        selection_mode="multi",
-        value=list(like.severities if like and like.severities else outline.severities),
-        help=HELP["severity"],
-    )
-    return tuple(sorted(levels))
+def pick_severities(outline: Outline, like: Settings | None) -> tuple[float, ...]:
+    start = like.severities if like and like.severities else outline.severities
+    with st.container(horizontal=True):
+        whole = kept(
+            st.pills,
+            "Severities",
+            key="severities",
+            options=SEVERITIES,
+            selection_mode="multi",
+            value=list(start),
+            help=HELP["severity"],
+        )
+        typed = kept(
+            st.text_input,
+            "Finer severities",
+            key="finer severities",
+            value=", ".join(str(level) for level in start if level % 1),
+            placeholder="Optional: 0.25, 0.5, 1.5",
+            width=230,
+        )
+    return tuple(sorted({*whole, *(parse_severities(typed) if typed.strip() else ())}))
 
 
 def pick_size(settings: Settings, outline: Outline, count: int, like: Settings | None) -> Settings:

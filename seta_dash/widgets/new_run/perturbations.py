@@ -10,7 +10,7 @@ from seta import SetaError
 from seta.analysis import listed
 from seta.inspection import Choice, Data, Outline
 from seta.kinds import KINDS
-from seta.perturbations import PRESETS, Perturbation, built_in, on, resolve, suits
+from seta.perturbations import PRESETS, Perturbation, built_in, on, resolve, split_severity, suits
 from seta.store import Settings
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.text import escape
@@ -151,13 +151,13 @@ def _chains(typed: str, known: dict[str, Choice]) -> list[Choice]:
     # Stand-ins, to check the names: the user's functions live in the child process.
     own = []
     for spec in (name for name, one in known.items() if not one.built_in):
-        name = spec if "+" in spec else _without_severity(spec)
-        own.append(Perturbation(name, _elsewhere, severity=None if name == spec else int(spec[-1])))
+        name, severity = (spec, None) if "+" in spec else split_severity(spec)
+        own.append(Perturbation(name, _elsewhere, severity=severity))
     return [known.get(one.spec) or Choice.of(one) for one in resolve(typed, own=own)]
 
 
 def _without_severity(spec: str) -> str:
-    return re.sub(r":[1-5]$", "", spec)
+    return split_severity(spec)[0]
 
 
 def _elsewhere(*_: Any) -> None:

@@ -173,7 +173,7 @@ def _params(selection: Selection) -> dict[str, str]:
     return selection.to_params() | ({"outcome": selection.outcome} if selection.tag else {})
 
 
-def _plain(values: list[str] | list[int]) -> dict[str, str]:
+def _plain(values: list[str] | list[float]) -> dict[str, str]:
     return {str(value): str(value) for value in values}
 
 

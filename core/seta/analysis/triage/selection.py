@@ -13,6 +13,7 @@ from seta.analysis.phrasing import listed
 from seta.analysis.triage import slices
 from seta.errors import SetaError, suggest
 from seta.pipelines.graph import Graph
+from seta.severity import read_severity
 from seta.store.records import ENDINGS, FAILURE_CLASSES
 
 OUTCOMES = ("failed", "passed", "masked", "all")
@@ -80,7 +81,7 @@ class Selection:
     origin: str | None = None
     failure_class: str | None = None
     perturbation: str | Iterable[str] | None = None
-    severity: int | Iterable[int] | None = None
+    severity: float | Iterable[float] | None = None
     label: str | None = None
     sample: int | None = None
     tag: str | None = None
@@ -205,6 +206,11 @@ def _split(text: str) -> list[str]:
     return next(csv.reader([text]))
 
 
+def _severity(value: Any) -> float:
+    """A whole number out of range passes, to be refused as one that the run lacks."""
+    return read_severity(value) or int(str(value))
+
+
 def _edge(value: Any) -> tuple[str, str]:
     upstream, downstream = value
     return str(upstream), str(downstream)
@@ -240,7 +246,7 @@ _Form = tuple[Callable[[Any], Any], Callable[[Any], str], Callable[[str], Any]]
 _TEXT: _Form = (str, str, str)
 _FORMS: dict[str, _Form] = {
     "perturbation": (_one_or_several(str), _joined, _split),
-    "severity": (_one_or_several(int), _joined, _split),
+    "severity": (_one_or_several(_severity), _joined, _split),
     "label": _TEXT,
     "sample": (int, str, str),
     "blamed": (_one_or_several(str), _joined, _split),

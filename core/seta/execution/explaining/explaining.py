@@ -31,7 +31,7 @@ Version = Pipeline | str | os.PathLike[str]
 MAX_RUNS = 80
 
 
-def _as_it_is(sample: Any, severity: int, rng: Any) -> Any:
+def _as_it_is(sample: Any, severity: float, rng: Any) -> Any:
     return sample
 
 
@@ -40,7 +40,7 @@ def explain_change(
     new: Version,
     samples: Any = None,
     perturbations: Any = (),
-    severities: Sequence[int] | str | None = None,
+    severities: Sequence[float] | str | None = None,
     *,
     max_runs: int = MAX_RUNS,
     held_back: bool | None = None,

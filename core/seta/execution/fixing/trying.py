@@ -42,7 +42,7 @@ def try_fixes(
     pipeline: Pipeline,
     samples: Any = None,
     perturbations: Any = None,
-    severities: Sequence[int] | str | None = None,
+    severities: Sequence[float] | str | None = None,
     fixes: Any = None,
     **options: Any,
 ) -> TriedFixes:

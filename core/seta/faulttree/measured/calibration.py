@@ -61,7 +61,7 @@ class Calibration:
         return measured_model(self._seen, list(self._measures.values()))
 
     @property
-    def conditions(self) -> list[tuple[str, int]]:
+    def conditions(self) -> list[tuple[str, float]]:
         """The (perturbation, severity) of each condition that has a pair."""
         return self._seen.conditions
 

@@ -79,7 +79,7 @@ class Observations:
         return self.table.distinct_samples
 
     @cached_property
-    def conditions(self) -> list[tuple[str, int]]:
+    def conditions(self) -> list[tuple[str, float]]:
         present = (self.table.conditions[index] for index in np.unique(self.table.condition))
         return [(condition.perturbation, condition.severity) for condition in present]
 

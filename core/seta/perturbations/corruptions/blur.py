@@ -1,5 +1,6 @@
 """Blurs."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -10,28 +11,46 @@ from seta.perturbations.corruptions import filters
 from seta.perturbations.corruptions.arrays import Floats, Indices, Pixels, bands, random_words
 from seta.perturbations.corruptions.compiled import kernel, to_level
 from seta.perturbations.corruptions.resampling import zoom
+from seta.perturbations.corruptions.strengths import STRENGTHS
+from seta.severity import between
+
+# How far pixels stray, and in how many rounds, at severities 0 to 5.
+_STRAYING = ((0, 0), (1, 2), (2, 1), (2, 3), (3, 2), (4, 2))
 
 
-def gaussian_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    return filters.gaussian(image, (1, 2, 3, 4, 6)[severity - 1])
+def gaussian_blur(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    return filters.gaussian(image, STRENGTHS["gaussian_blur"].at(severity))
 
 
-def defocus_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    radius, softness = ((3, 0.1), (4, 0.5), (6, 0.5), (8, 0.5), (10, 0.5))[severity - 1]
-    return filters.plateau(image, _aperture(radius, softness))
+def defocus_blur(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    radius = STRENGTHS["defocus_blur"].at(severity)
+    softness = between((0.1, 0.5, 0.5, 0.5, 0.5), severity, 0.1)
+    aperture = _aperture(math.ceil(radius), softness)
+    if part := radius % 1:  # A disc of pixels grows in jumps, so two are mixed.
+        smaller = _aperture(math.floor(radius), softness)
+        aperture = part * aperture + (1 - part) * np.pad(smaller, (0, len(aperture) - len(smaller)))
+    return filters.plateau(image, aperture)
 
 
-def motion_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    radius, sigma = ((10, 3), (15, 5), (15, 8), (15, 12), (20, 15))[severity - 1]
+def motion_blur(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    radius = math.ceil(between((10, 15, 15, 15, 20), severity))
+    sigma = STRENGTHS["motion_blur"].at(severity)
     return filters.streak(image, radius, sigma, rng.uniform(-45, 45))
 
 
-def glass_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    sigma, reach, rounds = (
-        (0.7, 1, 2), (0.9, 2, 1), (1.0, 2, 3), (1.1, 3, 2), (1.5, 4, 2)
-    )[severity - 1]  # fmt: skip
-    height, width = image.shape[:2]
-    glass = filters.gaussian(image, sigma)
+def glass_blur(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    sigma = STRENGTHS["glass_blur"].at(severity)
+    soft = filters.gaussian(image, sigma)
+    glass = _strayed(soft.copy(), *_STRAYING[math.ceil(severity)], rng)
+    if part := severity % 1:  # Pixels stray by whole steps, so some do as in the milder severity.
+        is_milder = rng.random((*image.shape[:2], 1), np.float32) >= part
+        glass = np.where(is_milder, _strayed(soft, *_STRAYING[math.floor(severity)], rng), glass)
+    return filters.gaussian(glass, sigma)
+
+
+def _strayed(glass: Pixels, reach: int, rounds: int, rng: Generator) -> Pixels:
+    """Alters `glass` in place."""
+    height, width = glass.shape[:2]
     steps = np.arange(-reach, reach)
     neighbours = 3 * (steps[:, None] * width + steps).ravel()
     rows, columns = height - 2 * reach, width - 2 * reach
@@ -40,14 +59,18 @@ def glass_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
             words = random_words(rng, (band.stop - band.start) * columns).reshape(-1, columns)
             corner = (height - reach - band.start) * width + width - reach
             _scatter(glass.ravel(), corner, width, neighbours, words)
-    return filters.gaussian(glass, sigma)
+    return glass
 
 
-def zoom_blur(image: Pixels, severity: int, rng: Generator) -> Pixels:
+def zoom_blur(image: Pixels, severity: float, rng: Generator) -> Pixels:
     # How many factors each of these ranges holds hangs on rounding, so they are the library's.
-    stop = (1.11, 1.16, 1.21, 1.26, 1.31)[severity - 1]
-    step = (0.01, 0.01, 0.02, 0.02, 0.03)[severity - 1]
+    level = math.ceil(severity)
+    stop = (1.11, 1.16, 1.21, 1.26, 1.31)[level - 1]
+    step = (0.01, 0.01, 0.02, 0.02, 0.03)[level - 1]
     factors = np.arange(1, stop, step)[1:]
+    if severity % 1:
+        longest = STRENGTHS["zoom_blur"]
+        factors = 1 + (factors - 1) * longest.at(severity) / longest.at(level)
     height, width = image.shape[:2]
     result = np.empty((height, 3 * width), np.uint8)
     _mean_of_zooms(

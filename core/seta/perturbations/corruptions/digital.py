@@ -10,13 +10,15 @@ from seta.perturbations.corruptions import filters
 from seta.perturbations.corruptions.arrays import Floats, Indices, Pixels
 from seta.perturbations.corruptions.compiled import kernel, read_pixel, to_level, write_pixel
 from seta.perturbations.corruptions.resampling import enlarge, linear
+from seta.perturbations.corruptions.strengths import STRENGTHS
+from seta.severity import between
 
 _LONGEST_JPEG = 65488  # the format's limit, in whole 16 px blocks
 _FINEST_SIGMA = 8
 
 
-def contrast(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    kept = (0.4, 0.3, 0.2, 0.1, 0.05)[severity - 1]
+def contrast(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    kept = STRENGTHS["contrast"].at(severity) / 100
     height, width = image.shape[:2]
     rows = image.reshape(height, -1)
     sums = rows.sum(axis=0, dtype=np.uint32).reshape(-1, 3).sum(axis=0, dtype=np.uint64)
@@ -26,25 +28,25 @@ def contrast(image: Pixels, severity: int, rng: Generator) -> Pixels:
     return result.reshape(image.shape)
 
 
-def saturate(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    gain, lift = ((0.3, 0), (0.1, 0), (2, 0), (5, 0.1), (20, 0.2))[severity - 1]
+def saturate(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    gain, lift = STRENGTHS["saturate"].at(severity), between((0, 0, 0, 0.1, 0.2), severity)
     result = np.empty_like(image)
     _saturate(image.ravel(), np.float32(gain), np.float32(lift), result.ravel())
     return result
 
 
-def elastic_transform(image: Pixels, severity: int, rng: Generator) -> Pixels:
+def elastic_transform(image: Pixels, severity: float, rng: Generator) -> Pixels:
     height, width = image.shape[:2]
     # The library scales both directions by the height.
-    largest = height * 0.005 * (12.5, 16.25, 21.25, 25, 30)[severity - 1]
+    largest = height * 0.005 * STRENGTHS["elastic_transform"].at(severity)
     across, down = (_smooth_field(height, width, largest, rng) for _ in range(2))
     result = np.empty_like(image)
     _warp(image.ravel(), down, across, result.ravel())
     return result
 
 
-def pixelate(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    scale = (0.6, 0.5, 0.4, 0.3, 0.25)[severity - 1]
+def pixelate(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    scale = STRENGTHS["pixelate"].at(severity) / 100
     height, width = image.shape[:2]
     (rows, row_blocks), (columns, column_blocks) = _blocks(height, scale), _blocks(width, scale)
     wide = np.empty((len(rows), 3 * width), np.uint8)
@@ -52,14 +54,14 @@ def pixelate(image: Pixels, severity: int, rng: Generator) -> Pixels:
     return wide.take(row_blocks, axis=0).reshape(image.shape)
 
 
-def jpeg_compression(image: Pixels, severity: int, rng: Generator) -> Pixels:
+def jpeg_compression(image: Pixels, severity: float, rng: Generator) -> Pixels:
     for axis in (0, 1):
         if image.shape[axis] > _LONGEST_JPEG:
             parts = np.split(image, range(_LONGEST_JPEG, image.shape[axis], _LONGEST_JPEG), axis)
             return np.concatenate([jpeg_compression(part, severity, rng) for part in parts], axis)
     height, width = image.shape[:2]
     pil_image, encoded = Image.frombytes("RGB", (width, height), image.ravel().data), io.BytesIO()
-    pil_image.save(encoded, "JPEG", quality=(25, 18, 15, 10, 7)[severity - 1])
+    pil_image.save(encoded, "JPEG", quality=STRENGTHS["jpeg_compression"].at(severity))
     # The codec is the library's own; decoding in place spares a header parse and an allocation.
     pil_image.frombytes(encoded.getvalue(), "jpeg", "RGB", "")
     return np.array(pil_image)

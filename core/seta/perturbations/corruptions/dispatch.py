@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from importlib import import_module
-from numbers import Integral
 from typing import TYPE_CHECKING
 
 from seta.errors import SetaError, suggest
-from seta.perturbations.base import SEVERITIES
 from seta.perturbations.corruptions.catalogue import CORRUPTIONS
+from seta.severity import as_severity
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -19,14 +18,14 @@ BACKENDS = ("fast", "library")
 
 
 def corrupt(
-    image: Pixels, name: str, severity: int, rng: Generator, *, backend: str = "fast"
+    image: Pixels, name: str, severity: float, rng: Generator, *, backend: str = "fast"
 ) -> Pixels:
     """A new H×W×3 uint8 image: `image` under one corruption, with all chance drawn from `rng`.
 
     Args:
         image: An H×W×3 `uint8` RGB array.
         name: A key of `CORRUPTIONS`.
-        severity: From 1 to 5.
+        severity: Above 0 and up to 5, and for "library" whole.
         rng: A NumPy generator.
         backend: "fast" is thread-safe. "library" runs imagecorruptions itself, which borrows
             NumPy's global generator, so no other thread may use that meanwhile.
@@ -46,8 +45,9 @@ def corrupt(
         raise SetaError(
             f"There is no corruption backend '{backend}'. {suggest(str(backend), BACKENDS)}"
         )
-    if not isinstance(severity, Integral) or severity is True or severity not in SEVERITIES:
-        raise SetaError(f"A severity is a whole number from 1 to 5, not {severity!r}.")
+    severity = as_severity(severity)
+    if backend == "library" and severity % 1:
+        raise SetaError(f"The 'library' backend has no severity {severity}. Use the 'fast' one.")
     if not isinstance(image, np.ndarray):
         raise _not_an_image(name, f"a value of type {type(image).__name__}")
     if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
@@ -60,7 +60,7 @@ def corrupt(
 
         return corrupt_with_library(pixels, name, int(severity), rng)
     family = import_module(f"{__package__}.{CORRUPTIONS[name].family}")
-    corrupted: Pixels = getattr(family, name)(pixels, int(severity), rng)
+    corrupted: Pixels = getattr(family, name)(pixels, severity, rng)
     return corrupted
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -11,29 +11,31 @@ from numpy.typing import NDArray
 
 from seta.perturbations.corruptions.arrays import Floats, Pixels, bands, random_words
 from seta.perturbations.corruptions.compiled import kernel, to_level
+from seta.perturbations.corruptions.strengths import STRENGTHS
 
 Words = NDArray[np.uint16]
 _WORDS = 1 << 16
 _SHOT_QUANTILES = 1 << 12  # for each of 256 levels; more would not stay in the processor's cache
+_MANY_PHOTONS = 500  # Beyond, exp(-mean) underflows, and the count is as good as normal.
 
 
-def gaussian_noise(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    spread = 255 * (0.08, 0.12, 0.18, 0.26, 0.38)[severity - 1]
+def gaussian_noise(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    spread = 255 * STRENGTHS["gaussian_noise"].at(severity)
     return _each_value(image, rng, _add_normal, _normal_quantiles(), np.full(256, spread, "f4"))
 
 
-def speckle_noise(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    spreads = np.arange(256, dtype=np.float32) * (0.15, 0.2, 0.35, 0.45, 0.6)[severity - 1]
+def speckle_noise(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    spreads = np.arange(256, dtype=np.float32) * STRENGTHS["speckle_noise"].at(severity)
     return _each_value(image, rng, _add_normal, _normal_quantiles(), spreads)
 
 
-def shot_noise(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    photons_at_white = (60, 25, 12, 5, 3)[severity - 1]
+def shot_noise(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    photons_at_white = STRENGTHS["shot_noise"].at(severity)
     return _each_value(image, rng, _look_up, _shot_quantiles(photons_at_white))
 
 
-def impulse_noise(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    stuck = (0.03, 0.06, 0.09, 0.17, 0.27)[severity - 1]
+def impulse_noise(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    stuck = STRENGTHS["impulse_noise"].at(severity) / 100
     return _each_value(image, rng, _stick, round(stuck / 2 * _WORDS))
 
 
@@ -53,15 +55,23 @@ def _normal_quantiles() -> Floats:
     return np.array([quantile((word + 0.5) / _WORDS) for word in range(_WORDS)], np.float32)
 
 
-@cache
-def _shot_quantiles(photons_at_white: int) -> Pixels:
+@lru_cache(maxsize=64)
+def _shot_quantiles(photons_at_white: float) -> Pixels:
     """For each level, the quantiles of its Poisson count of photons, as levels again."""
+    if photons_at_white > _MANY_PHOTONS:
+        levels, stride = np.arange(256.0)[:, None], _WORDS // _SHOT_QUANTILES
+        noise = (
+            np.sqrt(levels * 255 / photons_at_white) * _normal_quantiles()[stride // 2 :: stride]
+        )
+        return np.asarray(np.rint(levels + noise).clip(0, 255), np.uint8)
+    counts = range(1, math.ceil(photons_at_white))
     shares = (np.arange(_SHOT_QUANTILES) + 0.5) / _SHOT_QUANTILES
     table = np.empty((256, _SHOT_QUANTILES), np.uint8)
     for level in range(256):
         mean = level / 255 * photons_at_white
-        chances = np.cumprod([math.exp(-mean), *(mean / n for n in range(1, photons_at_white))])
-        table[level] = np.searchsorted(chances.cumsum(), shares) / photons_at_white * 255
+        chances = np.cumprod([math.exp(-mean), *(mean / n for n in counts)])
+        photons = np.searchsorted(chances.cumsum(), shares)
+        table[level] = np.minimum(photons / photons_at_white, 1) * 255
     return table
 
 

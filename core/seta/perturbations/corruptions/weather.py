@@ -14,16 +14,18 @@ from seta.perturbations.corruptions.droplets import shade
 from seta.perturbations.corruptions.ice import freeze
 from seta.perturbations.corruptions.plasma import plasma
 from seta.perturbations.corruptions.resampling import enlarge, zoom
+from seta.perturbations.corruptions.strengths import STRENGTHS
+from seta.severity import between
 
 _WATER, _MUD = np.array([175, 238, 238]), np.array([63, 42, 20])
 _FALL = 0.37  # Image heights a second.
 
 
-def snow(image: Pixels, severity: int, rng: Generator) -> Pixels:
+def snow(image: Pixels, severity: float, rng: Generator) -> Pixels:
     return _snowed(image, _flakes(image, severity, rng)[0], severity)
 
 
-def falling_snow(frames: Pixels, rate: float, severity: int, rng: Generator) -> Iterator[Pixels]:
+def falling_snow(frames: Pixels, rate: float, severity: float, rng: Generator) -> Iterator[Pixels]:
     """One sheet of flakes slides along their streaks, and wraps round."""
     flakes, degrees = _flakes(frames[0], severity, rng)
     down = max(1, _FALL * len(flakes) / rate)
@@ -33,47 +35,58 @@ def falling_snow(frames: Pixels, rate: float, severity: int, rng: Generator) -> 
         yield _snowed(image, fallen, severity)
 
 
-def _flakes(image: Pixels, severity: int, rng: Generator) -> tuple[Floats, float]:
-    """With the angle of their streaks."""
+def _flakes(image: Pixels, severity: float, rng: Generator) -> tuple[Floats, float]:
+    """With the angle of their streaks. A fraction fades from one severity's sheet to the next."""
+    flakes, degrees = _sheet(image, math.ceil(severity), rng)
+    if part := severity % 1:
+        flakes *= part
+        if severity > 1:
+            flakes += (1 - part) * _sheet(image, math.floor(severity), rng, degrees)[0]
+    return flakes, degrees
+
+
+def _sheet(
+    image: Pixels, level: int, rng: Generator, degrees: float | None = None
+) -> tuple[Floats, float]:
     mean, flake_size, threshold, radius, sigma = (
         (0.1, 3, 0.5, 10, 4),
         (0.2, 2, 0.5, 12, 4),
         (0.55, 4, 0.9, 12, 8),
         (0.55, 4.5, 0.85, 12, 8),
         (0.55, 2.5, 0.85, 12, 12),
-    )[severity - 1]
+    )[level - 1]
     height, width = image.shape[:2]
     (rows, down), (columns, across) = zoom(height, flake_size), zoom(width, flake_size)
     grains = _normal(rng, (rows.stop - rows.start, columns.stop - columns.start), mean, 0.3)
     flakes = enlarge(grains, down, across)
     flakes *= flakes >= threshold
     np.minimum(flakes, 1, out=flakes)
-    degrees = rng.uniform(-135, -45)
+    degrees = degrees or rng.uniform(-135, -45)
     flakes = filters.streak(flakes, radius, sigma, degrees)
     flakes *= 255
     np.rint(flakes, out=flakes)
     return flakes[:height, :width] + flakes[height - 1 :: -1, width - 1 :: -1], degrees
 
 
-def _snowed(image: Pixels, flakes: Floats, severity: int) -> Pixels:
-    scene = (0.8, 0.7, 0.7, 0.65, 0.55)[severity - 1]
+def _snowed(image: Pixels, flakes: Floats, severity: float) -> Pixels:
+    scene = (100 - STRENGTHS["snow"].at(severity)) / 100
     result = np.empty_like(image)
     _whiten(image.ravel(), flakes.ravel(), np.float32(scene), result.ravel())
     return result
 
 
-def frost(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    scene, ice = ((1, 0.4), (0.8, 0.6), (0.7, 0.7), (0.65, 0.7), (0.6, 0.75))[severity - 1]
-    return freeze(image, scene, ice, rng)
+def frost(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    scene = between((1, 0.8, 0.7, 0.65, 0.6), severity, 1)
+    return freeze(image, scene, STRENGTHS["frost"].at(severity) / 100, rng)
 
 
-def fog(image: Pixels, severity: int, rng: Generator) -> Pixels:
+def fog(image: Pixels, severity: float, rng: Generator) -> Pixels:
     return next(steady_fog(image[None], 1, severity, rng))
 
 
-def steady_fog(frames: Pixels, rate: float, severity: int, rng: Generator) -> Iterator[Pixels]:
+def steady_fog(frames: Pixels, rate: float, severity: float, rng: Generator) -> Iterator[Pixels]:
     """Scaled by the brightest pixel of all frames, or a lamp coming into view would flash it."""
-    density, decay = ((1.5, 2), (2, 2), (2.5, 1.7), (2.5, 1.5), (3, 1.4))[severity - 1]
+    density, decay = STRENGTHS["fog"].at(severity), between((2, 2, 1.7, 1.5, 1.4), severity, 2)
     brightest = int(frames.max()) / 255
     scene = brightest / (brightest + density)
     cloud = plasma(frames.shape[1], frames.shape[2], decay, rng)
@@ -81,30 +94,39 @@ def steady_fog(frames: Pixels, rate: float, severity: int, rng: Generator) -> It
         yield _overlay(image, cloud, np.full(3, 255 * density * scene), scene=scene)
 
 
-def brightness(image: Pixels, severity: int, rng: Generator) -> Pixels:
+def brightness(image: Pixels, severity: float, rng: Generator) -> Pixels:
     result = np.empty_like(image)
-    _brighten(image.ravel(), np.float32(25.5 * severity), result.ravel())
+    _brighten(
+        image.ravel(), np.float32(255 * STRENGTHS["brightness"].at(severity) / 100), result.ravel()
+    )
     return result
 
 
-def spatter(image: Pixels, severity: int, rng: Generator) -> Pixels:
-    mean, spread, sigma, threshold = (
-        (0.65, 0.3, 4, 0.69),
-        (0.65, 0.3, 3, 0.68),
-        (0.65, 0.3, 2, 0.68),
-        (0.65, 0.3, 1, 0.65),
-        (0.67, 0.4, 1, 0.65),
-    )[severity - 1]
-    liquid = filters.gaussian(_normal(rng, image.shape[:2], mean, spread), sigma)
-    if severity <= 3:
-        liquid *= liquid >= threshold
-        depth = (liquid * 255).clip(max=255).astype(np.uint8)
-        del liquid
-        return _overlay(image, shade(depth), _WATER * (0.6, 0.6, 0.5)[severity - 1])
-    liquid[:] = liquid > threshold
+def spatter(image: Pixels, severity: float, rng: Generator) -> Pixels:
+    """Water, which fades in up to severity 1, and from 3 to 4 gives way to mud."""
+    mean = between((0.65, 0.65, 0.65, 0.65, 0.67), severity, 0.65)
+    spread = between((0.3, 0.3, 0.3, 0.3, 0.4), severity, 0.3)
+    noise = _normal(rng, image.shape[:2], mean, spread)
+    mud = between((0, 0, 0, 1, 1), severity)
+    if mud < 1:
+        image = _water(image, noise, min(severity, 3), min(severity, 1 - mud))
+    return _mud(image, noise, mud) if mud else image
+
+
+def _water(image: Pixels, noise: Floats, severity: float, opacity: float) -> Pixels:
+    liquid = filters.gaussian(noise, between((4, 3, 2), severity, 4))
+    liquid *= liquid >= between((0.69, 0.68, 0.68), severity, 0.69)
+    depth = (liquid * 255).clip(max=255).astype(np.uint8)
+    del liquid
+    return _overlay(image, shade(depth), _WATER * opacity * between((0.6, 0.6, 0.5), severity, 0.6))
+
+
+def _mud(image: Pixels, noise: Floats, opacity: float) -> Pixels:
+    liquid = filters.gaussian(noise, 1)
+    liquid[:] = liquid > 0.65
     mud = filters.gaussian(liquid, 1.5)
     mud *= mud >= 0.8
-    return _overlay(image, mud, _MUD, opacity=1)
+    return _overlay(image, mud, _MUD * opacity, opacity=opacity)
 
 
 def _normal(rng: Generator, shape: tuple[int, ...], mean: float, spread: float) -> Floats:
