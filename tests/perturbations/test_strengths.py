@@ -40,8 +40,8 @@ LEVELS = (0.01, 0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5)
 # Where the distortion falls. It does so between ImageNet-C's own levels, and on the way from
 # faded to garish, or from bright water to dark mud.
 DIPS = {"glass_blur": [1.5, 3.5, 4], "snow": [2.5], "saturate": [2.5], "spatter": [3.5]}
-# A codec at its best still halves the resolution of colours.
-FLOORS = {"jpeg_compression": 0.35, "h264_compression": 0.45}
+# A codec at its best still halves the resolution of colours, or cuts the lowest tones.
+FLOORS = {"jpeg_compression": 0.35, "h264_compression": 0.45, "opus_compression": 0.4}
 
 
 def distortion(clean, perturbed):

@@ -59,8 +59,8 @@ def plan_conditions(
         check_defaults(pipeline.name, own, first)
         chosen = own or registry.resolve(registry.defaults_for(first), backend=backend)
     known = {one.name: one for one in chosen}
-    for name in dict.fromkeys(one.perturbation for one in existing):
-        known[name] = known.get(name) or _again(name, backend, [*own, *listed])
+    for name, stored in {one.perturbation: one for one in existing}.items():
+        known[name] = _again(stored, known.get(name), backend, [*own, *listed])
     # To list recorded samples is to ask for them, unless a chain or a field does so already.
     used = {recording.name for one in known.values() for recording in recordings_in(one)}
     chosen += registry.resolve(unused) if (unused := _without(listed, used)) else []
@@ -93,14 +93,19 @@ def plan_conditions(
     return tuple((ready[name], severity) for name, severity in pairs), twins, settings
 
 
-def _again(name: str, backend: str, own: list[Perturbation]) -> Perturbation:
-    try:
-        return registry.resolve([name], backend=backend, own=own)[0]
-    except SetaError:
-        raise SetaError(
-            f"The run has a perturbation of your own, '{name}'. Pass it again in "
-            "perturbations=, beside any new ones."
-        ) from None
+def _again(
+    stored: Condition, given: Perturbation | None, backend: str, own: list[Perturbation]
+) -> Perturbation:
+    """A stored condition's perturbation. A built-in one of the same name is not the user's."""
+    with suppress(SetaError):
+        found = given or registry.resolve([stored.perturbation], backend=backend, own=own)[0]
+        was_own = stored.family == "own" and isinstance(found.apply, OfColumn)
+        if not was_own and (stored.built_in or not found.built_in):
+            return found
+    raise SetaError(
+        f"The run has a perturbation of your own, '{stored.perturbation}'. Pass it again in "
+        "perturbations=, beside any new ones."
+    )
 
 
 def _without(listed: list[Perturbation], used: set[str]) -> list[Perturbation]:

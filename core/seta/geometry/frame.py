@@ -9,18 +9,27 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from seta.boxes.detection import Box
 from seta.errors import SetaError
 
 Point = tuple[float, float]
 Polygon = tuple[Point, ...]
+# Its centre, and the squares of its half-width and half-height.
+Ellipse = tuple[float, ...]
+# The camera's distance from a slanted image, in lengths of the side that slants.
+_DISTANCE = 1.5
+_MOST_ROUNDS = 50
 
 
 @dataclass(frozen=True)
 class Frame:
     """The map (x, y) → (ax + by + c, dx + ey + f) from an image of `width` × `height` to another.
 
-    Coordinates are continuous: the top left pixel covers (0, 0) to (1, 1).
+    Coordinates are continuous: the top left pixel covers (0, 0) to (1, 1). With a `tilt` (g, h),
+    both are divided by gx + hy + 1, which makes the map a homography.
     """
 
     matrix: tuple[float, float, float, float, float, float]
@@ -34,6 +43,7 @@ class Frame:
     scaled_to: tuple[int, int] | None = None
     # In a shaken clip, how far right and down each of its frames is moved besides.
     offsets: tuple[Point, ...] = ()
+    tilt: Point | None = None
 
     @classmethod
     def flip(cls, width: int, height: int) -> Frame:
@@ -52,6 +62,17 @@ class Frame:
         return cls(matrix, width, height)
 
     @classmethod
+    def perspective(cls, width: int, height: int, degrees: float, is_sideways: bool) -> Frame:
+        """The image slanted about a middle line, and shrunk so that its near side still fits."""
+        axis, sine = int(not is_sideways), math.sin(math.radians(degrees))
+        slant = np.eye(3)
+        slant[axis, axis] = math.cos(math.radians(degrees))
+        slant[2, axis] = sine / (_DISTANCE * (width, height)[axis])
+        slant[:2] *= 1 - abs(sine) / (2 * _DISTANCE)
+        there, back = (cls.shift(1, 1, way * width / 2, way * height / 2)._rows for way in (-1, 1))
+        return cls.shift(width, height, 0, 0)._with_rows(_product(back, _product(slant, there)))
+
+    @classmethod
     def scale(cls, width: int, height: int, new_width: int, new_height: int) -> Frame:
         matrix = (new_width / width, 0, 0, 0, new_height / height, 0)
         return cls(matrix, width, height, scaled_to=(new_width, new_height))
@@ -62,12 +83,20 @@ class Frame:
 
     @property
     def turns(self) -> bool:
-        return abs(self.matrix[1]) + abs(self.matrix[3]) > 1e-12
+        """Whether an upright box does not stay one."""
+        return self.tilt is not None or abs(self.matrix[1]) + abs(self.matrix[3]) > 1e-12
 
     @property
     def mirrors(self) -> bool:
-        a, b, _, d, e, _ = self.matrix
-        return a * e - b * d < 0
+        return bool(np.linalg.det(self._rows) < 0)
+
+    @property
+    def _rows(self) -> NDArray[np.float64]:
+        return np.reshape([*self.matrix, *(self.tilt or (0, 0)), 1.0], (3, 3))
+
+    def _with_rows(self, rows: NDArray[np.float64]) -> Frame:
+        a, b, c, d, e, f, g, h, _ = (rows / rows[2, 2]).ravel().tolist()
+        return replace(self, matrix=(a, b, c, d, e, f), tilt=(g, h))
 
     def corners(self, corners: Polygon) -> Polygon:
         """Four corners. Top left and top right stay first, as readers crop by that order."""
@@ -85,12 +114,17 @@ class Frame:
     def point(self, x: Any, y: Any) -> tuple[Any, Any]:
         """Maps one point, or arrays of them."""
         a, b, c, d, e, f = self.matrix
+        if self.tilt:
+            depth = self.tilt[0] * x + self.tilt[1] * y + 1
+            return (a * x + b * y + c) / depth, (d * x + e * y + f) / depth
         return a * x + b * y + c, d * x + e * y + f
 
     def box(self, box: Box) -> Box:
         """Exact without a turn; with one, the box of the ellipse that `box` encloses."""
         if self.scaled_to and 0 <= min(box) <= max(box) <= 1:
             return box  # In fractions of the image, which scaling keeps.
+        if self.tilt:
+            return self._slanted_box(box)
         x0, y0, x1, y1 = box
         a, b, c, d, e, f = self.matrix
         if not self.turns:
@@ -106,6 +140,42 @@ class Frame:
         half_height = math.sqrt(max((sign * d * d * across + e * e * down) / divisor, 0))
         x, y = self.point((x0 + x1) / 2, (y0 + y1) / 2)
         return x - half_width, y - half_height, x + half_width, y + half_height
+
+    def _slanted_box(self, box: Box) -> Box:
+        x0, y0, x1, y1 = box
+        given = ((x0 + x1) / 2, (y0 + y1) / 2, (x1 - x0) * (x1 - x0) / 4, (y1 - y0) * (y1 - y0) / 4)
+        first = found = self._ellipse(given)
+        if self.undoes:
+            # The ellipse that the forward map takes to `given`, by correcting for each round trip.
+            forward = self.inverse()
+            for _ in range(_MOST_ROUNDS):
+                returned = self._ellipse(forward._ellipse(found))
+                found = tuple(a + b - c for a, b, c in zip(found, first, returned, strict=True))
+                if not math.dist(first, returned) > 1e-10:
+                    break
+        if not math.isfinite(sum(found)):
+            return box
+        x, y, half_width, half_height = *found[:2], *(math.sqrt(max(one, 0)) for one in found[2:])
+        return x - half_width, y - half_height, x + half_width, y + half_height
+
+    def _ellipse(self, upright: Ellipse) -> Ellipse:
+        """The upright ellipse with the same box as the mapped one; NaN if it meets the horizon."""
+        x, y, across, down = upright
+        g, h = self.tilt or (0, 0)
+        depth = g * x + h * y + 1
+        scale = depth * depth - g * g * across - h * h * down
+        if not (scale > 0 and depth > 0):
+            return (math.nan,) * 4
+        centres, squares = [], []
+        # The dual conic gives the tangents along each axis, here counted from the mapped centre.
+        for centre, (a, b) in zip(
+            self.point(x, y), (self.matrix[:2], self.matrix[3:5]), strict=True
+        ):
+            a, b = a - centre * g, b - centre * h
+            off_centre = -(a * g * across + b * h * down) / scale
+            centres.append(centre + off_centre)
+            squares.append(off_centre * off_centre + (a * a * across + b * b * down) / scale)
+        return (*centres, *squares)
 
     @cached_property
     def shown(self) -> Polygon:
@@ -126,7 +196,8 @@ class Frame:
         offsets = tuple((-a * x - b * y, -d * x - e * y) for x, y in self.offsets)
         kept = None if self.kept is None else self._polygon(self.kept)
         scaled_to = self.scaled_to and (self.width, self.height)
-        return Frame(matrix, *self.new_size, not self.undoes, kept, scaled_to, offsets)
+        back = Frame(matrix, *self.new_size, not self.undoes, kept, scaled_to, offsets)
+        return back._with_rows(_adjugate(self._rows)) if self.tilt else back
 
     def then(self, other: Frame) -> Frame:
         """This map followed by `other`."""
@@ -140,7 +211,12 @@ class Frame:
         matrix = (p * a + q * d, p * b + q * e, x, s * a + t * d, s * b + t * e, y)
         kept = intersection(self.shown, self.inverse()._polygon(other.shown))
         undoes, scaled_to = self.undoes and other.undoes, other.scaled_to or self.scaled_to
-        return Frame(matrix, self.width, self.height, undoes, kept, scaled_to, offsets)
+        joined = Frame(matrix, self.width, self.height, undoes, kept, scaled_to, offsets)
+        if not (self.tilt or other.tilt):
+            return joined
+        if offsets:
+            raise SetaError("Boxes cannot follow a slant and a shake at once. Use one of them.")
+        return joined._with_rows(_product(other._rows, self._rows))
 
     def to_json(self) -> dict[str, Any]:
         """Plain data for `json.dumps`."""
@@ -150,14 +226,29 @@ class Frame:
             "height": self.height,
             "undoes": self.undoes,
             "kept": None if self.kept is None else [list(point) for point in self.kept],
-        } | {name: list(rare) for name in ("scaled_to", "offsets") if (rare := getattr(self, name))}
+        } | {
+            name: list(rare)
+            for name in ("scaled_to", "offsets", "tilt")
+            if (rare := getattr(self, name))
+        }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Frame:
         kept = None if data["kept"] is None else tuple((x, y) for x, y in data["kept"])
         size, scaled_to = (data["width"], data["height"]), tuple(data.get("scaled_to", ())) or None
         offsets = tuple((x, y) for x, y in data.get("offsets", ()))
-        return cls(tuple(data["matrix"]), *size, data["undoes"], kept, scaled_to, offsets)
+        tilt = tuple(data.get("tilt", ())) or None
+        return cls(tuple(data["matrix"]), *size, data["undoes"], kept, scaled_to, offsets, tilt)
+
+
+def _product(left: NDArray[np.float64], right: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Without BLAS, whose rounding varies with the CPU: stored runs make their images again."""
+    return np.asarray((left[:, :, None] * right).sum(axis=1))
+
+
+def _adjugate(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The inverse, up to a factor."""
+    return np.cross(rows[[1, 2, 0]], rows[[2, 0, 1]]).T
 
 
 def corners(box: Box) -> Polygon:

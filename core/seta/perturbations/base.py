@@ -24,6 +24,7 @@ ALIASES = {
     "jpeg": "jpeg_compression",
     "jpg": "jpeg_compression",
     "ocr": "ocr_confusions",
+    "opus": "opus_compression",
     "rotation": "rotate",
     "typos": "keyboard_typos",
 }

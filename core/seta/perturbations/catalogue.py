@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from seta.errors import SetaError, suggest
-from seta.perturbations import audio, columns, documents, geometric, numeric, text, video
+from seta.perturbations import audio, columns, documents, geometric, light, numeric, text, video
 from seta.perturbations.base import Perturbation
 from seta.perturbations.corruptions import BACKENDS, CORRUPTIONS, corrupt
 from seta.perturbations.corruptions.strengths import STRENGTHS
@@ -17,6 +17,11 @@ _OTHERS: dict[tuple[str, str], dict[Callable[..., Any], str]] = {
         geometric.flip: "A mirror image, left to right; the same at every severity.",
         geometric.rotate: "A turn of 1° to 5°, either way.",
         geometric.shift: "A move by 1% to 5% of the width and height.",
+        geometric.perspective: "Seen at a slant of 6° to 30°, from a side, above or below.",
+    },
+    ("light", "image"): {
+        light.low_light: "2 to 6 stops darker, with a sensor's noise.",
+        light.shadow: "A soft-edged shadow across the image, 30% to 88% darker.",
     },
     ("documents", "image"): {
         documents.fax: "Coarse black and white, with specks and dropped lines.",
@@ -38,6 +43,10 @@ _OTHERS: dict[tuple[str, str], dict[Callable[..., Any], str]] = {
         audio.gain: "Amplified until the peaks clip.",
         audio.telephone: "Only the frequencies that a telephone line carries.",
     },
+    ("everyday", "audio"): {
+        audio.reverb: "A room whose echo lasts 0.2 to 1.6 seconds.",
+        audio.opus_compression: "Encoded by Opus, as in a call, at 16 down to 5 kbit/s.",
+    },
     ("video", "video"): {
         video.frozen_frames: "The stream stalls once, for 8% to 50% of the clip.",
         video.dropped_frames: "10% to 70% of the frames are lost, and the one before stays.",
@@ -53,6 +62,7 @@ _NUMERIC = {
 }
 _FROM_OTHER_SAMPLES = (
     (columns.distractor, "wording", "text", "1 to 5 unrelated sentences from other samples."),
+    (audio.babble, "everyday", "audio", "Six other samples at once, 20 down to 0 dB below it."),
     (
         columns.other_category,
         "numbers",
@@ -64,6 +74,9 @@ _FROM_OTHER_SAMPLES = (
 _STRENGTHS: dict[Callable[..., Any], Strength] = {
     geometric.rotate: geometric.TURN,
     geometric.shift: geometric.MOVE,
+    geometric.perspective: geometric.TILT,
+    light.low_light: light.STOPS,
+    light.shadow: light.DARKNESS,
     documents.fax: documents.RESOLUTION,
     **dict.fromkeys([*_OTHERS["text", "text"], text.disfluency], text.SHARE_OF_WORDS),
     text.synonyms: text.SHARE_OF_SYNONYMS,
@@ -71,6 +84,9 @@ _STRENGTHS: dict[Callable[..., Any], Strength] = {
     audio.speed: audio.SPEED,
     audio.gain: audio.CLIPPED,
     audio.telephone: audio.TOP_OF_BAND,
+    audio.reverb: audio.REVERBERATION,
+    audio.babble: audio.BABBLE,
+    audio.opus_compression: audio.BIT_RATE,
     video.frozen_frames: video.STALLED,
     video.dropped_frames: video.DROPPED,
     video.h264_compression: video.RATE_FACTOR,

@@ -14,6 +14,7 @@ from seta.errors import SetaError
 from seta.kinds import kind_of
 from seta.kinds.chat import last_user_texts
 from seta.perturbations.counting import count_at
+from seta.sample import Audio
 from seta.severity import Strength
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _LONGEST_SENTENCE = 300
 # Of so many sentences, the one that shares the fewest words with the text is its distractor.
 _CANDIDATES = 8
+# Every worker gets a copy of the voices.
+_MOST_VOICES, _VOICE_SECONDS = 24, 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class Column:
     """`spread` is the standard deviation. `has_none`: the data writes a missing value as None.
 
     `values` are the distinct ones. `bounds` are set if all its numbers are whole, and it
-    `has_levels` if it repeats a few values, as a category does.
+    `has_levels` if it repeats a few values, as a category does. `voices` are the beginnings of
+    some of its recordings.
     """
 
     spread: float
@@ -41,6 +45,7 @@ class Column:
     values: tuple[Any, ...] = ()
     bounds: tuple[float, float] | None = None
     has_levels: bool = False
+    voices: tuple[Audio, ...] = ()
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Column:
@@ -55,7 +60,14 @@ class Column:
             distinct,
             (min(numbers), max(numbers)) if is_whole else None,
             0 < len(distinct) <= min(_MOST_LEVELS, len(numbers or others) / 2),
+            _voices([v for v in values if isinstance(v, Audio)]),
         )
+
+
+def _voices(recordings: Sequence[Audio]) -> tuple[Audio, ...]:
+    starts = (Audio(one.waveform[: _VOICE_SECONDS * one.rate], one.rate) for one in recordings)
+    audible = [one for one in starts if np.any(one.waveform) and np.isfinite(one.waveform).all()]
+    return tuple(audible[:: max(1, math.ceil(len(audible) / _MOST_VOICES))])
 
 
 @dataclass(frozen=True)
@@ -69,8 +81,7 @@ class OfColumn:
     def __call__(self, value: Any, severity: float, rng: Generator) -> Any:
         if self.column is None:
             raise SetaError(
-                f"'{self.function.__name__}' is scaled to the whole data set, so it works only "
-                "in a run."
+                f"'{self.function.__name__}' needs the whole data set, so it works only in a run."
             )
         if kind_of(value).name == "number" and not math.isfinite(value):
             return value

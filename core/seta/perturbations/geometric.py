@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 TURN = Strength((1, 2, 3, 4, 5), "{}°", "turn")
 MOVE = Strength((1, 2, 3, 4, 5), "% of a side", "move")
+TILT = Strength((6, 12, 18, 24, 30), "{}°", "tilt")
 
 
 def flip(image: NDArray[np.uint8], severity: float, rng: Generator) -> Perturbed:
@@ -35,6 +36,12 @@ def shift(image: NDArray[np.uint8], severity: float, rng: Generator) -> Perturbe
     return _warped(image, Frame.shift(width, height, right, down))
 
 
+def perspective(image: NDArray[np.uint8], severity: float, rng: Generator) -> Perturbed:
+    height, width = image.shape[:2]
+    degrees, is_sideways = TILT.at(severity) * _sign(rng), rng.random() < 0.5
+    return _warped(image, Frame.perspective(width, height, degrees, is_sideways))
+
+
 def _sign(rng: Generator) -> int:
     return 1 if rng.random() < 0.5 else -1
 
@@ -44,10 +51,11 @@ def _warped(image: NDArray[np.uint8], frame: Frame) -> Perturbed:
 
     # A flat border: a mirrored or wrapped one would hold copies of objects.
     fill = tuple(round(float(image[..., channel].mean())) for channel in range(3))
+    back = frame.inverse()
     warped = Image.fromarray(image).transform(
         (frame.width, frame.height),
-        Image.Transform.AFFINE,
-        frame.inverse().matrix,
+        Image.Transform.PERSPECTIVE if back.tilt else Image.Transform.AFFINE,
+        (*back.matrix, *(back.tilt or ())),
         Image.Resampling.BILINEAR if frame.turns else Image.Resampling.NEAREST,
         fillcolor=fill,
     )

@@ -34,6 +34,8 @@ __all__ = [
 ]
 
 Spec = str | Perturbation | Callable[..., Any]
+# Users often call a function of their own so, and then mean it in chains and on fields too.
+_COMMON_NAMES = {"babble", "low_light", "opus", "perspective", "reverb", "shadow"}
 
 
 def _key(name: str) -> str:
@@ -46,8 +48,8 @@ class _Resolver:
         wholes = [self.rebound(perturbation) for perturbation in own]
         # Their parts too, so that a pipeline's on("image", dusk) offers dusk@image:3 and dusk+fog.
         parts = [leaf for whole in wholes for leaf, _ in leaves(whole)]
-        taken = {*self.built_in, *PRESETS, *ALIASES}
-        self.own = {one.name: one for one in parts if one.name not in taken}
+        taken = {*self.built_in, *PRESETS, *ALIASES} - _COMMON_NAMES
+        self.own = {one.name: one for one in parts if not one.built_in and one.name not in taken}
         # A pipeline's "fog:3" must not make "fog" mean that.
         self.own |= {one.name: one for one in wholes if not one.built_in}
 
@@ -114,7 +116,7 @@ class _Resolver:
             name = next(name for name in names if name not in taken)
         summary = (inspect.getdoc(getattr(function, "func", function)) or "").partition("\n")[0]
         perturbation = Perturbation(name, function, description=summary)
-        if name not in self.built_in:
+        if name not in self.built_in or name in _COMMON_NAMES:
             self.own.setdefault(name, perturbation)
         return perturbation
 
@@ -272,11 +274,16 @@ def strength_of(condition: Any) -> Strength | None:
     """Of a run's stored condition. Runs before format 3 state none, but a built-in name does."""
     if condition.strength:
         return Strength(**json.loads(condition.strength))
-    if condition.fault is None and condition.family != "own":
-        with suppress(SetaError):
-            [known] = resolve([condition.perturbation])
-            if (known.family, known.built_in) == (condition.family, condition.built_in):
-                return known.strength
+    known = as_built_in(condition)
+    return known.strength if known else None
+
+
+def as_built_in(condition: Any) -> Perturbation | None:
+    """The perturbation of a run's stored condition, unless it is the user's or a fault."""
+    with suppress(SetaError, ValueError):
+        [known] = resolve([condition.perturbation])
+        if (known.family, known.built_in) == (condition.family, condition.built_in):
+            return known
     return None
 
 

@@ -15,6 +15,7 @@ from seta.geometry import Frame
 from seta.kinds.video import as_video, encoded
 from seta.perturbations.base import Perturbation, Perturbed
 from seta.perturbations.counting import count_at
+from seta.perturbations.light import low_light
 from seta.sample import Video
 from seta.severity import Strength
 from seta.usercode.seeding import seed_globals
@@ -103,11 +104,12 @@ def over_time(
         whole = weather.steady_fog if perturbation.name == "fog" else weather.falling_snow
         frames = np.require(clip.frames, requirements=["C", "W"])
         return _like(video, whole(frames, clip.rate, severity, rng))
+    is_noise = perturbation.family == "noise" or perturbation.apply is low_light
     seed, moves = int(rng.integers(2**63)), set()
 
     def changed(image: Any) -> Any:
         draws = rng
-        if perturbation.family != "noise":
+        if not is_noise:
             draws = np.random.Generator(np.random.PCG64(seed))
             if not perturbation.thread_safe:
                 seed_globals(seed)

@@ -243,16 +243,19 @@ def perturbed_sample(header: Header, pair: int) -> Seen:
     condition = header.conditions[condition_of(pair)]
     if isinstance(clean, Unstored):
         return Seen(stored)
+    from seta.perturbations import registry, seeded
+
     if not condition.built_in:
-        needs = {"recorded": "is made of recorded samples", "numbers": "needs the whole data set"}
-        why = needs.get(condition.family, "is your own code, which reading a run never runs")
+        why = "is your own code, which reading a run never runs"
+        if condition.family == "recorded":
+            why = "is made of recorded samples"
+        elif registry.as_built_in(condition):
+            why = "needs the whole data set"
         notice = (
             f"This sample was not kept, and '{condition.perturbation}' {why}. "
             "Give a new run more room for examples."
         )
         return Seen(stored, notice)
-    from seta.perturbations import registry, seeded
-
     [perturbation] = registry.resolve(
         [condition.under or condition.perturbation], backend=header.settings.backend
     )
