@@ -29,8 +29,8 @@ def refuse_moved_pixels(perturbation: Perturbation, severity: float, image: NDAr
     if any(_moves(perturbation, severity, image, seed) for seed in range(_SEEDS)):
         raise SetaError(
             f"The perturbation '{perturbation.name}' moves pixels, and the pipeline's boxes or "
-            "masks cannot follow it, so right ones would count as errors. Use 'flip', 'rotate' or "
-            "'shift', after which they are mapped back."
+            "masks cannot follow it, so right ones would count as errors. Use 'flip', 'rotate', "
+            "'shift' or 'perspective', after which they are mapped back."
         )
 
 
