@@ -79,6 +79,7 @@ def show_form() -> None:
         if not (chosen and severities):
             empty_state("There is nothing to run yet.", "Pick a perturbation and a severity.")
             return
+        perturbations.check_severities(chosen, severities)
     strip = st.container()
     if injects:
         st.header("Faults", anchor=False)

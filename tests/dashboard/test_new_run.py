@@ -38,7 +38,7 @@ def test_varying_a_run_starts_from_all_its_settings(page, tmp_path, monkeypatch)
         data=str(tmp_path / "lines.txt"),
         data_within=(str(tmp_path),),
         perturbations=("change_case", "shout", "shout+keyboard_typos"),
-        severities=(2, 5),
+        severities=(0.5, 2),
         seed=7,
         limit=2,
         repeats=2,

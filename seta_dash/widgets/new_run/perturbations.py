@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
 import streamlit as st
@@ -10,7 +11,16 @@ from seta import SetaError
 from seta.analysis import listed
 from seta.inspection import Choice, Data, Outline
 from seta.kinds import KINDS
-from seta.perturbations import PRESETS, Perturbation, built_in, on, resolve, split_severity, suits
+from seta.perturbations import (
+    PRESETS,
+    Perturbation,
+    built_in,
+    check_severity,
+    on,
+    resolve,
+    split_severity,
+    suits,
+)
 from seta.store import Settings
 from seta_dash.widgets.controls import kept
 from seta_dash.widgets.text import escape
@@ -69,6 +79,13 @@ def pick_perturbations(
         width=420,
     )
     return list(dict.fromkeys([*picked, *_chains(chains, known), *recorded]))
+
+
+def check_severities(chosen: list[Choice], severities: tuple[float, ...]) -> None:
+    """Before the launch. The run itself checks the user's own, which live in the child process."""
+    built = [one for choice in chosen if choice.built_in for one in resolve(choice.name)]
+    for one, severity in product(built, severities):
+        check_severity(one, one.severity or severity)
 
 
 def _built_in(data: Data) -> Offers:
