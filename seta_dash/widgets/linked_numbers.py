@@ -63,8 +63,8 @@ def show_cell_table(
 ) -> None:
     """A row for each place and a column for each series. The download has unrounded figures."""
     cells = {(mark.at, mark.series): mark for mark in marks}
-    shown: dict[str | int, dict[str, Any]] = {}
-    saved: dict[str | int, dict[str, Any]] = {}
+    shown: dict[str | float, dict[str, Any]] = {}
+    saved: dict[str | float, dict[str, Any]] = {}
     for (row, column), mark in cells.items():
         shown.setdefault(row, {heading: row})[column] = mark.label + " *" * mark.low_confidence
         saved.setdefault(row, {heading: row})[column] = mark.value

@@ -9,7 +9,7 @@ from scipy.signal import correlate
 import seta
 from seta import Audio, Detection, SetaError, Video, perturb, relations
 from seta.geometry import Frame, move
-from seta.perturbations import PRESETS, on, resolve, seeded
+from seta.perturbations import on, resolve, seeded
 from seta.values.digest import digest
 
 GREY = np.full((96, 128, 3), 188, np.uint8)  # Half of white's light.
@@ -22,12 +22,6 @@ def chirp(low, rate=16000, seconds=1):
 
 def decibels(signal, other):
     return 10 * np.log10(np.square(signal, dtype=float).sum() / np.square(other, dtype=float).sum())
-
-
-def test_released_presets_hold_none_of_them():
-    added = {"low_light", "shadow", "perspective", "reverb", "babble", "opus_compression"}
-    assert len(resolve(added)) == 6
-    assert not added & {name for members in PRESETS.values() for name in members}
 
 
 def test_low_light_takes_away_the_stops_that_it_states_and_adds_noise():

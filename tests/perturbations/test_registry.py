@@ -44,7 +44,10 @@ def test_presets():
     families = [name for f in ("noise", "blur", "weather", "digital") for name in PRESETS[f]]
     assert sorted(families) == sorted(PRESETS["all_corruptions"])
     in_presets = {name for preset in PRESETS.values() for name in preset}
-    assert built_in().keys() ^ in_presets == {"flip", "rotate", "shift", "disfluency", "distractor"}
+    assert built_in().keys() ^ in_presets == {
+        *("flip", "rotate", "shift", "perspective", "low_light", "shadow"),
+        *("disfluency", "distractor", "reverb", "babble", "opus_compression"),
+    }
     assert not PRESETS.keys() & built_in().keys()
 
 
