@@ -80,6 +80,11 @@ def test_so_is_one_with_no_relation_whose_whole_output_wobbles(run):
     assert (advice.verdict, advice.components) == ("fix", ("detect",))
 
 
+def test_a_reader_that_is_handed_the_sample_and_ignores_it_is_named_with_its_relay(run):
+    advice = run(rewrite=lambda x: [x], search=lambda x, rewrite: weak(rewrite[0])).advice()
+    assert (advice.verdict, advice.components) == ("between", ("search", "rewrite"))
+
+
 def test_a_reader_with_a_time_in_its_output_is_still_where_the_answer_turns(tmp_path):
     def classify(resize):
         return {"label": weak(resize[0]), "seconds": uuid.uuid4().hex}

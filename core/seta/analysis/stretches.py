@@ -70,7 +70,7 @@ def stretch_from(table: Table, source: int) -> Stretch | None:
     for reader, wrong in readers.items():
         if _part(table, _has_same_arguments(table, reader), wrong) >= _MOST:
             hidden.append(reader)
-        elif not _is_blind(table, reader, wrong):
+        elif not _is_blind(table, source, reader, wrong):
             seeing.append(reader)
         elif not is_known or _handing_rate(table, source, reader).value >= _MOST:
             handed.append(reader)
@@ -95,7 +95,7 @@ def may_prove_a_relay(table: Table, source: int) -> bool:
     """Whether more samples could yet turn its verdict either way."""
     mended = _mended(table, source) if table.replayed else np.zeros(len(table), bool)
     readers = _readers(table, source, mended).items()
-    blind = [reader for reader, wrong in readers if _is_blind(table, reader, wrong)]
+    blind = [reader for reader, wrong in readers if _is_blind(table, source, reader, wrong)]
     found = (_handing_rate(table, source, reader) for reader in blind)
     return any(rate.low < _MOST < rate.high for rate in found)
 
@@ -145,8 +145,16 @@ def _violates(table: Table, component: int) -> Array:
     return np.asarray(table.count(Count.VIOLATING)[:, component] > unaligned[:, component])
 
 
-def _is_blind(table: Table, reader: int, rows: Array) -> bool:
-    """Whether it sees the sample only through other components."""
+def _is_blind(table: Table, source: int, reader: int, rows: Array) -> bool:
+    """Whether it sees the sample only through other components.
+
+    One that is handed the sample, as in a graph's state, may never read it. Unless a relation
+    faults `source`, it counts as blind if the sample alone never moves it.
+    """
+    others = (1 << len(table.graph.components)) - 1 - (1 << reader)
+    is_moved = table.worlds.failing(others, 1 << reader)[table.game].any()
+    if not (is_moved or table.graph.components[source].has_relations):
+        return True
     if not table.graph.main:
         return not table.graph.components[reader].reads_sample
     return _part(table, table.changed(Change.BY_SAMPLE)[:, reader], rows) <= _SELDOM

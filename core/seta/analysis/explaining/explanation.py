@@ -111,6 +111,10 @@ class ExplainedChange:
             yield f"The changes {did}, but these samples cannot tell which. Add more."
         else:
             yield f"No change is shown to have {did}."
+        helpful = [one for one in self.changes if one.effect.low > 0]
+        if self.measure == "accuracy" and helpful:
+            gains = [f"{one.name} by {points(one.effect)}" for one in helpful]
+            yield f"What made it better: {listed(gains)}."
         yield (
             f"{MEASURES_OF_CHANGE[self.measure]} went from {percent(self.before)} to "
             f"{percent(self.after)} on {counted(self.samples, 'sample')}."
