@@ -139,7 +139,7 @@ def show_form() -> None:
             faults.show_size(settings, outline.graph, data.count)
     if chosen:
         with strip:
-            preview.show_strip(replace(source, inject=()), data, chosen)
+            preview.show_strip(replace(source, inject=()), data, chosen, severities)
 
 
 st.title("New run", anchor=False)

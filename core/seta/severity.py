@@ -82,7 +82,7 @@ class Strength:
         step: Values between the severities are rounded to a multiple of it.
 
     Raises:
-        SetaError: `values` are not five finite numbers.
+        SetaError: `values` are not five finite numbers, or the unit is not text.
 
     Example:
         >>> Strength((2, 4, 8, 16, 32), "px", "blur radius").describe(2.5)
@@ -103,6 +103,8 @@ class Strength:
                 "A Strength has a finite number for each severity from 1 to 5, and numbers as "
                 f"clean= and step=. Its values are {self.values!r:.60}."
             )
+        if not (isinstance(self.unit, str) and isinstance(self.quantity, str)):
+            raise SetaError(f'A unit and a quantity are text, such as "px", not {self.unit!r:.40}.')
         object.__setattr__(self, "values", values)
         if "{}" not in self.unit:
             object.__setattr__(self, "unit", f"{{}} {self.unit}".replace(" %", "%").strip())

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from seta.perturbations.base import Perturbation
 from seta.pipelines.graph import Graph
+from seta.severity import Strength
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Choice:
     family: str
     description: str
     built_in: bool
+    strength: Strength | None = None
 
     @property
     def title(self) -> str:
@@ -21,7 +23,7 @@ class Choice:
 
     @classmethod
     def of(cls, one: Perturbation) -> "Choice":
-        return cls(one.spec, one.family, one.description, one.built_in)
+        return cls(one.spec, one.family, one.description, one.built_in, one.strength)
 
 
 @dataclass(frozen=True)

@@ -273,7 +273,8 @@ def resolve_recorded(written: str) -> Perturbation:
 def strength_of(condition: Any) -> Strength | None:
     """Of a run's stored condition. Runs before format 3 state none, but a built-in name does."""
     if condition.strength:
-        return Strength(**json.loads(condition.strength))
+        with suppress(SetaError, TypeError, ValueError):  # The run may come from anywhere.
+            return Strength(**json.loads(condition.strength))
     known = as_built_in(condition)
     return known.strength if known else None
 

@@ -13,6 +13,7 @@ from seta.kinds import RECORD
 from seta.perturbations import SEVERITIES, count_conditions, idle_perturbations, resolve
 from seta.pipelines import Graph
 from seta.relations import Criterion
+from seta.severity import LEVELS, Strength
 from seta.store import Settings
 from seta.values import Unstored, decode, digest
 from seta_dash.charts.pipeline import pipeline_figure
@@ -83,8 +84,10 @@ def has_changed_unseen(source: Settings, data: Data) -> bool:
     return before is not None and before[0] == source and before[1] != size
 
 
-def show_strip(settings: Settings, data: Data, chosen: list[Choice]) -> None:
-    """One sample under one of the chosen perturbations, at every severity."""
+def show_strip(
+    settings: Settings, data: Data, chosen: list[Choice], severities: tuple[float, ...]
+) -> None:
+    """One sample under one of the chosen perturbations, at 1 to 5 and at the chosen fractions."""
     by_name = {one.name: one for one in chosen}
     memory = page_memory()
     added = by_name.keys() - memory.get("chosen", by_name.keys())
@@ -112,18 +115,19 @@ def show_strip(settings: Settings, data: Data, chosen: list[Choice]) -> None:
         )
         st.caption(escape(choice.description))
     clean = data.examples[which][1]
+    levels = tuple(sorted({*SEVERITIES, *severities}))
     with errors_shown():
         if choice.built_in:
-            strip = _built_in_strip(clean, choice.name)
+            strip = _built_in_strip(clean, choice.name, levels)
         else:
-            asked = replace(settings, perturbations=(choice.name,), severities=SEVERITIES)
+            asked = replace(settings, perturbations=(choice.name,), severities=levels)
             encoded = answer("strips", asked, "Running your perturbation…")[which]
             strip = _previews([decode(one) for one in (clean, *encoded)])
         if len(strip) == 1:
             st.caption("This sample has no twin. Choose another.")
             return
-        levels = [f"Severity {level}" for level in SEVERITIES]
-        titles = ["Clean", *(levels if len(strip) > 2 else [escape(choice.title)])]
+        graded = [_title(level, choice.strength) for level in levels]
+        titles = ["Clean", *map(escape, graded if len(strip) > 2 else [choice.title])]
         width = 6 if strip[0][0] == "image" else 3  # A player or a text needs more room.
         with st.container(key="strip"):
             rows = range(0, len(strip), width)
@@ -136,6 +140,12 @@ def show_strip(settings: Settings, data: Data, chosen: list[Choice]) -> None:
                 getattr(column, element)(content)
 
 
+def _title(severity: float, strength: Strength | None) -> str:
+    if strength is None or strength == LEVELS:
+        return f"Severity {severity}"
+    return f"Severity {severity}: {strength.describe(severity)}"
+
+
 @st.cache_data(max_entries=40, show_spinner=False)
 def _cautions(names: tuple[str, ...], examples: tuple[tuple[str, bytes], ...]) -> list[str]:
     values = (decode(encoded) for _, encoded in examples)
@@ -143,11 +153,11 @@ def _cautions(names: tuple[str, ...], examples: tuple[tuple[str, bytes], ...]) -
 
 
 @st.cache_data(max_entries=40, show_spinner="Perturbing…")
-def _built_in_strip(clean: bytes, name: str) -> list[tuple[str, Any]]:
+def _built_in_strip(clean: bytes, name: str, levels: tuple[float, ...]) -> list[tuple[str, Any]]:
     value = decode(clean)
     if isinstance(value, Unstored):
         raise SetaError(f"This sample has no preview: {value}. A run can use it all the same.")
-    levels = SEVERITIES[: count_conditions([name], SEVERITIES)]
+    levels = levels[: count_conditions([name], levels)]
     return _previews([value, *(perturb(value, name, severity=level) for level in levels)])
 
 
