@@ -23,7 +23,8 @@ def test_only_noise_and_snow_change_over_a_still_scene(name):
     assert frames.shape == STILL.frames.shape
     assert (frames[0] != SCENE).any()
     changes = (frames[1:] != frames[:-1]).any(axis=(1, 2, 3))
-    assert changes.tolist() == [OF_IMAGES[name].family == "noise" or name == "snow"] * 5
+    is_drawn_anew = OF_IMAGES[name].family == "noise" or name in ("snow", "low_light")
+    assert changes.tolist() == [is_drawn_anew] * 5
 
 
 def test_fog_does_not_flash_when_something_bright_comes_into_view():
