@@ -21,7 +21,7 @@ from seta_dash.widgets.text import empty_state
 st.title("Attribution", anchor=False)
 whole, definition = current_results(whole=True), failure()
 results = whole.under(definition)
-if results.header.has_only_faults:
+if results.header.has_only_faults or len(results.as_stored.table):
     stop_if_empty(results)
 
 if len(results.table):

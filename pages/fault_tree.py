@@ -27,7 +27,7 @@ from seta_dash.widgets.fault_tree.tables import (
 )
 from seta_dash.widgets.fault_tree.view import edits_in_url, show_top_event, show_tree, solved
 from seta_dash.widgets.fragments import end_page
-from seta_dash.widgets.linked_numbers import lacks_replay, stop_if_empty
+from seta_dash.widgets.linked_numbers import lacks_pairs, lacks_replay, stop_if_empty
 from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.navigation import failure, set_params
 from seta_dash.widgets.text import empty_state, escape
@@ -47,6 +47,8 @@ else:
         stop_if_empty(results)
         with bar:
             chosen = pick_conditions(results)
+        if lacks_pairs(results, chosen.perturbation, chosen.severity):
+            end_page()
         study = measured_study(results, chosen)
     else:
         lacks_replay(results, "Measured trees")

@@ -22,7 +22,6 @@ from seta_samples import SAMPLES
 
 
 def show_form() -> None:
-    """Returns early, since `st.stop` would leave the server an upload that is no longer shown."""
     config = load_config()
     earlier = results_of(run).header if (run := param("like")) else None
     like = earlier.settings if earlier else None

@@ -11,6 +11,8 @@ from seta_dash.widgets.controls import pick_perturbations, switch
 from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.gallery import show_examples
 from seta_dash.widgets.linked_numbers import (
+    counted_part,
+    lacks_pairs,
     link_to,
     note_weighting,
     show_cell_table,
@@ -19,6 +21,7 @@ from seta_dash.widgets.linked_numbers import (
     stop_if_empty,
 )
 from seta_dash.widgets.loaded_runs import cached, current_results
+from seta_dash.widgets.menu import can_route
 from seta_dash.widgets.navigation import failure
 from seta_dash.widgets.text import empty_state, escape
 
@@ -40,6 +43,8 @@ graph = results.table.graph
 with st.container(horizontal=True):
     chosen = pick_perturbations(results)
     shown = switch("Show", "routes", {"changed": "Changed routes", "all": "All routes"})
+if lacks_pairs(results, chosen):
+    end_page()
 table = results.table.where(chosen or None)
 every = cached(results, ("flows", chosen), lambda: flows(table))
 diverging = [flow for flow in every if flow.diverges]
@@ -91,11 +96,7 @@ def show_divergence(rank: int, mark: Mark) -> None:
             link_to(selection, f"All {counted(mark.pairs, 'pair')}")
 
 
-if (
-    not every
-    and not graph.main
-    and not any(component.when or component.for_each for component in graph.components)
-):
+if not every and not can_route(graph):
     empty_state(
         "This pipeline does not route: it makes the same calls whatever its components return.",
         "Routes come from when=, or for_each= on a component. See Attribution for what broke.",
@@ -109,7 +110,8 @@ for router in dict.fromkeys(flow.router for flow in (every if shown == "all" els
     show_diagram(router)
 if not diverging:
     empty_state(
-        "No route changed: each pair made the same calls in both traces.",
+        f"No route changed{counted_part(results, chosen)}: each pair made the same calls in both "
+        "traces.",
         "Try other perturbations or higher severities.",
     )
     end_page()

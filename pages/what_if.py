@@ -2,7 +2,12 @@
 
 import streamlit as st
 
-from seta_dash.widgets.linked_numbers import lacks_replay, note_weighting, stop_if_empty
+from seta_dash.widgets.linked_numbers import (
+    counted_part,
+    lacks_replay,
+    note_weighting,
+    stop_if_empty,
+)
 from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.navigation import failure
 from seta_dash.widgets.text import empty_state
@@ -17,7 +22,7 @@ note_weighting(results)
 
 if not results.table.failed(definition).any():
     empty_state(
-        "Nothing failed, so there is nothing to fix.",
+        f"Nothing failed{counted_part(results)}, so there is nothing to fix.",
         "Try tighter thresholds, or higher severities.",
     )
 elif not lacks_replay(results, "What-if figures"):

@@ -204,6 +204,7 @@ def link_to_details(run: str, baseline: str) -> None:
         icon=":material/compare_arrows:",
         run=run,
         against=baseline,
+        also=None,
         by=param("by"),
         samples=_among(),
     )

@@ -91,12 +91,44 @@ def note_weighting(results: Results) -> None:
         )
 
 
+def counted_part(results: Results, perturbations: Sequence[str] = ()) -> str:
+    """What to add to a claim that nothing happened, if some of these pairs are left out."""
+    whole = results.as_stored.table.where(perturbations or None)
+    shown = results.table.where(perturbations or None)
+    if len(shown) == len(whole):
+        return ""
+    return f" in the {len(shown):,} of {counted(len(whole), 'pair')} that count here"
+
+
+def lacks_pairs(results: Results, perturbations: Any = None, severities: Any = None) -> bool:
+    """Whether no pair under these conditions counts. It then says why."""
+    chosen = perturbations or None, severities or None
+    if len(results.table.where(*chosen)):
+        return False
+    stored = results.as_stored
+    if not len(stored.table.where(*chosen)):
+        empty_state("No pair has been scored under these conditions.", "Choose others, or wait.")
+    elif len(stored.weighted(results.weights).table.where(*chosen)):
+        empty_state(
+            "No pair under these conditions has a label to judge it by.",
+            "Choose another definition of failure in the sidebar.",
+        )
+    else:
+        empty_state(
+            "The weights leave these conditions out, so none of their pairs counts here.",
+            "Give them a weight in the sidebar, or choose others.",
+        )
+    return True
+
+
 def stop_if_empty(results: Results) -> None:
     if len(results.table):
         return
     if results.header.has_only_faults:
         empty_state("This run has only injected faults.", "This page is about perturbations.")
         page_link("faults", ":primary[See the faults]", icon=":material/bolt:")
+    elif len(results.as_stored.table):
+        lacks_pairs(results)
     elif results.header.is_live:
         empty_state("No pair has been scored yet.", "The charts appear as soon as one is.")
     else:

@@ -14,15 +14,21 @@ from seta_dash.widgets.fragments import forget_fragments
 _REPLACED_KEPT = 8
 # As `failure`: whichever the run's advice uses. That takes its place once the run has ended.
 ADVISED = "advised"
+# What a person has set up on Compare and Fault tree. It outlasts a look at the examples.
+_WORK_ON_A_RUN = ("against", "also", "by", "samples", "trees", "class", "picked", "edits")
 
 
 @dataclass(frozen=True)
 class View:
-    """`name` is the page's address; its script has the same name, with underscores."""
+    """`name` is the page's address; its script has the same name, with underscores.
+
+    `question` heads its section of the menu.
+    """
 
     name: str
     title: str
     icon: str
+    question: str
     about_a_run: bool = True
 
     @property
@@ -37,19 +43,20 @@ class View:
         return st.Page(self.script, title=self.title, icon=icon, url_path=self.name)
 
 
+_RUN, _WHY, _FIX, _SHARE = "Run it", "What fails, and why", "Fix it", "Share it"
 VIEWS = (
-    View("runs", "Runs", "list", about_a_run=False),
-    View("new", "New run", "add_circle", about_a_run=False),
-    View("attribution", "Attribution", "target"),
-    View("severity", "Severity", "show_chart"),
-    View("routing", "Routing", "alt_route"),
-    View("faults", "Faults", "bolt"),
-    View("triage", "Triage", "photo_library"),
-    View("what-if", "What if", "build"),
-    View("fixes", "Fixes", "science"),
-    View("fault-tree", "Fault tree", "account_tree"),
-    View("compare", "Compare", "compare_arrows"),
-    View("share", "Share", "ios_share"),
+    View("runs", "Runs", "list", _RUN, about_a_run=False),
+    View("new", "New run", "add_circle", _RUN, about_a_run=False),
+    View("attribution", "Attribution", "target", _WHY),
+    View("triage", "Triage", "photo_library", _WHY),
+    View("severity", "Severity", "show_chart", _WHY),
+    View("routing", "Routing", "alt_route", _WHY),
+    View("faults", "Faults", "bolt", _WHY),
+    View("fault-tree", "Fault tree", "account_tree", _WHY),
+    View("what-if", "What if", "build", _FIX),
+    View("fixes", "Fixes", "science", _FIX),
+    View("compare", "Compare", "compare_arrows", _FIX),
+    View("share", "Share", "ios_share", _SHARE),
 )
 
 
@@ -153,7 +160,7 @@ def _view(page: str) -> View:
 def _carried(params: dict[str, object]) -> dict[str, str]:
     kept = {name: param(name) for name in ("run", "failure", "weights")}
     if params.get("run", kept["run"]) == kept["run"]:
-        kept["against"] = param("against")
+        kept |= {name: param(name) for name in _WORK_ON_A_RUN}
     return _given({**kept, **params})
 
 

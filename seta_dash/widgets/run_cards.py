@@ -8,7 +8,7 @@ from pathlib import Path
 import streamlit as st
 
 from seta import SetaError
-from seta.analysis import Advice, Results, Weights
+from seta.analysis import Advice, Results, Weights, weights_note
 from seta.store import FAILED, FINISHED, INTERRUPTED, QUEUED, RUNNING, UNSCORED, Header, read_header
 from seta_dash.hosting import actions
 from seta_dash.hosting.access import can_edit
@@ -91,13 +91,17 @@ def show_unreadable(path: Path, problem: str) -> None:
 
 
 @st.cache_data(max_entries=500, show_spinner=False)
-def _advice(path: Path, state: object, weights: Weights, _header: Header) -> Advice:
-    results = Results(_header)
-    return results.weighted(results.applicable(weights)[0]).advice()
+def _advice(path: Path, state: object, weights: Weights, _header: Header) -> tuple[Advice, str]:
+    """With what the weights come to, if they apply."""
+    stored = Results(_header)
+    results = stored.weighted(stored.applicable(weights)[0])
+    return results.advice(), weights_note(stored.table, results.weights) if results.weights else ""
 
 
 def _show_advice(header: Header, in_full: bool) -> None:
-    advice = _advice(header.path, state_of(header), chosen_weights(), header)
+    advice, weighting = _advice(header.path, state_of(header), chosen_weights(), header)
+    if weighting:
+        st.caption(f":material/balance: {escape(weighting)}")
     show_silent_faults(advice, header.path.stem)
     if not in_full:
         st.markdown(escape(advice.summary))

@@ -6,7 +6,7 @@ from functools import cache
 import streamlit as st
 from threadpoolctl import threadpool_limits
 
-from seta.store import list_runs
+from seta.store import Header, list_runs
 from seta_dash.hosting.access import Role, role
 from seta_dash.panels.glossary import HELP
 from seta_dash.settings.config import load_config
@@ -16,6 +16,7 @@ from seta_dash.widgets.controls import bound, enter_page
 from seta_dash.widgets.figures import redraw_for_a_new_theme
 from seta_dash.widgets.fragments import PageEndedError, start_at_the_top
 from seta_dash.widgets.loaded_runs import latest_run, settle_definition
+from seta_dash.widgets.menu import offered, show_menu
 from seta_dash.widgets.navigation import (
     ADVISED,
     VIEWS,
@@ -38,11 +39,11 @@ _FAILURES = {
     "output": "The output changes",
     "wrong": "A right answer turns wrong",
 }
-_NOT_CARRIED = ("await", "like")
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.8rem 2.2rem 4rem; max-width: 1500px; }
 [data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0; }
 [data-testid="stSidebarUserContent"] { padding-bottom: 1rem; }
+.st-key-menu [data-testid="stCaptionContainer"] { margin: 0.3rem 0 0; p { margin: 0; } }
 </style>"""
 
 
@@ -76,12 +77,17 @@ def show_app() -> None:
             set_params(run=latest_run(), failure=param("failure", ADVISED))
         if view.about_a_run:
             adopt_configured_weights()
-        if visitor is not Role.EDITOR:
-            pages = {view: one for view, one in pages.items() if view.name != "new"}
+        headers = list_runs(load_config().workspace)[0]
+        run = param("run") or latest_run()
+        header = next((one for one in headers if one.path.stem == run), None)
+        names = offered(header, headers, can_edit=visitor is Role.EDITOR)
+        # A link may open any page, which then says what it lacks.
+        names |= {view.name} - {"new"}
+        pages = {view: one for view, one in pages.items() if view.name in names}
         with st.sidebar:
             st.markdown("## SETA Dash", anchors=False)
-            menu = st.empty()
-            _show_choices(view)
+            menu = st.container(key="menu").empty()
+            _show_choices(view, headers, run)
             _show_visitor(visitor)
             keep_back_button_true()
             ignore_second_clicks()
@@ -91,26 +97,18 @@ def show_app() -> None:
         # A busy server can drop the parameters of a page switch before it has sent them.
         st.query_params.from_dict(before)
         with menu.container(gap="xsmall"):
-            _show_menu(pages)
+            show_menu(pages)
         with errors_shown(), suppress(PageEndedError):
             page.run()
         if st.query_params.to_dict() != before:
             with menu.container(gap="xsmall"):
-                _show_menu(pages)
+                show_menu(pages)
 
 
-def _show_menu(pages: dict[View, st.Page]) -> None:
-    carried = {name: value for name, value in st.query_params.items() if name not in _NOT_CARRIED}
-    for page in pages.values():
-        st.page_link(page, query_params=carried, width="stretch")
-
-
-def _show_choices(view: View) -> None:
-    headers = list_runs(load_config().workspace)[0]
+def _show_choices(view: View, headers: list[Header], run: str | None) -> None:
     titles = run_titles(headers)
     if not titles:
         return
-    run = param("run") or latest_run()
     shown = run if run in titles else None
     bound(
         st.selectbox,

@@ -50,3 +50,27 @@ def test_fold_edit_download_and_follow_an_event_to_its_pairs(serve, page, idle, 
     expect(page.get_by_test_id("stMain")).to_contain_text(
         re.compile(rf"(?<!\d){pairs} pairs"), use_inner_text=True
     )
+
+    def come_back():
+        page.get_by_test_id("stSidebar").get_by_role("link", name="Fault tree").click()
+        expect(page.get_by_role("heading", name="Fault tree")).to_be_visible()
+
+    come_back()
+    expect(top).to_have_text(f"{edited:.3g}")
+    expect(field).to_have_value("0.05")
+    idle(page)
+
+    page.get_by_text("From a file").click()
+    xml = ft.to_openpsa(calibration.tree().override({name: 0.9}))
+    file = {"name": "mine.xml", "mimeType": "text/xml", "buffer": xml.encode()}
+    page.locator("input[type=file]").set_input_files(file)
+    uploaded = f"{ft.solve(calibration.tree().override({name: 0.9})).probability:.3g}"
+    expect(top).to_have_text(uploaded)
+    idle(page)
+    page.get_by_test_id("stSidebar").get_by_role("link", name="Triage").click()
+    expect(page.get_by_role("heading", name="Triage")).to_be_visible()
+    come_back()
+    expect(top).to_have_text(uploaded)
+    idle(page)
+    page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_text("Open a file to see its fault trees")).to_be_visible()

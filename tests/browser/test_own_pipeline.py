@@ -61,7 +61,12 @@ def test_a_pipeline_from_seta_toml_is_previewed_and_run_on_an_upload(page, idle,
     page.get_by_text("Upload files").click()
     upload = {"name": "lines.csv", "mimeType": "text/csv", "buffer": b"text\nab cd\nef gh\nij kl\n"}
     page.locator("input[type=file]").set_input_files(upload)
-    expect(page.locator(".st-key-strip")).to_contain_text("AB CD")
+    for way, shown in ((None, "AB CD"), ("Built-in", "LITTLE WORDS"), ("Upload files", "AB CD")):
+        if way:
+            page.get_by_text(way, exact=True).click()
+        expect(page.locator(".st-key-strip").first).to_contain_text(shown)
+        idle(page)
+    expect(page.get_by_text("Using your earlier upload: lines.csv")).to_be_visible()
     path = launch(page, idle, project, "uploaded")
     expect(card(page, path)).to_contain_text("finished")
     header = read_header(path)

@@ -185,6 +185,39 @@ def test_weighted_rates_beside_raw_counts_say_so(drawn):
         assert "**weighted**" not in words(drawn("full", page))
 
 
+@pytest.mark.parametrize("page", ["routing", "fault_tree"])
+def test_nothing_is_claimed_of_a_perturbation_that_the_weights_leave_out(drawn, page):
+    said = words(drawn("full", page, weights="smudge=1", perturbation="shake"))
+    assert "The weights leave these conditions out" in said
+    assert "No route changed" not in said and "No measured event" not in said
+
+
+def test_a_claim_that_nothing_happened_says_how_many_pairs_count(drawn):
+    mild = {"weights": "shake:1=1"}
+    assert "No route changed in the 8 of 48 pairs" in words(drawn("full", "routing", **mild))
+    assert "Nothing failed in the 8 of 48 pairs" in words(drawn("sturdy", "what_if", **mild))
+    assert "Left out, having no weight" in words(drawn("sturdy", "runs", **mild))
+
+
+def menu(app):
+    return [link.proto.label for link in app.sidebar.get("page_link")]
+
+
+def test_the_menu_offers_what_the_run_can_show_and_the_open_page(drawn, tmp_path):
+    (tmp_path / "seta.toml").write_text('[hosting]\nmode = "editor"\n')
+    app = drawn("full", "share")
+    questions = [caption.value for caption in app.sidebar.caption[:4]]
+    assert questions == ["Run it", "What fails, and why", "Fix it", "Share it"]
+    assert menu(app) == [
+        *("Runs", "New run", "Attribution", "Triage", "Severity", "Routing", "Fault tree"),
+        *("What if", "Compare", "Share"),
+    ]
+    assert "Routing" not in menu(drawn("sturdy", "share"))
+    assert "Triage" not in menu(drawn("nothing scored", "share"))
+    app = drawn("full", "faults")
+    assert "Faults" in menu(app) and "This run injected no fault" in words(app)
+
+
 def test_a_refused_resume_names_the_button_and_not_the_flag(drawn, runs):
     set_meta(runs["nothing scored"], message="Start a new run, or resume with --force.", revision=1)
     said = words(drawn("nothing scored", "attribution"))

@@ -145,6 +145,8 @@ def test_every_page_opens(runs, name, monkeypatch):
         ]
         assert not problems, page
         assert shown.title or "pair" in params
+    menu = [link.proto.label for link in shown.sidebar.get("page_link")]
+    assert "Faults" in menu and ("Severity" in menu) == (name == "both")
 
 
 def test_a_stripped_copy_has_the_same_table(runs, tmp_path):

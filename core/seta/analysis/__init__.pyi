@@ -34,6 +34,7 @@ from .explaining.explanation import Effect as Effect
 from .explaining.explanation import ExplainedChange as ExplainedChange
 from .explaining.explanation import explanation_in as explanation_in
 from .faults.advice import fault_in_words as fault_in_words
+from .fixing.report import TRIED_FIXES as TRIED_FIXES
 from .fixing.report import Trial as Trial
 from .fixing.report import TriedFixes as TriedFixes
 from .fixing.report import tried_fixes_of as tried_fixes_of

@@ -20,6 +20,7 @@ from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.loaded_runs import cached, results_of
 from seta_dash.widgets.navigation import failure, param, set_params
 from seta_dash.widgets.text import empty_state
+from seta_dash.widgets.uploads import kept_upload
 
 _SOURCES = {"measured": "Measured", "roles": "Roles (placeholders)", "file": "From a file"}
 
@@ -71,20 +72,20 @@ def uploaded_study() -> Study:
             "Ask an editor, or run `seta tree FILE` on your own machine.",
         )
         end_page()
-    upload = st.file_uploader(
+    uploads = kept_upload(
         "An architecture (.toml) or an Open-PSA fault tree (.xml)",
         type=["toml", "xml"],
         max_upload_size=MOST_BYTES // 10**6,
         key="tree:upload",
         on_change=lambda: set_params(edits=None, picked=None),
     )
-    if upload is None:
+    if not uploads:
         empty_state(
             "Open a file to see its fault trees. It needs no run.",
             "An architecture lists components by role, as docs/reference/fault-trees.md shows.",
         )
         end_page()
-    top = ""
+    [upload], top = uploads, ""
     if upload.name.lower().endswith(".xml"):
         hint = "The one that feeds no other"
         top = kept(

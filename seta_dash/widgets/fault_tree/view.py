@@ -155,7 +155,7 @@ def _show_editor(
             name = event.name
             bound(
                 st.number_input,
-                "Probability",
+                "Probability, from 0 to 1",
                 key=f"probability:{name}",
                 value=float(edits.get(name, event.probability)),
                 write=lambda value: _keep({**edits, name: value}),

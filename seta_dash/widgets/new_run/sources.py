@@ -16,6 +16,7 @@ from seta_dash.settings.config import Config
 from seta_dash.widgets.controls import kept, page_memory
 from seta_dash.widgets.new_run.preview import answer
 from seta_dash.widgets.text import errors_shown, escape
+from seta_dash.widgets.uploads import kept_upload
 
 _OWN, _FOLDER, _FILES, _TREE = "Built-in", "Folder or file", "Upload files", "Upload a folder"
 _WHOLE = "The whole record"
@@ -155,7 +156,7 @@ def _pick_place(config: Config, way: str, key: str, before: _Place | None) -> _P
         return (
             before if before and typed == before.path else _Place(str(_located(typed, config)), ())
         )
-    files = st.file_uploader(
+    files = kept_upload(
         "Images, sounds, videos, texts, PDFs, a zip, or a manifest with its files",
         accept_multiple_files="directory" if way == _TREE else True,
         key=f"new:{key}{way}",
