@@ -59,6 +59,8 @@ def item_name(call: AlignedCall, graph: Graph) -> str:
         own = (call.perturbed or side).path[0]
         frame = f"frame {own}" + f" (a repeat of {side.path[0]})" * (own != side.path[0])
         return ", item ".join([frame, *(str(i + 1) for i in side.path[1:])])
+    if call.own_twin:
+        return f"call {call.own_twin.path[0] + 1} (on the frame of call {side.path[0] + 1}, frozen)"
     return f"{'call' if graph.main else 'item'} {'.'.join(str(i + 1) for i in side.path)}"
 
 
@@ -66,9 +68,12 @@ def call_view(
     call: AlignedCall, detail: PairDetail, graph: Graph, samples: tuple[Any, Any]
 ) -> Markup:
     """`samples` are the pair's clean and perturbed values."""
-    if call.info.per_frame and (side := call.clean or call.perturbed):
-        samples = at_frame(samples, side.path[0])
-        detail = replace(detail, frame=detail.frame and detail.frame.at(side.path[0]))
+    side = call.clean or call.perturbed
+    assert side
+    index = side.path[0] if call.info.per_frame else side.video_frame
+    if index is not None:
+        samples = at_frame(samples, index)
+        detail = replace(detail, frame=detail.frame and detail.frame.at(index))
     sign, words = status_of(call)
     broke = call.differs and call.info.judged
     head = tag(

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from PIL import Image, ImageDraw
 
 from seta import Video
+from seta.analysis import counted
 from seta.boxes.detection import Detection
 from seta.kinds import encoded
 from seta.relations import WITH_BOXES, detections_in
@@ -48,7 +49,7 @@ def player(clean: Video, perturbed: Video, moments: list[Moment], start: int) ->
             tag("div", "", tag("button", "play", "Play"), tag("output", "muted")),
             slider,
             (
-                (tag("div", "component", name), _strip(own, count))
+                (tag("div", "component", name), tag("div", "", _strips(own, count)))
                 for name, own in by_component.items()
             ),
         ),
@@ -58,17 +59,24 @@ def player(clean: Video, perturbed: Video, moments: list[Moment], start: int) ->
     )
 
 
+def _strips(moments: list[Moment], count: int) -> Iterator[Markup]:
+    """One component's calls on their frames, and then those that have no known frame."""
+    if placed := [one for one in moments if one.frames is not None]:
+        yield _strip(placed, count)
+    if calls := [one.call for one in moments if one.frames is None]:
+        name, bad = calls[0].info.name, sum(call.differs for call in calls)
+        words = "✕ out of spec" if bad else "✓ in spec"
+        if len(moments) == 1:
+            words += ", on the whole clip"
+        else:
+            share = f"{bad:,} of " * bool(bad)
+            words += f": {share}{counted(len(calls), 'call')} on no known frame"
+        whole = tag("button", f"cell {'violated' if bad else 'ok'}", words, data_node=name)
+        yield tag("div", "lane", whole, data_component=name)
+
+
 def _strip(moments: list[Moment], count: int) -> Markup:
     name, bad = moments[0].call.info.name, {index for one in moments for index in one.bad}
-    if all(one.frames is None for one in moments):
-        words = "✕ out of spec" if bad else "✓ in spec"
-        whole = tag(
-            "button",
-            f"cell {'violated' if bad else 'ok'}",
-            f"{words}, on the whole clip",
-            data_node=name,
-        )
-        return tag("div", "lane", whole, data_component=name)
     called = {index for one in moments for index in one.frames or ()}
     step, cells = math.ceil(count / _MOST_CELLS), []
     for first in range(0, count, step):
@@ -105,8 +113,9 @@ def _composed(clips: Sequence[Video], moments: Sequence[Moment]) -> Iterator[Any
 def _objects(moment: Moment, index: int, side: int) -> list[Detection]:
     if moment.tracks:
         return moment.tracks.at(index)[side]
-    call = (moment.call.clean, moment.call.perturbed)[side]
-    if call is None or (moment.is_repeat and not side) or len(moment.frames or ()) > 1:
+    clean = moment.call.own_twin if moment.is_repeat else moment.call.clean
+    call = (clean, moment.call.perturbed)[side]
+    if call is None or len(moment.frames or ()) > 1:
         return []
     return detections_in(call.output, moment.call.info.geometry in WITH_BOXES) or []
 

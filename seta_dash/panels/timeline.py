@@ -9,6 +9,7 @@ from seta.analysis import AlignedCall, PairDetail, Side
 from seta.boxes.detection import Detection
 from seta.boxes.tracks import Agreement, Timeline, agreement, as_timeline, is_one_frame, track_boxes
 from seta.geometry import Frame, move
+from seta_dash.panels.turns import Step, traces_of, turns_of
 
 _USUAL_MATCH = 0.5
 
@@ -38,19 +39,16 @@ class Tracks:
 
 @dataclass(frozen=True)
 class Moment:
-    """A call is about the `frames` given, or else the whole clip, and is out of spec on `bad`."""
+    """A call is about the `frames` given, if they are known, and is out of spec on `bad`.
+
+    It `is_repeat` on a frozen frame, where it is held against the clean call on an earlier one.
+    """
 
     call: AlignedCall
     frames: frozenset[int] | None
     bad: frozenset[int]
     tracks: Tracks | None = None
-
-    @property
-    def is_repeat(self) -> bool:
-        """Of a frozen frame, whose clean twin is the call on an earlier frame."""
-        clean, perturbed = self.call.clean, self.call.perturbed
-        differ = clean and perturbed and clean.path[:1] != perturbed.path[:1]
-        return self.call.info.per_frame and bool(differ)
+    is_repeat: bool = False
 
 
 def tracks_of(clean: Any, perturbed: Any, frame: Frame | None) -> Tracks | None:
@@ -73,27 +71,64 @@ def _compared(clean: Timeline, perturbed: Timeline, frame: Frame | None) -> Trac
 
 def moments_of(detail: PairDetail, count: int) -> list[Moment]:
     """One for each of `detail.calls`. `count` is the clip's number of frames."""
-    turns = Counter(call.info.name for call in detail.calls if call.clean)
+    before, after = _frames_of_calls(detail, count)
     moments = []
-    for call in detail.calls:
+    for position, call in enumerate(detail.calls):
         side, tracks = call.perturbed or call.clean, None
         assert side
-        item = side.inputs.get(call.info.for_each or "")
-        # Plain code does not say which frame a call is for, unless there is one call for each.
-        in_loop = not call.info.for_each and turns[call.info.name] == count
         frames: Iterable[int] | None = None
-        if side.path and (call.info.per_frame or in_loop):
-            frames = side.path[:1]
-        elif boxes := track_boxes(item):
+        own = after.get(position, before.get(position))
+        if own is not None:
+            frames = [own]
+        elif boxes := track_boxes(side.inputs.get(call.info.for_each or "")):
             frames = boxes
         elif tracks := tracks_of(*_outputs(call), detail.frame):
             frames = range(count)
-        bad = range(count) if frames is None else frames
-        if tracks:
-            bad = tracks.faulty or bad
         about = None if frames is None else frozenset(frames)
-        moments.append(Moment(call, about, frozenset(bad if call.differs else ()), tracks))
+        bad = ((tracks and tracks.faulty) or about or ()) if call.differs else ()
+        is_repeat = bool(call.own_twin) or before.get(position, own) != own
+        moments.append(Moment(call, about, frozenset(bad), tracks, is_repeat))
     return _with_looped_trackers(moments, detail.frame)
+
+
+def _frames_of_calls(detail: PairDetail, count: int) -> tuple[dict[int, int], dict[int, int]]:
+    """The frame that each clean and each perturbed call was made for, by its position."""
+    before: dict[int, int] = {}
+    after: dict[int, int] = {}
+    if traces := traces_of(detail):
+        _place(traces[0].inner, traces[1].inner, count, before, {})
+        _place(traces[1].inner, traces[0].inner, count, after, before)
+    for position, call in enumerate(detail.calls):
+        for side, frames in ((call.clean, before), (call.perturbed, after)):
+            if side and side.path and call.info.per_frame:
+                frames[position] = side.path[0]
+    return before, after
+
+
+def _place(
+    steps: list[Step], others: list[Step], count: int, frames: dict[int, int], twins: dict[int, int]
+) -> None:
+    """Adds plain code's calls to `frames`, as far as they can be placed.
+
+    A call is on the frame that it was given, or else on that of the call before it in its turn.
+    Where neither is known, the calls of a part that is called once a frame are counted. So are a
+    tracker's, since it runs on the frames that a detector skips too.
+    """
+    calls = Counter(step.name for step in steps)
+    for turn in turns_of(steps, others):
+        frame = None
+        for step in turn.steps:
+            is_counted = step.info.stateful or turn.steps[0].position not in frames
+            if step.side.video_frame is not None:
+                frame = step.side.video_frame
+            elif calls[step.name] == count and is_counted:
+                frame = step.side.path[0]
+            elif frame is None or not turn.number:
+                frame = twins.get(step.position)
+            if frame is None:
+                _place(step.inner, [], count, frames, twins)
+            else:
+                frames.update((one.position, frame) for one in step.with_inner())
 
 
 def _with_looped_trackers(moments: list[Moment], frame: Frame | None) -> list[Moment]:
@@ -116,7 +151,7 @@ def _with_looped_trackers(moments: list[Moment], frame: Frame | None) -> list[Mo
 
 def telling_frame(moments: list[Moment], count: int) -> int:
     """Of the frames on which the first violation is out of spec, that with the most others."""
-    timed = [one for one in moments if one.bad and one.frames is not None]
+    timed = [one for one in moments if one.bad]
     votes = Counter(index for one in timed for index in one.bad)
     first = [one for one in timed if one.call.is_first]
     blamed = [one for one in timed if first and one.call.info is first[0].call.info] or timed

@@ -57,13 +57,13 @@ def test_the_report_says_that_its_arrows_are_not_reads(results):
 
 def test_a_trace_in_time_has_its_turns_its_nesting_and_what_is_missing(results):
     detail = load_pair(results.header, 0)
-    calls = [detail.calls[position] for position in in_order_of_time(detail)]
+    calls = [detail.calls[row.position] for row in in_order_of_time(detail)]
     assert [(call.info.name, call.status == "missing") for call in calls] == [
         *((name, False) for name in ("main", "planner", "tool", "lookup", "planner")),
         *((name, True) for name in ("tool", "lookup", "planner")),
     ]
     html = call_order(detail, results.table.graph)
-    assert re.findall(r"turn \d", html) == ["turn 2", "turn 3"]
+    assert re.findall(r"(?:clean )?turn \d", html) == ["turn 1", "turn 2", "clean turn 3"]
     assert re.findall(r"margin-left:(\d+)", html)[:4] == ["0", "22", "22", "44"]
 
 
@@ -80,8 +80,49 @@ def test_an_extra_call_stays_under_its_caller_when_the_next_call_is_missing(tmp_
     detail = load_pair(
         seta.run(pipeline, [1], [nudge], [1], workspace=tmp_path)._results().header, 0
     )
-    names = [detail.calls[position].info.name for position in in_order_of_time(detail)]
+    names = [detail.calls[row.position].info.name for row in in_order_of_time(detail)]
     assert names == ["main", "read", "retry", "save"]
+
+
+def scripted(clean, perturbed, workspace):
+    """Each word is a call: a part's letter, then its argument. Gives the rows, turn by turn."""
+    pipeline = seta.Pipeline("scripted", source="x")
+    parts = {
+        letter: pipeline.watch(name=letter, key=lambda what: what)(lambda what: what)
+        for letter in {word[0] for word in f"{clean} {perturbed}".split()}
+    }
+    pipeline.main(name="main")(
+        lambda x: [parts[word[0]](word) for word in (perturbed if x % 1 else clean).split()]
+    )
+    run = seta.run(pipeline, [1], [nudge], [1], workspace=workspace, replay=False)
+    detail, shown = load_pair(run._results().header, 0), []
+    for row in in_order_of_time(detail)[1:]:
+        call = detail.calls[row.position]
+        sign = {"missing": "-", "extra": "+"}.get(call.status, "")
+        shown += [f"[{row.turn}]"] * bool(row.turn) + [sign + (call.perturbed or call.clean).output]
+    return " ".join(shown)
+
+
+@pytest.mark.parametrize(
+    ("clean", "perturbed", "shown"),
+    [
+        # A tool with another argument is in the same turn as the call that it replaces.
+        ("p1 ta p2", "p1 tb p2", "[turn 1] p1 -ta +tb [turn 2] p2"),
+        ("p1 ta p2", "p1 ta p3", "[turn 1] p1 ta [turn 2] -p2 +p3"),
+        # A tool that is called twice begins no turn.
+        ("p1 ta tb p2", "p1 ta tb p2", "[turn 1] p1 ta tb [turn 2] p2"),
+        (
+            "p1 ta p2 ub p3 s",
+            "p1 ub p2 s",
+            "[turn 1] p1 -ta ub [turn 2] p2 [clean turn 3] -p3 s",
+        ),
+        ("p1 ta p2 tb p3", "p2 tb p3", "[clean turn 1] -p1 -ta [turn 1] p2 tb [turn 2] p3"),
+        ("o p1 s", "o p1 ta p2", "o [turn 1] p1 +ta [turn 2] +p2 -s"),
+        ("d1 d2 c1 c2", "d1 d2 c2", "[turn 1] d1 [turn 2] d2 [clean turn 1] -c1 [turn 1] c2"),
+    ],
+)
+def test_each_call_is_in_the_turn_of_its_own_trace(clean, perturbed, shown, tmp_path):
+    assert scripted(clean, perturbed, tmp_path) == shown
 
 
 def test_time_outside_the_watched_parts_is_pointed_out(tmp_path):

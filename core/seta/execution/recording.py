@@ -28,6 +28,7 @@ from seta.store.records import (
     SampleRecord,
 )
 from seta.tracing.clean_trace import CleanTrace
+from seta.tracing.clips import only_frame_read
 from seta.tracing.context import Context
 from seta.tracing.labels import is_right, turned_wrong
 from seta.tracing.plain.shadow import callers
@@ -193,11 +194,13 @@ class SampleRecorder:
                 row[Count.RIGHT_PERTURBED] += bool(call and is_right(context, component, call))
             made = self._record(len(record.calls), component, call, context, moments)
             measures = stage.measures.get(call.path) if call else None
+            earlier = stage.held_against.get(call.path) if call else None
             path = call.path if call else twin
             is_first = marked and marked.path == path and marked.is_missing == (call is None)
             record.calls.append(
                 made._replace(
                     twin=position,
+                    held_against=self._positions[component.name, earlier] if earlier else None,
                     status=status,
                     failure_class=kind,
                     own_class=None if twin is None else own.get(twin),
@@ -238,6 +241,7 @@ class SampleRecorder:
             depth=len(callers(call.watched)) + bool(call.watched) if moments else None,
             correct=is_right(context, component, call),
             injected=call.is_injected or None,
+            video_frame=only_frame_read(context.sample, call) if call.watched else None,
             judged=None
             if refer.private
             else refer.to_each(self._parts.to_store(component, call), context.sample, optional),

@@ -143,6 +143,10 @@ class CallRecord(NamedTuple):
     injected: bool | None = None
     # Like `shown`: what each `of=` picked from the output, by the position of its criterion.
     judged: str | None = None
+    # In plain code: the frame of a video that it was given, unless other frames equal that one.
+    video_frame: int | None = None
+    # On a frozen frame: the position of the clean call that it is judged by, in place of `twin`.
+    held_against: int | None = None
 
 
 class Timed(NamedTuple):

@@ -96,6 +96,9 @@ ADDED: dict[int, list[NewColumn | NewTable]] = {
         NewColumn("calls", "judged", "TEXT"),
         NewColumn("clean_calls", "judged", "TEXT"),
         NewColumn("conditions", "strength", "TEXT"),
+        NewColumn("calls", "video_frame", "INTEGER"),
+        NewColumn("clean_calls", "video_frame", "INTEGER"),
+        NewColumn("calls", "held_against", "INTEGER"),
         NewTable("variations", "(sample INTEGER PRIMARY KEY, varied TEXT)"),
     ],
 }

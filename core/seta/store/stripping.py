@@ -29,7 +29,7 @@ _KEPT: dict[str, tuple[str, dict[str, str]]] = {
         {"name": "'sample ' || id", "reason": f"iif(status = '{SET_ASIDE}', {_REASON}, '')"},
     ),
     "clean_calls": (
-        "position component path seconds correct moment depth",
+        "position component path seconds correct moment depth video_frame",
         _OF_CALLS | {"take": "renamed(take)"},
     ),
     "pairs": (
@@ -43,7 +43,7 @@ _KEPT: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "calls": (
         "pair position component path twin status class own_class first measures seconds correct "
-        "moment depth injected",
+        "moment depth injected video_frame held_against",
         _OF_CALLS,
     ),
     # The keys of an output may be data.

@@ -41,8 +41,18 @@ def frozen_frames(clean: Value, sample: Value) -> set[Path]:
 
 def frame_read(sample: Value, call: Call) -> int | None:
     """In plain code, the first frame of `sample` that is among a call's inputs."""
-    read = {value.digest for value in call.inputs.values()}
-    return next((i for i, frame in enumerate(sample.frames) if frame.digest in read), None)
+    return next(iter(_frames_read(sample, call)), None)
+
+
+def only_frame_read(sample: Value, call: Call) -> int | None:
+    """As `frame_read`, but None if several frames are among its inputs, or equal that one."""
+    frames = _frames_read(sample, call)
+    return frames[0] if len(frames) == 1 else None
+
+
+def _frames_read(sample: Value, call: Call) -> list[int]:
+    read = {value.digest for value in call.inputs.values()} if sample.frames else ()
+    return [index for index, frame in enumerate(sample.frames) if frame.digest in read]
 
 
 def first_of_repeats(sample: Value, stage: Stage, call: Call) -> Path | None:

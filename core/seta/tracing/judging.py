@@ -48,7 +48,8 @@ def judge(context: Context, component: Component, stage: Stage, trace: Trace) ->
             earlier = clean_calls[matched.get(first) or twin or ()]
             if not earlier.result.fault:
                 again = _measures(context, component, earlier, call)
-                values = again if _holds(component, again) else values
+                if _holds(component, again):
+                    values, stage.held_against[path] = again, earlier.path
         if component.steers:
             values = (*values, float(routes_the_same(context, component, clean, call, with_stage)))
         elif component.may_steer:

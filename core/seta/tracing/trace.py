@@ -187,6 +187,8 @@ class Stage:
     broken: list[Path] = field(default_factory=list)
     # Where each call's item is in the clean trace, if anywhere.
     twins: dict[Path, Path | None] = field(default_factory=dict)
+    # In plain code, the earlier clean call that one on a frozen frame is judged by instead.
+    held_against: dict[Path, Path] = field(default_factory=dict)
     measures: dict[Path, tuple[float, ...]] = field(default_factory=dict)
     violating: set[Path] = field(default_factory=set)
     extra: set[Path] = field(default_factory=set)

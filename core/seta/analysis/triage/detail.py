@@ -55,6 +55,7 @@ class Side:
     correct: bool | None = None
     # What `of=` picked, by the position of the criterion.
     parts: Mapping[int, Any] = field(default_factory=dict)
+    video_frame: int | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,14 @@ class AlignedCall:
     judged: tuple[Judged, ...] = ()
     # No relation looks at the whole output.
     is_judged_in_parts: bool = False
+    # On a frozen frame of plain code, `clean` is the call on the frame that it shows. This is then
+    # the clean call on its own frame.
+    own_twin: Side | None = None
+
+    @property
+    def twin(self) -> Side | None:
+        """The clean call that it is aligned with."""
+        return self.own_twin or self.clean
 
 
 @dataclass(frozen=True)
@@ -174,7 +183,8 @@ def _aligned(
 ) -> AlignedCall:
     info = graph.components[call.component]
     status, failure_class, checks = verdict_of(info, call)
-    before = None if call.twin is None else clean.get(call.twin)
+    twin = None if call.twin is None else clean.get(call.twin)
+    before = twin if call.held_against is None else clean.get(call.held_against)
     after = None if call.status == "missing" else _side(stored, graph, call)
     picked = before.parts.keys() & after.parts.keys() if before and after else set()
     whole = (c for i, c in enumerate(info.criteria) if i not in picked)
@@ -191,6 +201,7 @@ def _aligned(
         bool(call.injected),
         _judged(info, before, after) if before and after else (),
         all(criterion.name in (ROUTING.name, DEADLINE) for criterion in whole),
+        None if before is twin else twin,
     )
 
 
@@ -220,6 +231,7 @@ def _side(stored: Reader, graph: Graph, call: CallRecord) -> Side:
         call.depth or 0,
         None if call.correct is None else bool(call.correct),
         judged_parts(graph.components[call.component], output, stored.named_values(call.judged)),
+        call.video_frame,
     )
 
 
