@@ -22,7 +22,16 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
     "--no-first-run",
+    # Without a graphics card, Chromium would imitate one.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
 ]
+# Spinners and fades would take the processor for as long as a test waits.
+STILL = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("* { animation: none !important; transition: none !important }");
+    document.adoptedStyleSheets.push(sheet);
+}"""
 IDLE = """() => {
     const app = document.querySelector('[data-testid="stApp"]');
     const idle = app?.dataset.testScriptState === 'notRunning'
@@ -108,26 +117,34 @@ def browser():
         yield playwright.chromium.launch(executable_path=found, args=QUIET)
 
 
+def open_tab(browser, **options):
+    context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
+    context.set_default_timeout(PATIENCE_MS)
+    context.add_init_script(STILL)
+    return context.new_page()
+
+
 @pytest.fixture
 def new_page(browser):
     """`new_page(**context_options)` is a page in a browser context of its own."""
-    contexts = []
+    pages = []
 
     def open_page(**options):
-        contexts.append(
-            browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
-        )
-        contexts[-1].set_default_timeout(PATIENCE_MS)
-        return contexts[-1].new_page()
+        pages.append(open_tab(browser, **options))
+        return pages[-1]
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for page in pages:
+        page.context.close()
 
 
-@pytest.fixture
-def page(new_page):
-    return new_page()
+@pytest.fixture(scope="module")
+def page(browser):
+    """One tab for a module, as Streamlit's scripts load three times as fast in one that has them.
+
+    Each `goto` is a new session on the server. A test that signs in takes a `new_page`.
+    """
+    return open_tab(browser)
 
 
 @pytest.fixture(scope="session")

@@ -81,9 +81,7 @@ def test_headline_rates_and_table_cells_open_their_pairs(page, idle, url, run):
     expect_triage(page, idle, changed, "Attribution")
 
 
-def test_what_if_follows_a_tick_and_a_threshold_and_its_link_keeps_both(
-    page, new_page, idle, url, run
-):
+def test_what_if_follows_a_tick_and_a_threshold_and_its_link_keeps_both(page, idle, url, run):
     page.goto(url("what-if"))
     idle(page)
     hardened, rescored = (
@@ -98,10 +96,9 @@ def test_what_if_follows_a_tick_and_a_threshold_and_its_link_keeps_both(
     idle(page)
     moved = page.locator(rescored).inner_text()
     assert moved != percent(run.failure_rate().value) != rate
-    other = new_page()
-    other.goto(page.url)
-    expect(other.locator(hardened)).to_have_text(rate)
-    expect(other.locator(rescored)).to_have_text(moved)
+    page.reload()
+    expect(page.locator(hardened)).to_have_text(rate)
+    expect(page.locator(rescored)).to_have_text(moved)
 
 
 def test_a_table_sorts_by_number_and_tab_stays_on_the_page(page, idle, url, run):

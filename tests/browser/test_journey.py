@@ -48,8 +48,7 @@ def pictures_of_the_call(page):
     return pictures.evaluate_all("all => all.map(image => [image.naturalWidth, image.src])")
 
 
-def test_a_newcomer_gets_from_one_button_to_a_failing_call(serve, new_page, idle, choose, tmp_path):
-    page = new_page()
+def test_a_newcomer_gets_from_one_button_to_a_failing_call(serve, page, idle, choose, tmp_path):
     page.goto(serve(tmp_path))
     page.get_by_role("button", name="Run the rail example").click()
     progress = page.get_by_text(re.compile(r"\d+ of 900 pairs"))
@@ -112,8 +111,8 @@ def test_a_newcomer_gets_from_one_button_to_a_failing_call(serve, new_page, idle
     assert clean[0] == perturbed[0] > 0
     assert clean[1] != perturbed[1]
 
-    colleague = new_page()
-    colleague.goto(page.url)
-    idle(colleague)
-    assert pictures_of_the_call(colleague)[:2] == [clean, perturbed]
-    assert params(colleague) == params(page)
+    link = params(page)
+    page.reload()
+    idle(page)
+    assert pictures_of_the_call(page)[:2] == [clean, perturbed]
+    assert params(page) == link

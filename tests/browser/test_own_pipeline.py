@@ -90,9 +90,9 @@ def test_a_pipeline_from_seta_toml_is_previewed_and_run_on_an_upload(page, idle,
 
 
 def test_launches_queue_and_cancel_ends_the_workers_and_resume_completes(
-    new_page, idle, url, project
+    page, new_page, idle, url, project
 ):
-    ana, bo = new_page(), new_page()
+    ana, bo = page, new_page()
     for page in (ana, bo):
         page.goto(f"{url}/new")
         expect(page.get_by_text("Model calls")).to_be_visible()

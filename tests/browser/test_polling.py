@@ -98,11 +98,17 @@ def url(serve, project, runs):
     return serve(project / ".seta", cwd=project, **stalls)
 
 
-@pytest.fixture
-def visit(page, url, runs):
-    errors = []
-    page.on("pageerror", lambda error: errors.append(error.message))
+@pytest.fixture(scope="module")
+def errors(page):
+    seen = []
+    page.on("pageerror", lambda error: seen.append(error.message))
     page.add_init_script(HURRY)
+    return seen
+
+
+@pytest.fixture
+def visit(page, errors, url, runs):
+    errors.clear()
     yield lambda address: page.goto(f"{url}/{address.format(**runs)}")
     assert errors == []
     assert page.get_by_test_id("stException").all_inner_texts() == []

@@ -35,19 +35,18 @@ def url(serve, project, runs):
     return serve(project / ".seta", cwd=project)
 
 
-@pytest.fixture
-def visit(new_page, url, idle):
+@pytest.fixture(scope="module")
+def visit(page, url, idle):
     """Each message reaches the server late, so that the next click always overtakes the answer."""
+    page.context.add_init_script(
+        """const send = WebSocket.prototype.send;
+        WebSocket.prototype.send = function (data) {
+            const copy = data.slice();
+            setTimeout(() => send.call(this, copy), 150);
+        };"""
+    )
 
-    def open_page(address):
-        page = new_page()
-        page.add_init_script(
-            """const send = WebSocket.prototype.send;
-            WebSocket.prototype.send = function (data) {
-                const copy = data.slice();
-                setTimeout(() => send.call(this, copy), 150);
-            };"""
-        )
+    def open_page(address, page=page):
         page.goto(f"{url}/{address}")
         idle(page)
         return page
@@ -203,8 +202,9 @@ def test_a_dialog_holds_only_its_own_run_and_outlasts_a_change_of_status(
     assert len(added()) == 2
 
 
-def test_two_tabs_both_keep_what_they_saved_on_one_pair(visit, runs):
-    tabs = [visit(f"triage?run={runs[0].path.stem}&pair=2") for _ in range(2)]
+def test_two_tabs_both_keep_what_they_saved_on_one_pair(visit, page, runs):
+    address = f"triage?run={runs[0].path.stem}&pair=2"
+    tabs = [visit(address, tab) for tab in (page, page.context.new_page())]
     for page, word in zip(tabs, ("first", "second"), strict=True):
         page.get_by_role("button", name="Tag").click()
         page.get_by_role("textbox", name="New tag").fill(word)
@@ -215,6 +215,7 @@ def test_two_tabs_both_keep_what_they_saved_on_one_pair(visit, runs):
     expect(tabs[1].get_by_text("Both changes are kept")).to_be_visible()
     remarks = load_remarks(read_header(runs[0].path))
     assert remarks == {2: (["first", "second"], "from the first\nfrom the second")}
+    tabs[1].close()
 
 
 def test_the_baseline_is_kept_on_the_way_through_triage(visit, idle, project, runs):

@@ -88,7 +88,7 @@ def test_the_screen_shows_the_pixels_that_the_model_got(page, visit, workspace):
     expect(page.get_by_alt_text("Difference")).to_be_visible()
 
 
-def test_from_the_grid_to_a_failing_call_and_back(page, new_page, visit, idle, choose, run):
+def test_from_the_grid_to_a_failing_call_and_back(page, visit, idle, choose, run):
     pairs = run.pairs()
     visit(page, run)
     expect(page.get_by_text(f"{pairs.failed.sum()} pairs of {len(pairs)}")).to_be_visible()
@@ -113,17 +113,16 @@ def test_from_the_grid_to_a_failing_call_and_back(page, new_page, visit, idle, c
     page.locator(".mark[title$=raised]").first.click()
     expect(page).to_have_url(re.compile("call="))
 
-    other = new_page()
-    other.goto(page.url)
-    expect(other.locator("section.call")).to_have_count(1)
-    expect(other.locator("section.call .error")).to_have_text(f"ValueError: too grainy {ODD}")
-    expect(other.locator(".tile img")).to_have_count(3)
-    expect(other.locator(".seta b")).to_have_count(0)
-    idle(other)
-    button(other, "All pairs").click()
-    idle(other)
-    button(other, "a call raised").click()
-    expect(other.get_by_text(f"{pairs.failed.sum()} pairs of")).to_be_visible()
+    page.reload()
+    expect(page.locator("section.call")).to_have_count(1)
+    expect(page.locator("section.call .error")).to_have_text(f"ValueError: too grainy {ODD}")
+    expect(page.locator(".tile img")).to_have_count(3)
+    expect(page.locator(".seta b")).to_have_count(0)
+    idle(page)
+    button(page, "All pairs").click()
+    idle(page)
+    button(page, "a call raised").click()
+    expect(page.get_by_text(f"{pairs.failed.sum()} pairs of")).to_be_visible()
 
 
 def test_a_tagged_pair_is_kept_found_and_downloaded(page, visit, choose, run):
