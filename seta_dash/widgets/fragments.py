@@ -28,7 +28,7 @@ def fragment(every: float | None = None) -> Callable[[Callable[_P, None]], Calla
     """
 
     def decorate(draw: Callable[_P, None]) -> Callable[_P, None]:
-        alone = st.fragment(draw, run_every=every)
+        alone = st.fragment(draw, run_every=every)  # noqa: TID251
 
         @wraps(draw)
         def contained(*arguments: _P.args, **keywords: _P.kwargs) -> None:
