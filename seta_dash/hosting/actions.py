@@ -98,6 +98,10 @@ def remark(path: Path, pair: int, tags: Sequence[str], comment: str) -> None:
     workspaces.set_remark(_editable(path), pair, tags, comment)
 
 
+def tag_pairs(path: Path, pairs: Sequence[int], tag: str, is_given: bool) -> None:
+    workspaces.set_tag(_editable(path), pairs, tag, is_given)
+
+
 def import_run(upload: IO[bytes]) -> Path:
     require_editor()
     name = Path(getattr(upload, "name", "The upload")).name

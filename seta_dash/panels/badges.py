@@ -57,6 +57,8 @@ def injected_badge() -> Markup:
 
 
 def verdict_badge(brief: Brief) -> Markup:
+    if brief.ending == "silent" and brief.may_be_chance:
+        return badge("? silent, or chance", "warn", "Answers also change without the fault.")
     if brief.ending:
         text, tone, hint = _ENDINGS[brief.ending]
         return badge(text + f" at {brief.stopped_at}" * bool(brief.stopped_at), tone, hint)

@@ -13,7 +13,15 @@ import numpy as np
 import pandas as pd
 
 from seta import SetaError
-from seta.analysis import Results, Selection, clean_sample, load_remarks, pairs_frame
+from seta.analysis import (
+    Results,
+    Selection,
+    clean_sample,
+    load_remarks,
+    pairs_frame,
+    weights_note,
+    weights_text,
+)
 from seta.formats.spreadsheet import to_csv
 from seta.kinds import RECORD, kind_of
 from seta.pair_filters import selected_rows
@@ -74,7 +82,8 @@ def selection_archive(
             failing = selected_rows(Selection(thresholds=selection.thresholds), results, failure)
             frame["failed_at_moved_thresholds"] = frame.index.isin(table.ids[failing])
         for column in ("violating", "tags"):
-            frame[column] = frame[column].map(", ".join)
+            # As in the run's own tables: a name may hold a comma.
+            frame[column] = [json.dumps(list(names), ensure_ascii=False) for names in frame[column]]
         text = storable(to_csv(frame)).encode("utf-8-sig")
         archive.writestr("pairs.csv", text, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
@@ -85,9 +94,11 @@ def _described(results: Results, selection: Selection, failure: str) -> str:
     lines = [f"Run {run}, failure={failure}", *selection.describe(results.table.graph)]
     if selection.thresholds:
         lines.append("Only failed_at_moved_thresholds is scored again; other columns are as run.")
-    query = urlencode(
-        {"run": run, "failure": failure, "outcome": selection.outcome} | selection.to_params()
-    )
+    if results.weights:
+        lines.append(weights_note(results.as_stored.table, results.weights))
+    # Even if there are none, since a link without weights takes those of the reader's seta.toml.
+    view = {"run": run, "failure": failure, "weights": weights_text(results.weights)}
+    query = urlencode(view | {"outcome": selection.outcome} | selection.to_params())
     return "\n".join([*lines, f"/triage?{query}", ""])
 
 

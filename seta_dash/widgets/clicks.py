@@ -45,7 +45,7 @@ def take_selection(key: str) -> tuple[str, Callable[[], None], Any]:
     widget = f"{key}:{clicks}"
 
     def note() -> None:
-        st.session_state[f"{key}:clicked"] = st.session_state[widget]["selection"]
+        st.session_state[f"{key}:clicked"] = st.session_state.get(widget, {}).get("selection")
         st.session_state[f"{key}:clicks"] = clicks + 1
 
     return widget, note, st.session_state.pop(f"{key}:clicked", None)

@@ -46,8 +46,10 @@ def bound(
     widget_key = f"bound:{key}:{slot['count']}"
 
     def changed() -> None:
-        chosen = st.session_state[widget_key]
         # Streamlit also calls this for a late message that tells of a widget no longer drawn.
+        if widget_key not in st.session_state:
+            return
+        chosen = st.session_state[widget_key]
         if look(chosen) != slot["shown"]:
             slot["shown"] = look(chosen)
             write(chosen)

@@ -53,7 +53,7 @@ def link_to(selection: Selection, label: str, **params: str) -> None:
         "triage",
         f":primary[{label}]",
         icon=":material/photo_library:",
-        **selection.to_params(),
+        **_listing(selection),
         **params,
     )
 
@@ -145,4 +145,9 @@ def lacks_replay(results: Results, what: str) -> bool:
 
 def _follow(link: str | None, **params: str) -> None:
     if link:
-        go("triage", **Selection.from_params(dict(parse_qsl(link))).to_params(), **params)
+        go("triage", **_listing(Selection.from_params(dict(parse_qsl(link)))), **params)
+
+
+def _listing(selection: Selection) -> dict[str, str]:
+    """With no filter, Triage would open on the groups."""
+    return selection.to_params() or {"list": "pairs"}

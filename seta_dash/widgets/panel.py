@@ -27,6 +27,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const target = event.target.closest("a[data-pair], [data-node], [data-call], [data-frame]");
     if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
+    // The second half of a double click would land on the pair that the first one opens.
+    if (target.matches("a") && window.setaClicks) window.setaClicks.acted = target;
     root.left = Date.now();
     setTriggerValue("click", { ...target.dataset });
   };
@@ -58,7 +60,8 @@ def show_panel(html: Markup, *, key: str, scroll_up_for: object = None) -> None:
     """The page scrolls to its top whenever `scroll_up_for` changes."""
 
     def note() -> None:
-        click = st.session_state[_widget(key)].get("click")
+        # A late click, such as the second of two, may name a panel that is no longer drawn.
+        click = st.session_state.get(_widget(key), {}).get("click")
         st.session_state[f"{key}:click"] = click if isinstance(click, dict) else {}
 
     data = {"html": str(html), "scroll": scroll_up_for and str(scroll_up_for)}

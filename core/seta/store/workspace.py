@@ -89,6 +89,19 @@ def set_remark(path: Path, pair: int, tags: Sequence[str], comment: str) -> None
             connection.execute("INSERT INTO remarks (pair, tags, comment) VALUES (?, ?, ?)", row)
 
 
+def set_tag(path: Path, pairs: Sequence[int], tag: str, is_given: bool) -> None:
+    """Gives it to these pairs, or takes it off them. Their other tags and comments stay."""
+    with editing(path) as connection:
+        known = {row[0]: row[1:] for row in connection.execute("SELECT * FROM remarks")}
+        rows = []
+        for pair in map(int, pairs):
+            tags, comment = known.get(pair, ("[]", ""))
+            others = [one for one in json.loads(tags) if one != tag]
+            rows.append((pair, json.dumps(others + [tag] * is_given), comment))
+        connection.executemany("INSERT OR REPLACE INTO remarks VALUES (?, ?, ?)", rows)
+        connection.execute("DELETE FROM remarks WHERE tags = '[]' AND comment = ''")
+
+
 def cancel(path: Path) -> None:
     """Asks the run's process to end its workers and stop."""
     set_meta(path, cancel=True)

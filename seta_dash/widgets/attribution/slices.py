@@ -12,7 +12,8 @@ from seta_dash.widgets.text import escape
 
 _HELP = (
     "Samples are grouped by label, by each meta field, and by brightness, contrast, object size or "
-    "text length. Each group is tested against the rest, with a 5% chance of any false finding."
+    "text length, and a component's items by class, size and score. Each group is tested against "
+    "the rest, with a 5% chance of any false finding."
 )
 
 

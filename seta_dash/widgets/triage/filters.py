@@ -31,6 +31,7 @@ PLACE = ("page", "pair", "node", "call", "frame")
 _ORIGINS = {"own": "own error", "inherited": "inherited", "alone": "with all else hardened"}
 _ORDERS = {"worst": "Worst first", "mildest": "Mildest first", "sample": "By sample"}
 _MOST_LABELS = 500
+_OF_GROUPS = ("component", "perturbation", "severity")
 
 
 def pairs_in_view(results: Results) -> Results:
@@ -40,7 +41,36 @@ def pairs_in_view(results: Results) -> Results:
     opens_one = pair.isdecimal() and len(pair) < 19 and condition_of(int(pair)) in faults
     if not param("ending") and (opens_one or header.has_only_faults):
         set_params(ending="any")
-    return results.as_stored.with_faults if param("ending") else results.under(failure())
+    if param("ending"):
+        return results.as_stored.with_faults
+    # These name pairs one by one, whether or not the weights or the labels count them.
+    return results.as_stored if param("tag") or param("sample") else results.under(failure())
+
+
+def asks_for_groups(selection: Selection) -> bool:
+    """With no `list`, an address with filters is a link to some pairs."""
+    if param("list") == "groups":
+        return selection.to_params().keys() <= set(_OF_GROUPS)
+    return address().keys().isdisjoint((*FILTERS, "list", "order", "page"))
+
+
+def show_view_switch(selection: Selection, shown: str) -> None:
+    def switch_to(view: str) -> None:
+        others = [name for name in FILTERS if name not in _OF_GROUPS and view == "groups"]
+        set_params(**dict.fromkeys((*others, *PLACE, "order")), list=view)
+
+    if not selection.ending:
+        bound(
+            st.segmented_control,
+            "View",
+            key="triage:list",
+            value=shown,
+            write=switch_to,
+            options=("groups", "pairs"),
+            format_func=str.capitalize,
+            required=True,
+            label_visibility="collapsed",
+        )
 
 
 def selected_pairs(results: Results) -> tuple[Selection, Array]:
@@ -69,7 +99,7 @@ def link_params(selection: Selection) -> dict[str, str]:
     return _params(selection) | ({"order": order} if order else {})
 
 
-def show_filters(results: Results, selection: Selection) -> None:
+def show_filters(results: Results, selection: Selection, *, for_groups: bool = False) -> None:
     table, params = results.table, selection.to_params()
     labels = cached(results, "triage labels", lambda: samples_by_label(results.samples))
     commonest = sorted(labels, key=lambda text: -len(labels[text]))[:_MOST_LABELS]
@@ -97,12 +127,14 @@ def show_filters(results: Results, selection: Selection) -> None:
         "tag": "A tag that someone gave the pair.",
     }
     offered = [name for name, options in choices.items() if options or name in params]
+    if for_groups:
+        offered, hints["component"] = list(_OF_GROUPS), "The groups of this component."
     widths = [
         4 if name in ("fault", "component", "relation", "perturbation") else 3 for name in offered
     ]
     for name, column in zip(offered, st.columns(widths, gap="xsmall"), strict=True):
         with column:
-            _show_choice(name, choices[name], params.get(name), hints[name])
+            _show_choice(name, choices[name], params.get(name), hints[name], for_groups)
 
 
 def show_outcome(selection: Selection) -> None:
@@ -177,7 +209,9 @@ def _plain(values: list[str] | list[float]) -> dict[str, str]:
     return {str(value): str(value) for value in values}
 
 
-def _show_choice(name: str, options: Mapping[str, str], chosen: str | None, hint: str) -> None:
+def _show_choice(
+    name: str, options: Mapping[str, str], chosen: str | None, hint: str, for_groups: bool
+) -> None:
     # A link may ask for what the list lacks, such as two severities.
     options = {**({chosen: chosen} if chosen else {}), **options}
     bound(
@@ -188,18 +222,23 @@ def _show_choice(name: str, options: Mapping[str, str], chosen: str | None, hint
         format_func=options.__getitem__,
         placeholder="Any",
         help=hint,
-        **_filter(name, chosen),
+        **_filter(name, chosen, view="groups" if for_groups else "pairs"),
     )
 
 
-def _filter(name: str, shown: str | None, default: str | None = None) -> dict[str, Any]:
+def _filter(
+    name: str, shown: str | None, default: str | None = None, view: str = "pairs"
+) -> dict[str, Any]:
     def apply(value: str | None) -> None:
         # Relations belong to a component.
         stale = (*PLACE, "relation") if name == "component" and value else PLACE
-        set_params(**dict.fromkeys(stale) | {name: None if value == default else value})
+        set_params(
+            **dict.fromkeys(stale) | {"list": view, name: None if value == default else value}
+        )
 
     return {"key": f"triage:{name}", "value": shown, "write": apply}
 
 
 def _replace(selection: Selection, order: str | None) -> None:
-    set_params(**dict.fromkeys((*FILTERS, *PLACE)) | _params(selection) | {"order": order})
+    place = dict.fromkeys((*FILTERS, *PLACE)) | {"order": order, "list": "pairs"}
+    set_params(**place | _params(selection))

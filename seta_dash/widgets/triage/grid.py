@@ -5,6 +5,7 @@ import math
 import streamlit as st
 
 from seta.analysis import Array, Results, Selection, counted
+from seta_dash.hosting.access import can_edit
 from seta_dash.reports import selection_archive as archive
 from seta_dash.widgets.controls import bound
 from seta_dash.widgets.downloads import download
@@ -17,7 +18,10 @@ from seta_dash.widgets.triage.filters import (
     show_filters,
     show_order,
     show_outcome,
+    show_view_switch,
 )
+from seta_dash.widgets.triage.notes import note_tagged
+from seta_dash.widgets.triage.remarks import show_tag_all
 
 PAGE_SIZE = 12
 # Any narrower, and Streamlit hides the page numbers.
@@ -34,10 +38,14 @@ def show_grid(results: Results, selection: Selection, pairs: Array) -> None:
             icon=":material/info:",
         )
     with st.container(horizontal=True, vertical_alignment="center"):
+        show_view_switch(selection, "pairs")
         show_outcome(selection)
         st.markdown(f"**{counted(len(pairs), 'pair')}** of {len(results.table):,}", width="stretch")
         show_order()
+        if can_edit():
+            show_tag_all(results.header, pairs.tolist(), selection.tag)
         show_download(results, pairs.tolist(), "selection", selection)
+    note_tagged(results, selection)
     if not len(pairs):
         _show_nothing(results, selection)
         return
@@ -92,6 +100,10 @@ def _show_nothing(results: Results, selection: Selection) -> None:
             "They appear here as they come." if results.header.is_live else "See the Runs page."
         )
         empty_state("This run has scored no pair.", remedy)
+    elif results.weights and not len(
+        results.table.where(selection.perturbation, selection.severity)
+    ):
+        empty_state("The weights leave these conditions out.", "Give them one in the sidebar.")
     elif selection == Selection():
         empty_state("No pair failed.", "Choose Passed to see them, or try harsher perturbations.")
     else:

@@ -8,6 +8,7 @@ from seta import SetaError
 from seta.analysis import (
     Array,
     PairDetail,
+    Pattern,
     Results,
     Seen,
     Selection,
@@ -34,7 +35,7 @@ from seta_dash.widgets.text import escape
 from seta_dash.widgets.triage.filters import PLACE, link_params
 from seta_dash.widgets.triage.frame import show_scene
 from seta_dash.widgets.triage.grid import PAGE_SIZE, show_download
-from seta_dash.widgets.triage.remarks import show_remark_form
+from seta_dash.widgets.triage.remarks import show_remark_fields
 from seta_dash.widgets.triage.trace import show_trace
 
 _PAIRS_KEPT = 4
@@ -48,11 +49,14 @@ def show_pair(results: Results, selection: Selection, pairs: Array, asked: str) 
         tools = st.container(width="content", horizontal=True, gap="xsmall")
     if pair is None:
         raise SetaError(f"This run has no pair '{asked:.40}'. Choose one from its list.")
+    if row_of(results.table, pair) is None and row_of(results.as_stored.table, pair) is not None:
+        st.caption("This pair is in no figure here: it has no weight, or its sample no label.")
+        results = results.as_stored
     detail = in_stretches(load_pair(header, pair), results.suspects)
     remarks = load_remarks(header)
     if can_edit():
         with tools.popover("Tag", icon=":material/sell:", help="Tag this pair, or comment on it."):
-            show_remark_form(header, pair, remarks)
+            show_remark_fields(header, pair, remarks)
     brief = None if row_of(results.table, pair) is None else brief_of(results, pair, failure())
     if brief:
         with tools:
@@ -86,7 +90,15 @@ def show_pair(results: Results, selection: Selection, pairs: Array, asked: str) 
             )
         show_severities(results, siblings, pair, link_params(selection))
     if detail.calls:
-        show_trace(results.table, detail, values)
+        show_trace(results.table, detail, values, _calls_of_group(results, selection, pair))
+
+
+def _calls_of_group(results: Results, selection: Selection, pair: int) -> set[int]:
+    """The clean twins of the calls that put this pair in the selection's failure group."""
+    if not selection.group:
+        return set()
+    errors, pattern = results.own_errors.errors, Pattern.from_token(selection.group)
+    return set(pattern.errors_in(results.table, errors.select(errors.pair == pair)).twin.tolist())
 
 
 @st.cache_resource(max_entries=_PAIRS_KEPT, show_spinner="Loading the perturbed sample")
@@ -104,7 +116,12 @@ def _scene(
 def _show_steps(results: Results, selection: Selection, pairs: Array, pair: int | None) -> None:
     place = next(iter(np.flatnonzero(pairs == (-1 if pair is None else pair)).tolist()), None)
     page = None if place is None or place < PAGE_SIZE else place // PAGE_SIZE + 1
-    st.button("All pairs", icon=":material/grid_view:", on_click=_move, kwargs={"page": page})
+    st.button(
+        "All pairs",
+        icon=":material/grid_view:",
+        on_click=_move,
+        kwargs={"page": page, "list": "pairs"},
+    )
     described = ", ".join(selection.describe(results.table.graph)).removeprefix("all ")
     where = "Not among the" if place is None else f"**{place + 1:,}** of"
     st.markdown(f"{where} {len(pairs):,} {escape(described[:300])}", width="stretch")
@@ -120,5 +137,5 @@ def _show_steps(results: Results, selection: Selection, pairs: Array, pair: int 
         )
 
 
-def _move(**place: int | None) -> None:
+def _move(**place: int | str | None) -> None:
     set_params(**dict.fromkeys(PLACE) | place)

@@ -1,47 +1,104 @@
-"""The form for a pair's tags and comment, which several people may have open at once."""
+"""Tags and comments. Each is saved as soon as its field is left, so no way on can lose it."""
 
 import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import streamlit as st
 
-from seta.analysis import load_remarks
+from seta import SetaError
+from seta.analysis import counted, load_remarks
 from seta.store import Header
 from seta_dash.hosting import actions
-from seta_dash.widgets.controls import page_memory
-from seta_dash.widgets.text import errors_shown
+from seta_dash.widgets.controls import bound, page_memory
+from seta_dash.widgets.text import errors_shown, escape
 
 Remark = tuple[list[str], str]
+_MESSAGE = "remark:message"
 
 
-def show_remark_form(header: Header, pair: int, remarks: dict[int, Remark]) -> None:
-    # The form stays as it was opened until it is saved: a new one would lose what is typed in it.
+@dataclass
+class _Draft:
+    """A pair's comment as its field was filled. A new field would lose what is typed in it."""
+
+    place: tuple[object, int]
+    comment: str
+    key: str = field(default_factory=lambda: f"remark:{secrets.token_hex(4)}")
+
+
+def show_remark_fields(header: Header, pair: int, remarks: dict[int, Remark]) -> None:
+    """Several people may have them open at once."""
     memory, place = page_memory(), (header.path, pair)
-    if memory.get("remark", [None])[0] != place:
-        memory["remark"] = place, f"remark:{secrets.token_hex(4)}", remarks.get(pair, ([], ""))
-    _, key, opened = memory["remark"]
-    tags, comment = opened
-    known = sorted({*tags, *(tag for used, _ in remarks.values() for tag in used)})
-    with st.form(key, border=False, width=340):
-        if known:
-            tags = st.multiselect("Tags", known, tags, key=f"{key}:tags")
+    tags, comment = remarks.get(pair, ([], ""))
+    if "remark" not in memory or memory["remark"].place != place:
+        memory["remark"] = _Draft(place, comment)
+    draft, new_tag = memory["remark"], f"remark:new:{pair}"
+
+    def add_tag() -> None:
+        if typed := st.session_state.get(new_tag, "").strip():
+            st.session_state[new_tag] = ""
+            _save(header, pair, ([], ""), ([typed], ""))
+
+    def save_comment() -> None:
+        typed = st.session_state.get(draft.key, draft.comment).strip()
+        saved = _save(header, pair, ([], draft.comment), ([], typed))
+        if saved is not None and saved[1] != typed:
+            st.session_state[_MESSAGE] = "This pair was also changed elsewhere. Both are kept."
+            memory.pop("remark", None)
+        elif saved is not None:
+            draft.comment = typed
+
+    with st.container(width=340):
+        if known := sorted({tag for used, _ in remarks.values() for tag in used}):
+            bound(
+                st.multiselect,
+                "Tags",
+                key=f"remark:tags:{pair}",
+                value=tags,
+                write=lambda chosen: _save(header, pair, (tags, ""), (chosen, "")),
+                options=known,
+            )
         # A multiselect that takes new options drops what was typed unless Enter follows.
-        tags = [*tags, st.text_input("New tag", key=f"{key}:new")]
-        comment = st.text_area("Comment", comment, key=f"{key}:comment")
-        if st.form_submit_button("Save", key="once-remark", type="primary"):
-            with errors_shown():
-                typed = [tag.strip() for tag in tags if tag.strip()], comment.strip()
-                stored = load_remarks(header).get(pair, ([], ""))
-                actions.remark(header.path, pair, *merged(opened, typed, stored))
-                del memory["remark"]
-                memory["remark was merged"] = stored != opened
-                st.rerun()
-    if memory.pop("remark was merged", False):
-        st.toast("This pair was also changed elsewhere. Both changes are kept.")
+        st.text_input("New tag", key=new_tag, on_change=add_tag)
+        st.text_area("Comment", draft.comment, key=draft.key, on_change=save_comment)
+        # A click on it leaves the field, which is what saves.
+        st.button("Save", key="remark:save", type="primary")
+
+
+def show_tag_all(header: Header, pairs: Sequence[int], tag: str | None) -> None:
+    """For a whole selection, such as a failure group. `tag` is the one that it is filtered by."""
+    with st.popover("Tag all", icon=":material/sell:", disabled=not len(pairs)):
+        typed = st.text_input("Tag for all", tag or "", key="remark:all", width=300).strip()
+        these = counted(len(pairs), "pair")
+        for label, is_given in ((f"Give it to {these}", True), ("Take it off them", False)):
+            if st.button(label, key=f"once-tag-all-{is_given}"):
+                with errors_shown():
+                    if not typed:
+                        raise SetaError("Type a tag first.")
+                    actions.tag_pairs(header.path, pairs, typed, is_given)
+                    st.session_state[_MESSAGE] = f"{'Tagged' if is_given else 'Untagged'} {these}."
+                    st.rerun()
+
+
+def show_remark_message() -> None:
+    """What the last save has to say, on whichever view is drawn after it."""
+    if message := st.session_state.pop(_MESSAGE, None):
+        st.toast(escape(message))
 
 
 def merged(opened: Remark, typed: Remark, stored: Remark) -> Remark:
-    """What was changed in the form since it was `opened`, done to what is `stored` by now."""
+    """What was changed in the fields since they were `opened`, done to what is `stored` by now."""
     added = [tag for tag in typed[0] if tag not in opened[0]]
     left = [tag for tag in stored[0] if tag in typed[0] or tag not in opened[0]]
     comments = [one for one in (stored[1], typed[1]) if one != opened[1]] or [opened[1]]
     return list(dict.fromkeys(left + added)), "\n".join(dict.fromkeys(filter(None, comments)))
+
+
+def _save(header: Header, pair: int, opened: Remark, typed: Remark) -> Remark | None:
+    try:
+        saved = merged(opened, typed, load_remarks(header).get(pair, ([], "")))
+        actions.remark(header.path, pair, *saved)
+    except SetaError as error:
+        st.session_state[_MESSAGE] = f"Not saved: {typed[1] or ', '.join(typed[0])}. {error}"
+        return None
+    return saved

@@ -20,8 +20,11 @@ _CALLS_A_PAGE = 8
 _ORDERS = {"component": "By component", "time": "In order of time"}
 
 
-def show_trace(table: Table, detail: PairDetail, samples: tuple[Any, Any]) -> None:
-    """The URL's `component` narrows it to a component's calls, and `call` to one call."""
+def show_trace(table: Table, detail: PairDetail, samples: tuple[Any, Any], first: set[int]) -> None:
+    """The URL's `node` narrows it to a component's calls, and `call` to one call.
+
+    The calls whose twins are in `first` come before the others.
+    """
     if click := take_click("triage:outline"):
         set_params(node=click.get("node"), call=click.get("call"))
     graph, component, call = table.graph, param("node"), param("call")
@@ -52,6 +55,7 @@ def show_trace(table: Table, detail: PairDetail, samples: tuple[Any, Any]) -> No
         positions = [
             i for i, one in enumerate(detail.calls) if one.info.name == cause or one.info.output
         ]
+    positions.sort(key=lambda i: detail.calls[i].twin_position not in first)
     violating = sum(one.differs for one in detail.calls)
     narrowed, page = component is not None or position is not None, 1
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -38,6 +38,10 @@ class FaultPairs:
         is_named = np.array([one.perturbation == name for one in self.table.conditions], bool)
         return np.asarray(is_named[self.table.condition])
 
+    def has_chance(self, name: str) -> bool:
+        """Whether some control of this fault changed its answer."""
+        return bool(self.by_chance[self.rows_of(name)].any())
+
     def select(self, rows: Array) -> Self:
         columns = {
             name: getattr(self, name)[rows] for name in ("ending", "stopped_at", "by_chance")

@@ -93,6 +93,7 @@ class AlignedCall:
     # On a frozen frame of plain code, `clean` is the call on the frame that it shows. This is then
     # the clean call on its own frame.
     own_twin: Side | None = None
+    twin_position: int | None = None
 
     @property
     def twin(self) -> Side | None:
@@ -202,6 +203,7 @@ def _aligned(
         _judged(info, before, after) if before and after else (),
         all(criterion.name in (ROUTING.name, DEADLINE) for criterion in whole),
         None if before is twin else twin,
+        call.twin,
     )
 
 

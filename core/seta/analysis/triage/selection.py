@@ -277,7 +277,7 @@ _PHRASES: dict[str, Callable[[Selection, Any], str]] = {
     "edge": lambda s, v: f"an error of {v[0]} {_PASSED_ON[s.passed_on]} {v[1]}",
     "flow": lambda _, v: f"{v[0] or 'the pipeline'} routes {_route(v[1])} → {_route(v[2])}",
     "clean_error": lambda _, v: f"the clean answer is wrong, and the right output of {v} mends it",
-    "ending": lambda _, v: "with an injected fault" + f" that is {v}" * (v != "any"),
+    "ending": lambda _, v: "with an injected fault" + f" that ended {v}" * (v != "any"),
     "fault": lambda _, v: f"fault {v}",
     "group": lambda _, v: Pattern.from_token(v).title,
     "slice": lambda _, v: slices.describe(v),

@@ -42,6 +42,8 @@ class Brief:
     # With an injected fault: how the pair ended, and the component at which the fault stopped.
     ending: str | None = None
     stopped_at: str | None = None
+    # Whether answers also change without that fault.
+    may_be_chance: bool = False
 
 
 def row_of(table: Table, pair: int) -> int | None:
@@ -84,6 +86,7 @@ def brief_of(results: Results, pair: int, failure: str) -> Brief:
         unchanged=bool(one.unchanged[0]) and not ending,
         ending=ending,
         stopped_at=stopped_at,
+        may_be_chance=bool(ending) and results.fault_pairs.has_chance(condition.perturbation),
     )
 
 
