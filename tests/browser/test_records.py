@@ -68,7 +68,7 @@ def test_records_and_their_twins_go_from_upload_to_a_failing_pair(
     assert list(pairs.failed[:2]) == [False, True]
     shutil.rmtree(tmp_path / ".seta" / "uploads")
 
-    page.goto(f"{url}/triage?run={header.path.stem}")
+    page.goto(f"{url}/triage?run={header.path.stem}&list=pairs")
     card = page.locator(f'.card[data-pair="{pairs.pair.iloc[1]}"]')
     expect(card.locator("img")).to_have_count(2)
     expect(card).not_to_contain_text("half?")

@@ -90,7 +90,7 @@ def test_the_screen_shows_the_pixels_that_the_model_got(page, visit, workspace):
 
 def test_from_the_grid_to_a_failing_call_and_back(page, visit, idle, choose, run):
     pairs = run.pairs()
-    visit(page, run)
+    visit(page, run, "list=pairs")
     expect(page.get_by_text(f"{pairs.failed.sum()} pairs of {len(pairs)}")).to_be_visible()
     expect(page.locator("a.card img[alt='Perturbed sample']")).to_have_count(12)
     expect(page.locator("a.card").first).to_contain_text(ODD)
@@ -134,13 +134,61 @@ def test_a_tagged_pair_is_kept_found_and_downloaded(page, visit, choose, run):
     expect(page.locator(".heading .comment")).to_have_text(ODD)
     assert load_remarks(read_header(run.path)) == {10002: (["look_again"], ODD)}
 
-    visit(page, run, "")
+    visit(page, run, "list=pairs")
     choose(page, "Tag", "look_again")
     expect(page.get_by_role("radio", name="All")).to_be_checked()
     with page.expect_download() as download:
         button(page, "Download").click()
     names = zipfile.ZipFile(download.value.path()).namelist()
     assert len(names) == 4 and "perturbed/10002-gaussian_noise-5.png" in names
+
+
+def test_a_group_opens_its_pairs_and_is_tagged_as_a_whole(page, visit, idle, workspace):
+    run = seta.run(yard(), photos(4), ["gaussian_noise"], [1, 5], workspace=workspace)
+    top = run.failure_groups().iloc[0]
+    visit(page, run)
+    first = page.locator(".st-key-group-0")
+    expect(first.get_by_role("heading")).to_have_text(top.title)
+    expect(first.locator("a.card")).to_have_count(len(top.examples))
+    first.get_by_role("link", name=re.compile(f"{top.pairs} pairs?$")).click()
+    expect(page.get_by_text(f"{top.pairs} pairs of 8")).to_be_visible()
+    idle(page)
+    button(page, "Tag all").click()
+    page.get_by_role("textbox", name="Tag for all").fill("dim, grainy")
+    button(page, "Give it to").click()
+    expect(page.locator("a.card", has_text="# dim, grainy")).to_have_count(top.pairs)
+    page.keyboard.press("Escape")
+    page.get_by_role("radio", name="Groups").click()
+    expect(first.get_by_role("heading")).to_have_text(top.title)
+
+
+@pytest.mark.parametrize("delay", [0, 60, 200])
+def test_a_double_click_on_a_card_opens_that_pair(page, visit, idle, run, delay):
+    visit(page, run, "list=pairs")
+    expect(page.locator("[data-pending]")).to_have_count(0)
+    card = page.locator("a.card").nth(4)
+    pair = card.get_attribute("data-pair")
+    card.dblclick(delay=delay)
+    expect(page.locator(".heading")).to_be_visible()
+    idle(page)
+    expect(page).to_have_url(re.compile(f"pair={pair}$"))
+
+
+@pytest.mark.parametrize(("pair", "way_on"), [(20000, "click"), (30000, "keys")])
+def test_what_is_typed_is_kept_on_the_way_to_the_next_pair(page, visit, idle, run, pair, way_on):
+    visit(page, run, f"outcome=all&order=sample&pair={pair}")
+    page.get_by_role("button", name="Tag").click()
+    page.get_by_role("textbox", name="Comment").fill("half a thought")
+    if way_on == "click":
+        button(page, "Next").click()
+    else:
+        page.keyboard.press("Escape")
+        idle(page)
+        page.keyboard.press("ArrowRight")
+    expect(page).to_have_url(re.compile(f"pair={pair + 1}$"))
+    idle(page)
+    remarks = load_remarks(read_header(run.path))
+    assert remarks[pair] == ([], "half a thought") and pair + 1 not in remarks
 
 
 def test_a_bad_link_says_why_and_offers_a_way_on(page, visit, run):

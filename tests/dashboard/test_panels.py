@@ -300,7 +300,11 @@ def test_a_download_lists_every_pair_and_says_which_samples_it_left_out(results,
     )
     rows = list(csv.DictReader(io.StringIO(archive.read("pairs.csv").decode("utf-8-sig"))))
     assert [row["pair"] for row in rows] == ["10000", "1", "2"]
-    assert (rows[1]["tags"], rows[1]["comment"], rows[1]["sample"][:2]) == ("a, b", "'=cmd()", "'=")
+    assert (rows[1]["tags"], rows[1]["comment"], rows[1]["sample"][:2]) == (
+        '["a", "b"]',
+        "'=cmd()",
+        "'=",
+    )
     saved = np.array(Image.open(archive.open(rows[1]["perturbed_file"])))
     assert np.array_equal(saved, seta.perturb(photo(0), "gaussian_noise", severity=5))
     assert (rows[2]["perturbed_file"], rows[2]["notice"]) == ("", "over the cap of this download")

@@ -43,7 +43,9 @@ def show_remark_fields(header: Header, pair: int, remarks: dict[int, Remark]) ->
         typed = st.session_state.get(draft.key, draft.comment).strip()
         saved = _save(header, pair, ([], draft.comment), ([], typed))
         if saved is not None and saved[1] != typed:
-            st.session_state[_MESSAGE] = "This pair was also changed elsewhere. Both are kept."
+            st.session_state[_MESSAGE] = (
+                "This pair was also changed elsewhere. Both changes are kept."
+            )
             memory.pop("remark", None)
         elif saved is not None:
             draft.comment = typed
