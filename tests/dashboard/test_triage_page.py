@@ -38,7 +38,7 @@ def triage(app, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(type(st.context), "cookies", {})
 
-    def draw(run, **params):
+    def draw(run, /, **params):
         monkeypatch.setenv("SETA_WORKSPACE", str(run.path.parent))
         if not app.title:
             app.run()
