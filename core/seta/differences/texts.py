@@ -27,7 +27,7 @@ def text_differences(clean: str, perturbed: str) -> list[Difference]:
         return [Difference(Kind.OTHER_TEXT)]
     words = (_WORD.findall(text)[:_MOST_ALIGNED] for text in (clean, perturbed))
     edits = [
-        (" ".join(old), " ".join(new))
+        (" ".join(old).replace(" - ", "-"), " ".join(new).replace(" - ", "-"))
         for stretch in _edits(*words)
         for old, new in _word_by_word(*stretch)
     ]

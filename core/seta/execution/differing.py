@@ -66,8 +66,9 @@ def stored_differences(
                 is_same = by_itself.calls[own_path].result is stage.calls[path].result
                 own = seen if is_same else _of_call(context, component, by_itself, own_path, parts)
                 if not set(own) & set(seen):
-                    # It errs by itself too, but what it inherits has changed how.
-                    seen, own = [*seen, Difference(Kind.BROKEN)], [Difference(Kind.BROKEN)]
+                    # It errs by itself too, but what it inherits has changed the details.
+                    own = [*dict.fromkeys(Difference(one.kind) for one in own)]
+                    seen = [*dict.fromkeys([*seen, *own])]
             rows += [(component.index, positions[name, twin], int(d in own), *d) for d in seen]
         missing = Difference(Kind.MISSING)
         rows += [(component.index, positions[name, twin], 0, *missing) for twin in stage.missing]

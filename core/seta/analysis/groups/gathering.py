@@ -15,6 +15,8 @@ from seta.differences.difference import Kind
 
 # Of a kind's errors, the share that earns a group: with both sides given, and with one.
 _LEAST_SHARE, _LEAST_ONE_SIDED = 0.1, 0.3
+# And the share that lets one stand for its kind, with the others as "the rest".
+_LEAST_LEADING = 0.25
 # A text can change in far more ways than a label.
 _LEAST_OF_TEXT = 0.03
 # A group that earlier ones mostly hold already would say the same again.
@@ -115,7 +117,7 @@ def _split(table: Table, whole: Pattern, errors: Errors) -> Iterator[tuple[Patte
     weight = np.zeros(unit.max() + 1)
     weight[unit] = table.weight[rows]
     is_covered, named = np.zeros(len(weight), bool), list[Sides]()
-    is_always = whole.kind in _ALWAYS_NAMED
+    is_always, largest = whole.kind in _ALWAYS_NAMED, 0.0
     for sides, least in _candidates(whole.kind, errors, table.weight[rows]):
         entries, units = with_sides(errors, sides), np.zeros(len(weight), bool)
         units[unit[entries]] = True
@@ -123,12 +125,15 @@ def _split(table: Table, whole: Pattern, errors: Errors) -> Iterator[tuple[Patte
         recurs = np.ptp(table.copy_of[rows[entries]]) > 0 and size >= least * weight.sum()
         is_all_that_is_left = (units | is_covered).all() and whole.kind != Kind.TEXT
         if is_always or (new >= _LEAST_NEW * size and (recurs or is_all_that_is_left)):
-            is_covered |= units
+            is_covered, largest = is_covered | units, max(largest, size)
             named.append(sides)
             yield Pattern(whole.component, whole.kind, sides), errors.select(entries)
         if len(named) == _MOST_NAMED and not is_always:
             break
-    if not is_covered.all():
+    if largest < _LEAST_LEADING * weight.sum() and not is_always:
+        # Its errors are scattered, so the kind as a whole is how it fails.
+        yield whole, errors
+    elif not is_covered.all():
         rest = Pattern(whole.component, whole.kind, without=tuple(named))
         yield rest, errors.select(~is_covered[unit])
 

@@ -138,7 +138,14 @@ def _counts(
     relays = [graph.index(name) for one in suspects for name in one.components[1:]]
     # With no relation, a change is an error only where the answer turns on it.
     is_error = table.is_judged[found.component] | matters & ~np.isin(found.component, relays)
-    return np.asarray(is_own & is_error | matters & np.isin(found.component, turning))
+    # A relay's own relations show how it errs. What follows from that adds only its labels.
+    blind = [
+        graph.index(one.components[0])
+        for one in suspects
+        if one.is_stretch and not table.is_judged[[*map(graph.index, one.components[1:])]].any()
+    ]
+    tells = np.isin(found.component, blind) | found.of_kind(Kind.LABEL, Kind.RELABELLED)
+    return np.asarray(is_own & is_error | matters & tells & np.isin(found.component, turning))
 
 
 def _is_first(table: Table) -> Array:
