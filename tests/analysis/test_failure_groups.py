@@ -331,6 +331,12 @@ def test_errors_that_fall_on_whole_samples_by_chance_concentrate_nowhere(tmp_pat
     assert len(groups) and not any([*groups.slices, *groups.conditions]) and run.slices().empty
 
 
+def test_copies_of_one_sample_make_no_slice(tmp_path):
+    samples = [seta.Sample(min(n, 30), id=str(n), meta={"late": n >= 30}) for n in range(45)]
+    run = ran(signs(lambda x, speed: speed + (x > 30)), samples, tmp_path)
+    assert run.slices().empty and run.failure_groups().slices[0] == ()
+
+
 def test_a_pair_has_the_part_that_was_judged(tmp_path):
     def text(page):
         return " ".join(page["text"])

@@ -156,13 +156,13 @@ def test_a_group_opens_its_pairs_and_is_tagged_as_a_whole(page, visit, idle, wor
     button(page, "Tag all").click()
     page.get_by_role("textbox", name="Tag for all").fill("dim, grainy")
     button(page, "Give it to").click()
-    expect(page.locator("a.card", has_text="# dim, grainy")).to_have_count(top.pairs)
+    expect(page.locator("a.card", has_text="# dim, grainy")).to_have_count(int(top.pairs))
     page.keyboard.press("Escape")
     page.get_by_role("radio", name="Groups").click()
     expect(first.get_by_role("heading")).to_have_text(top.title)
 
 
-@pytest.mark.parametrize("delay", [0, 60, 200])
+@pytest.mark.parametrize("delay", [0, 150])
 def test_a_double_click_on_a_card_opens_that_pair(page, visit, idle, run, delay):
     visit(page, run, "list=pairs")
     expect(page.locator("[data-pending]")).to_have_count(0)

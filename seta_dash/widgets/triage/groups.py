@@ -1,5 +1,6 @@
 """The first view of Triage: the ways in which components fail, each a click from its pairs."""
 
+import weakref
 from dataclasses import replace
 
 import pandas as pd
@@ -24,7 +25,8 @@ _SHARE_HELP = "The answers in which this error occurred, and its component has a
 def groups_of(results: Results, selection: Selection) -> FailureGroups:
     def find() -> FailureGroups:
         table = results.table.where(selection.perturbation, selection.severity)
-        return FailureGroups(results, failure(), table, selection.component)
+        # The cache lets go of a run only if nothing in it holds on to that run.
+        return FailureGroups(weakref.proxy(results), failure(), table, selection.component)
 
     return cached(results, ("groups", repr(selection), failure()), find)
 
@@ -42,18 +44,20 @@ def show_groups(results: Results, selection: Selection) -> None:
         return
     st.caption(escape(" ".join([groups_note(found), *found.notes])))
     for place, group in enumerate(found.groups[:_IN_FULL]):
-        _show_group(found, group, _pairs_of(group, selection), place)
+        _show_group(results, found, group, _pairs_of(group, selection), place)
     if len(found.groups) > _IN_FULL:
         _show_all(found, selection)
     if found.confusions:
-        _show_confusions(found, selection)
+        _show_confusions(results, found, selection)
 
 
 def _pairs_of(group: Group, within: Selection) -> Selection:
     return replace(within, group=group.pattern.token)
 
 
-def _show_group(found: FailureGroups, group: Group, pairs: Selection, place: int) -> None:
+def _show_group(
+    results: Results, found: FailureGroups, group: Group, pairs: Selection, place: int
+) -> None:
     with st.container(border=True, gap="xsmall", key=f"group-{place}"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.subheader(escape(group.pattern.title), anchor=False, width="stretch")
@@ -66,7 +70,7 @@ def _show_group(found: FailureGroups, group: Group, pairs: Selection, place: int
             figures += f" Concentrates {escape(where)}."
         st.markdown(figures, help=_SHARE_HELP if found.has_turned_answers else None)
         params = pairs.to_params() | {"order": "mildest"}
-        show_examples(found.results, found.examples(group), key=f"group:{place}", params=params)
+        show_examples(results, found.examples(group), key=f"group:{place}", params=params)
 
 
 def _show_all(found: FailureGroups, selection: Selection) -> None:
@@ -85,7 +89,7 @@ def _show_all(found: FailureGroups, selection: Selection) -> None:
         go("triage", **_pairs_of(found.groups[click[0]], selection).to_params(), order="mildest")
 
 
-def _show_confusions(found: FailureGroups, selection: Selection) -> None:
+def _show_confusions(results: Results, found: FailureGroups, selection: Selection) -> None:
     st.subheader("Confusion matrix", anchor=False)
     by_name = {one.component: one for one in reversed(found.confusions)}
     names = list(dict.fromkeys(one.component for one in found.confusions))
@@ -101,7 +105,7 @@ def _show_confusions(found: FailureGroups, selection: Selection) -> None:
     )
     st.caption(escape(note))
     show_linked(
-        found.results,
+        results,
         "confusions",
         lambda dark: confusion_figure(shown, selection, dark=dark),
         (name, repr(selection)),

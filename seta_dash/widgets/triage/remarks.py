@@ -15,6 +15,12 @@ from seta_dash.widgets.text import errors_shown, escape
 
 Remark = tuple[list[str], str]
 _MESSAGE = "remark:message"
+# Escape closes the popover, and its fields would go without ever having been left.
+_LEAVE_ON_ESCAPE = """<script>
+window.setaRemarks ??= addEventListener("keydown", ({ key, target }) => {
+  if (key === "Escape" && target.closest(".st-key-remark-texts")) target.blur();
+}, true) ?? true;
+</script>"""
 
 
 @dataclass
@@ -61,10 +67,12 @@ def show_remark_fields(header: Header, pair: int, remarks: dict[int, Remark]) ->
                 options=known,
             )
         # A multiselect that takes new options drops what was typed unless Enter follows.
-        st.text_input("New tag", key=new_tag, on_change=add_tag)
-        st.text_area("Comment", draft.comment, key=draft.key, on_change=save_comment)
+        with st.container(key="remark-texts"):
+            st.text_input("New tag", key=new_tag, on_change=add_tag)
+            st.text_area("Comment", draft.comment, key=draft.key, on_change=save_comment)
         # A click on it leaves the field, which is what saves.
         st.button("Save", key="remark:save", type="primary")
+        st.html(_LEAVE_ON_ESCAPE, unsafe_allow_javascript=True)
 
 
 def show_tag_all(header: Header, pairs: Sequence[int], tag: str | None) -> None:

@@ -87,6 +87,8 @@ def load_own_errors(header: Header, table: Table, suspects: Sequence[Suspect]) -
             lacking = differing[~np.isin(differing, list(texts))]
             texts |= differences_from_outputs(stored, table, lacking.tolist(), turning)
         found, is_own = _parsed(texts)
+        if not np.isin(found.component, range(len(table.graph.components))).all():
+            raise LookupError("a difference names no component")
         is_known = np.isin(found.pair, table.ids)
         found, is_own = found.select(is_known), is_own[is_known]
         is_missing = found.of_kind(Kind.MISSING)

@@ -109,7 +109,7 @@ class ItemOutcomes:
         """Pair × (these items, the others): how many had an error, and how many could have."""
         inside, table = np.isin(np.arange(len(self.items)), members), self.table
         hits, trials = np.zeros((2, len(table), 2))
-        for column, side in enumerate((inside, ~inside & self._counts)):
+        for column, side in enumerate((inside & self._counts, ~inside & self._counts)):
             hits[:, column], missed = (
                 np.bincount(row, side[place], len(table))
                 for row, place in (self._hit, self._missed)

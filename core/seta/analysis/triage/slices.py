@@ -165,8 +165,12 @@ class Slicer:
         return Search(tuple(found), len(tried), tuple(fields))
 
     def _tested_samples(self, failed: Array, rows: Array) -> list[_Tried]:
-        score = _scores(self.table, failed, rows)
-        return _tested(self._samples, score, np.add.reduceat(rows, self.table.sample_starts) > 0)
+        """Copies of a sample are no further evidence."""
+        table = self.table
+        is_present = np.zeros(len(table.sample_starts), bool)
+        is_present[np.unique(table.distinct_sample, return_index=True)[1]] = True
+        is_present &= np.add.reduceat(rows, table.sample_starts) > 0
+        return _tested(self._samples, _scores(table, failed, rows), is_present)
 
     def _tested_items(self, index: int, outcome: ItemOutcomes) -> list[_Tried]:
         """The items of one sample fail together, so a slice must pass a test by samples too."""
@@ -245,13 +249,11 @@ def _title(field: Field) -> str:
 
 def _tested(slices: list[_Tried], scores: Array, is_present: Array) -> list[_Tried]:
     """Those with enough on both sides, among what `is_present`."""
-    most = is_present.sum() - FEWEST_SAMPLES
-    slices = [one._replace(members=one.members[is_present[one.members]]) for one in slices]
-    slices = [one for one in slices if FEWEST_SAMPLES <= len(one.members) <= most]
-    sizes = np.array([len(one.members) for one in slices])
-    sums = np.array([scores[one.members].sum() for one in slices])
-    tails = upper_tails(scores[is_present], sizes, sums)
-    return [one._replace(log_p=tail) for one, tail in zip(slices, tails.tolist(), strict=True)]
+    sizes = np.array([is_present[one.members].sum() for one in slices], int)
+    sums = np.array([scores[one.members] @ is_present[one.members] for one in slices])
+    kept = np.flatnonzero((sizes >= FEWEST_SAMPLES) & (sizes <= is_present.sum() - FEWEST_SAMPLES))
+    tails = upper_tails(scores[is_present], sizes[kept], sums[kept]).tolist()
+    return [slices[i]._replace(log_p=tail) for i, tail in zip(kept, tails, strict=True)]
 
 
 def _item_columns(items: Items) -> dict[Field, _Column]:
