@@ -46,14 +46,14 @@ class Errors:
 
     def among(self, table: Table, rows: Array | None = None) -> Self:
         """Those of the table's pairs, or of the ones that the mask `rows` marks."""
-        return self.select(np.isin(self.pair, table.ids if rows is None else table.ids[rows]))
+        return self.select(_are_in(self.pair, table.ids if rows is None else table.ids[rows]))
 
     def rows(self, table: Table) -> Array:
         """Each entry's row. The table must have all their pairs."""
         return np.searchsorted(table.ids, self.pair)
 
     def mask(self, table: Table) -> Array:
-        return np.isin(table.ids, self.pair)
+        return np.bincount(self.among(table).rows(table), minlength=len(table)) > 0
 
     def of_kind(self, *kinds: Kind) -> Array:
         return np.array([kind in kinds for kind, _, _ in self.changes], bool)[self.change]
@@ -84,12 +84,12 @@ def load_own_errors(header: Header, table: Table, suspects: Sequence[Suspect]) -
         with read_run(header.path) as stored:
             texts = dict(stored.differences())
             differing = table.ids[table.differs.any(axis=1)]
-            lacking = differing[~np.isin(differing, list(texts))]
+            lacking = differing[~_are_in(differing, np.sort(np.fromiter(texts, np.int64)))]
             texts |= differences_from_outputs(stored, table, lacking.tolist(), turning)
         found, is_own = _parsed(texts)
         if not np.isin(found.component, range(len(table.graph.components))).all():
             raise LookupError("a difference names no component")
-        is_known = np.isin(found.pair, table.ids)
+        is_known = _are_in(found.pair, table.ids)
         found, is_own = found.select(is_known), is_own[is_known]
         is_missing = found.of_kind(Kind.MISSING)
         counts = _counts(table, suspects, turning, found, is_own) & ~is_missing
@@ -106,6 +106,11 @@ def has_a_share(table: Table, suspects: Sequence[Suspect], failure: str) -> Arra
         return np.asarray(failed & table.differs)
     within = membership(table, suspects)
     return np.asarray(failed & (pair_shares(table, failure) @ (within @ within.T) > 1e-12))
+
+
+def _are_in(pairs: Array, ordered: Array) -> Array:
+    """As `np.isin`, which is ten times slower on ids."""
+    return np.asarray(np.append(ordered, -1)[np.searchsorted(ordered, pairs)] == pairs)
 
 
 def _parsed(texts: dict[int, str]) -> tuple[Errors, Array]:

@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from seta.values.encoding import image_size
 CLASS = "class"
 _WORDS = 3
 _BITS = 20
+_class_name = lru_cache(maxsize=1024)(name_of)
 
 
 class _NotKept(Exception):
@@ -199,4 +200,6 @@ def _of_object(found: Detection) -> dict[str, Any]:
     x0, y0, x1, y1 = found.box
     features: dict[str, Any] = {"box size": math.sqrt(abs((x1 - x0) * (y1 - y0)))}
     features |= {} if found.score is None else {"clean score": found.score}
-    return features | ({} if found.label is None else {CLASS: name_of(found.label)})
+    if found.label is not None:
+        features[CLASS] = (_class_name if isinstance(found.label, str) else name_of)(found.label)
+    return features
