@@ -142,7 +142,7 @@ def test_a_tag_finds_passing_pairs_too_unless_an_outcome_is_asked_for(drawn, run
     link = {"run": run.path.stem, "failure": "output", "tag": "odd"}
     app = drawn("triage", **link)
     assert listed(app) == "**3 pairs** of 80"
-    assert listed(app.button_group[0].set_value("failed").run()) == "**1 pair** of 80"
+    assert listed(app.button_group[1].set_value("failed").run()) == "**1 pair** of 80"
     app = drawn("triage", **link, outcome="failed", severity="1,5")
     assert listed(app.button(key="triage:drop:severity").click().run()) == "**1 pair** of 80"
 
