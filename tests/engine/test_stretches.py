@@ -174,5 +174,6 @@ def test_every_percentage_in_the_advice_is_one_that_the_run_returns(run):
     sets = [(), ["first"], ["second"], ["first", "second"]]
     rates = [result.failure_rate(failure, some) for failure in ("any", "output") for some in sets]
     known = {round(100 * value) for rate in rates for value in (rate.value, rate.low, rate.high)}
+    known |= {round(100 * share) for share in result.failure_groups(result.advice().failure).share}
     said = {round(float(number)) for number in re.findall(r"([\d.]+)%", str(result.advice()))}
     assert len(said) > 3 and said - {95} <= known
