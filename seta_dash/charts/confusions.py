@@ -13,7 +13,7 @@ from seta_dash.charts.marks import Mark
 def confusion_marks(found: Confusions, within: Selection) -> list[Mark]:
     """A row for each clean label, and a column for each perturbed one. The diagonal is empty."""
     marks = []
-    for cell in product(found.labels, repeat=2):
+    for cell in product(found.labels, found.labels):
         before, after = (label or "nothing" for label in cell)
         pairs, share = found.pairs.get(cell, 0), found.shares.get(cell, 0.0)
         marks.append(
