@@ -12,7 +12,7 @@ import numpy as np
 
 import seta
 from seta.analysis.compare.comparison import compare, results_of
-from seta.analysis.compare.gate import gate
+from seta.analysis.gating.gate import gate
 from seta.analysis.triage.slices import find_slices
 from seta.store.records import Count
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from seta import perturbations, relations
     from seta.analysis.compare.candidates import compare_fixes
     from seta.analysis.compare.comparison import compare
-    from seta.analysis.compare.gate import gate
+    from seta.analysis.gating.gate import gate
     from seta.analysis.run import Run, open_run
     from seta.boxes.detection import Detection
     from seta.data import load_samples
@@ -58,7 +58,7 @@ _HOMES = {
     "discover": "execution.discovering",
     "explain_change": "execution.explaining.explaining",
     "fault": "faults",
-    "gate": "analysis.compare.gate",
+    "gate": "analysis.gating.gate",
     "load_samples": "data",
     "open_run": "analysis.run",
     "perturb": "perturbations.seeded",

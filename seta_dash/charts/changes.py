@@ -40,8 +40,7 @@ def before_and_after(comparison: Comparison, measure: str, is_rate: bool) -> lis
     """These are over the common pairs of two runs, which no one run's triage lists."""
     return [
         Mark(series, name, value, 0, None, is_rate=is_rate)
-        for name, changes in comparison.components.items()
-        if measure in changes
-        for series, value in ((BEFORE, changes[measure].before), (AFTER, changes[measure].after))
+        for name, change in comparison.changes_in(measure).items()
+        for series, value in ((BEFORE, change.before), (AFTER, change.after))
         if value is not None
     ]

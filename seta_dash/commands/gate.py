@@ -51,6 +51,9 @@ def gate(
     max_silent: Annotated[
         str | None, Option(metavar="RATE", help="Pairs of each injected fault that end silent.")
     ] = None,
+    max_clean_changed: Annotated[
+        str | None, Option(metavar="RATE", help="Clean answers that differ from the baseline's.")
+    ] = None,
     failure: Annotated[
         Failure | None,
         Option(
@@ -97,6 +100,7 @@ def gate(
         weights=weights_of(weights),
         max_raised=_rate("--max-raised", max_raised, stored.max_raised),
         max_silent=_rate("--max-silent", max_silent, stored.max_silent),
+        max_clean_changed=_rate("--max-clean-changed", max_clean_changed, stored.max_clean_changed),
         held_back=held_back,
     )
     if junit:

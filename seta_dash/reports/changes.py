@@ -27,8 +27,8 @@ MEASURES = {
 RATES = {"any": "Failure rate", "output": "Answers changed", "wrong": "Answers turned wrong"}
 FRACTIONS = ("share", "alpha")
 _NOTES = {
-    "share": "Fixing one component raises the others' shares by itself. One that only hands a "
-    "change on holds the share of its whole stretch, which each run's own report names.",
+    "share": "Fixing one component raises the others' shares by itself. A stretch of either "
+    "run, such as a → b, counts as one: replay cannot tell which part of it is weak.",
     "alpha": "α sums to 1, and counts inherited violations.",
     "violation_rate": "The share of all pairs on which the component is out of spec.",
     "clean_accuracy": "A model that ignores its input is perfectly robust, so this must not fall.",
@@ -119,9 +119,8 @@ def _verdict(comparison: Comparison) -> str:
 
 def by_component(comparison: Comparison, measure: str) -> Sheet:
     rows = [
-        [name, *_cells(changes[measure], measure in FRACTIONS)]
-        for name, changes in comparison.components.items()
-        if measure in changes
+        [name, *_cells(change, measure in FRACTIONS)]
+        for name, change in comparison.changes_in(measure).items()
     ]
     columns = ["Component", "Before", "After", "Change (95%)"]
     return Sheet(MEASURES[measure], _NOTES[measure], columns, rows)

@@ -72,6 +72,7 @@ class Gate(_Table):
     max_set_aside: Rate | None = None
     max_raised: Rate | None = None
     max_silent: Rate | None = None
+    max_clean_changed: Rate | None = None
     min_clean_accuracy: Rate | None = None
     min_perturbed_accuracy: Rate | None = None
     baseline: Baseline | None = None

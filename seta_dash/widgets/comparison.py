@@ -21,7 +21,7 @@ from seta.store import Header, list_runs
 from seta_dash.charts import changes as charts
 from seta_dash.charts.bars import bar_figure
 from seta_dash.charts.candidates import candidates_figure
-from seta_dash.charts.marks import Mark, series_of
+from seta_dash.charts.marks import NEUTRAL, Mark, series_of
 from seta_dash.charts.theme import component_colours
 from seta_dash.reports import changes
 from seta_dash.reports.contents import Sheet
@@ -262,6 +262,8 @@ def show_components(results: Results, comparison: Comparison) -> None:
     if marks := charts.before_and_after(comparison, measure, measure not in changes.FRACTIONS):
         with chart:
             colours = component_colours(results.table.graph)
+            for name, stretch in comparison.stretches.items():
+                colours = colours | {name: colours.get(stretch.components[0], NEUTRAL)}
             figure = bar_figure(marks, colours, shades=charts.SHADES, dark=is_dark())
             show_chart(figure, key="before-and-after", clickable=False)
 

@@ -8,7 +8,7 @@ import pytest
 
 import seta
 from benchmarks.false_alarms import blank_run, gate_trials, whole_gate_trials
-from seta.analysis.compare.gate import gate
+from seta.analysis.gating.gate import gate
 from seta.store.settings import Settings
 from seta.store.workspace import create
 

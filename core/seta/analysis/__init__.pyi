@@ -18,7 +18,6 @@ from .compare.comparison import Comparison as Comparison
 from .compare.comparison import results_of as results_of
 from .compare.examples import changed_examples as changed_examples
 from .compare.faults import FaultChange as FaultChange
-from .compare.gate import Verdict as Verdict
 from .curves import Measure as Measure
 from .curves import Part as Part
 from .curves import Point as Point
@@ -41,6 +40,7 @@ from .fixing.report import tried_fixes_of as tried_fixes_of
 from .flows import Flow as Flow
 from .flows import flows as flows
 from .flows import mildest as mildest
+from .gating.checks import Verdict as Verdict
 from .groups.confusions import Confusions as Confusions
 from .groups.findings import FailureGroups as FailureGroups
 from .groups.gathering import Group as Group

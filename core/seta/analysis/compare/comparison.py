@@ -20,6 +20,7 @@ from seta.analysis.compare.losses import (
     left_out,
     newly_raising,
 )
+from seta.analysis.compare.stretches import StretchChange, stretch_changes
 from seta.analysis.compare.verdicts import Evidence, moved_components, verdict_of
 from seta.analysis.faults.effects import parted_weights
 from seta.analysis.phrasing import listed, percent
@@ -47,7 +48,8 @@ class Comparison(Displayed):
     `components` maps a component of both runs to its "violation_rate" and "alpha"; with replay, its
     "share"; and with labels, its "clean_accuracy" and "perturbed_accuracy". `accuracy` has the
     final answer's, as "clean" and "perturbed". The p-values and intervals of `perturbations`, and
-    those of the accuracies, allow for their number.
+    those of the accuracies, allow for their number. `stretches` has the share of each stretch of
+    either run as one: within it, the components' own shares say nothing of where the weakness is.
     """
 
     baseline: str
@@ -70,6 +72,15 @@ class Comparison(Displayed):
     is_in_doubt: bool = False
     # Each injected fault of both runs. A rise in its silent failures makes the verdict "worse".
     faults: dict[str, FaultChange] = field(default_factory=dict)
+    stretches: dict[str, StretchChange] = field(default_factory=dict)
+
+    def changes_in(self, measure: str) -> dict[str, Change]:
+        """One measure of `components`, by name. For "share", a stretch stands for its members."""
+        found = {name: one[measure] for name, one in self.components.items() if measure in one}
+        for name, stretch in self.stretches.items() if measure == "share" else ():
+            others = {key: one for key, one in found.items() if key not in stretch.components}
+            found = {name: stretch.share} | others
+        return found
 
     def __str__(self) -> str:
         return "\n".join([self.headline, *(caveat.text for caveat in self.caveats)])
@@ -229,6 +240,7 @@ def compared(
         reason=reason,
         moved=moved,
         is_in_doubt=bool(losses or down or (answers and answers.warning)),
+        stretches=stretch_changes(judged, [*new.suspects, *old.suspects]) if overall else {},
     )
 
 

@@ -1,12 +1,13 @@
 """How the endings of injected faults differ between two runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seta.analysis.compare.changes import Change, tested_changes
+from seta.analysis.compare.changes import Change, Ratios, tested_changes
 from seta.analysis.compare.common_pairs import Pairing
+from seta.analysis.faults.pairs import FaultPairs
 from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.results import Results
 from seta.store.records import FLAGGED, SILENT, TOLERATED
@@ -18,7 +19,8 @@ _MOST_NAMED = 2
 class FaultChange:
     """One fault, over the `pairs` that it hit in both runs. The last three count pairs.
 
-    The p-values and intervals allow for the number of faults.
+    The p-values and intervals allow for the number of faults. With a random component, chance is
+    taken off `silent`, and the counts are net: a single pair may have moved by luck.
     """
 
     pairs: int
@@ -31,32 +33,45 @@ class FaultChange:
 
 def fault_changes(old: Results, new: Results, pairing: Pairing) -> dict[str, FaultChange]:
     """By name, the largest change first. `pairing` is that of the runs' `with_faults`."""
-    before, after = old.fault_pairs.ending[pairing.old_rows], new.fault_pairs.ending[pairing.rows]
-    masks = {name: new.fault_pairs.rows_of(name)[pairing.rows] for name in new.fault_pairs.faults}
-    masks = {name: mask for name, mask in masks.items() if mask.any()}
+    before, after = old.fault_pairs.select(pairing.old_rows), new.fault_pairs.select(pairing.rows)
+    masks = {
+        name: mask
+        for name in after.faults
+        if (mask := after.rows_of(name)).any()
+        and not any(side.select(mask).is_mostly_chance for side in (before, after))
+    }
     if not masks:
         return {}
     hit = np.column_stack(list(masks.values()))
 
-    def changes(ending: str) -> list[Change]:
-        sides = [(hit & (side == ending)[:, None], hit) for side in (before, after)]
-        return tested_changes(pairing.after, *sides, corrected=True)
+    def changes(sides: list[Ratios]) -> list[Change]:
+        by_fault = [(hit * above[:, None], hit * below[:, None]) for above, below in sides]
+        return tested_changes(pairing.after, *by_fault, corrected=True)
 
-    was_silent = before == SILENT
+    every = np.ones(len(hit), bool)
+    silent = changes([side.silent_beyond_chance for side in (before, after)])
+    flagged = changes([(side.ending == FLAGGED, every) for side in (before, after)])
     found = {
-        name: FaultChange(
-            int(mask.sum()),
-            silent,
-            flagged,
-            now_flagged=int((mask & was_silent & (after == FLAGGED)).sum()),
-            now_tolerated=int((mask & was_silent & (after == TOLERATED)).sum()),
-            newly_silent=int((mask & ~was_silent & (after == SILENT)).sum()),
-        )
-        for (name, mask), silent, flagged in zip(
-            masks.items(), changes(SILENT), changes(FLAGGED), strict=True
-        )
+        name: _change(before.select(mask), after.select(mask), *both)
+        for (name, mask), *both in zip(masks.items(), silent, flagged, strict=True)
     }
     return dict(sorted(found.items(), key=lambda entry: -abs(_gain(entry[1]))))
+
+
+def _change(before: FaultPairs, after: FaultPairs, silent: Change, flagged: Change) -> FaultChange:
+    pairs, was_silent = len(after.ending), before.ending == SILENT
+    now_flagged = int((was_silent & (after.ending == FLAGGED)).sum())
+    if not (before.by_chance.any() or after.by_chance.any()):
+        now_tolerated = int((was_silent & (after.ending == TOLERATED)).sum())
+        newly_silent = int((~was_silent & (after.ending == SILENT)).sum())
+        return FaultChange(pairs, silent, flagged, now_flagged, now_tolerated, newly_silent)
+    old, new = (
+        min(max(share or 0, 0.0), 1 - (taken or 0))
+        for share, taken in ((silent.before, flagged.before), (silent.after, flagged.after))
+    )
+    fewer, more = (max(round(sign * (old - new) * pairs), 0) for sign in (1, -1))
+    now_flagged, silent = min(now_flagged, fewer), replace(silent, before=old, after=new)
+    return FaultChange(pairs, silent, flagged, now_flagged, fewer - now_flagged, more)
 
 
 def fault_verdict(changes: Mapping[str, FaultChange]) -> tuple[str, str]:
@@ -83,4 +98,4 @@ def _sentence(name: str, change: FaultChange) -> str:
         return f"Under {name}, silent failures rise from {before} to {after}."
     became = {"flagged": change.now_flagged, "tolerated": change.now_tolerated}
     now = listed([f"{counted(count, 'pair')} turned {to}" for to, count in became.items() if count])
-    return f"Under {name}, silent failures fall from {before} to {after}: {now}."
+    return f"Under {name}, silent failures fall from {before} to {after}{now and f': {now}'}."

@@ -10,10 +10,7 @@ from seta.analysis.faults.pairs import FaultPairs
 from seta.analysis.resampling import Estimate, rates, ratios
 from seta.analysis.weights import Weights
 from seta.perturbations.base import ALIASES
-from seta.store.records import ENDINGS, FAULT, FLAGGED, SILENT, Condition
-
-# Where more answers than this change with no fault, a fault's effect cannot be told.
-_MOSTLY_CHANCE = 0.8
+from seta.store.records import ENDINGS, FAULT, Condition
 
 COLUMNS = (
     *("component", "fault", "pairs"),
@@ -57,7 +54,7 @@ def effects(pairs: FaultPairs, weights: Weights | None = None) -> list[Effect]:
         if not len(own.table) or (weights and name not in weights):
             continue
         tolerated, flagged, silent = rates(own.table, own.ending[:, None] == np.array(ENDINGS))
-        if own.by_chance.mean() > _MOSTLY_CHANCE:
+        if own.is_mostly_chance:
             continue
         if own.by_chance.any():
             tolerated, silent = _less_chance(own, flagged.value)
@@ -79,12 +76,8 @@ def effects(pairs: FaultPairs, weights: Weights | None = None) -> list[Effect]:
 
 
 def _less_chance(pairs: FaultPairs, flagged: float) -> tuple[Estimate, Estimate]:
-    """The tolerated and the silent share, where chance c makes a tolerated fault look silent.
-
-    silent = (seen to be silent − c × not flagged) ÷ (1 − c)
-    """
-    excess = (pairs.ending == SILENT) * 1 - (pairs.by_chance & (pairs.ending != FLAGGED))
-    [found] = ratios(pairs.table, excess, ~pairs.by_chance)
+    """The tolerated and the silent share, with chance taken off the latter."""
+    [found] = ratios(pairs.table, *pairs.silent_beyond_chance)
     rest = 1 - flagged
     value, low, high = (min(max(one, 0.0), rest) for one in astuple(found))
     return Estimate(rest - value, rest - high, rest - low), Estimate(value, low, high)

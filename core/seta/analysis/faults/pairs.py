@@ -10,7 +10,19 @@ from seta.errors import SetaError
 from seta.store.database import damaged
 from seta.store.header import Header
 from seta.store.reader import read_run
-from seta.store.records import ENDINGS, FAULT, NOT_A_PAIR, Condition, Unscored, condition_of
+from seta.store.records import (
+    ENDINGS,
+    FAULT,
+    FLAGGED,
+    NOT_A_PAIR,
+    SILENT,
+    Condition,
+    Unscored,
+    condition_of,
+)
+
+# Where more answers than this change with no fault, a fault's effect cannot be told.
+_MOSTLY_CHANCE = 0.8
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,19 @@ class FaultPairs:
     def faults(self) -> dict[str, Condition]:
         """By name, one condition of each fault."""
         return {one.perturbation: one for one in self.table.conditions if one.family == FAULT}
+
+    @property
+    def is_mostly_chance(self) -> bool:
+        return bool(len(self.table) and self.by_chance.mean() > _MOSTLY_CHANCE)
+
+    @property
+    def silent_beyond_chance(self) -> tuple[Array, Array]:
+        """By pair, the numerator and the denominator of the silent share.
+
+        Chance c makes a tolerated fault look silent: silent = (seen − c × not flagged) ÷ (1 − c).
+        """
+        excess = (self.ending == SILENT) * 1 - (self.by_chance & (self.ending != FLAGGED))
+        return excess, ~self.by_chance
 
     def rows_of(self, name: str) -> Array:
         """The mask of one fault's pairs, at all its severities."""

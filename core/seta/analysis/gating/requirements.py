@@ -1,0 +1,50 @@
+"""The checks of one run against the figures that were asked of it."""
+
+from seta.analysis.compare.accuracy import RIGHT, counted_in
+from seta.analysis.faults.effects import effects
+from seta.analysis.gating.checks import Check, at_most, beside, is_within
+from seta.analysis.phrasing import counted, percent
+from seta.analysis.resampling import rates
+from seta.analysis.results import Results
+from seta.analysis.table import Table
+from seta.analysis.weights import (
+    Weights,
+)
+from seta.store.records import Count
+
+
+def silent_faults(results: Results, limit: float, weights: Weights) -> list[Check]:
+    """A check for each fault that hit a call, the most often silent first."""
+    if not results.header.has_faults:
+        return [
+            Check("silent faults", False, "The run injected no fault. Repeat it with --inject.")
+        ]
+    outputs = {one.name for one in results.table.graph.components if one.output}
+    found = [one for one in effects(results.fault_pairs, weights) if one.component not in outputs]
+    found.sort(key=lambda one: -one.silent.value)
+    what = "change the answer with no sign"
+    checks = [at_most(f"silent under {one.name}", one.silent, limit, what) for one in found]
+    pairs, unknown = results.fault_pairs, "Nearly every answer changes by chance, with no fault."
+    checks += [
+        Check(f"silent under {name}", False, f"{unknown} Give the output a relation.")
+        for name, one in pairs.faults.items()
+        if one.component not in outputs
+        and (not weights or name in weights)
+        and pairs.select(pairs.rows_of(name)).is_mostly_chance
+    ]
+    untested = "No fault was measured at a component that something follows. Inject one there."
+    return checks or [Check("silent faults", False, untested)]
+
+
+def accurate(table: Table, kind: str, least: float) -> Check:
+    name, labelled = f"{kind} accuracy", counted_in(table, Count.LABELLED)
+    if not labelled.any():
+        return Check(name, False, "No answer was judged. Give labels, and an output correct=.")
+    [measured] = rates(table, counted_in(table, RIGHT[kind]), labelled)
+    return Check(
+        name,
+        is_within(least, measured.value),
+        f"{beside(measured.value, least, -1)} of {counted(int(labelled.sum()), 'answer')} are "
+        f"right (95% interval {percent(measured.low)} to {percent(measured.high)}); the least "
+        f"allowed is {least * 100:g}%.",
+    )

@@ -1,0 +1,1 @@
+"""Operating limits: how strong a perturbation may be before the final answer gives way."""
