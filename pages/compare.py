@@ -76,6 +76,7 @@ download(
     help="For a manager: before and after, what it costs, and a few examples.",
 )
 parts.show_totals(comparison.overall, comparison.failure, against)
+parts.show_limits(comparison)
 parts.show_components(results, comparison)
 parts.show_perturbations(results, comparison, against)
 parts.show_side_by_side(found)

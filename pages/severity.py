@@ -15,7 +15,8 @@ st.title("Severity", anchor=False, help=HELP["severity"])
 results, definition = current_results(), failure()
 stop_if_empty(results)
 
-severity.show_pipeline(results, definition)
+limits = severity.show_limits(results, definition)
+severity.show_pipeline(results, definition, limits)
 show_tabs(
     "curves",
     {

@@ -97,11 +97,12 @@ def bar_figure(
 
 def stack_figure(marks: Sequence[Mark], colours: Mapping[str, str]) -> go.Figure:
     """A column for each severity, in parts that sum to 1. Negative parts hang below."""
+    levels = sorted({mark.at for mark in marks})
     traces = [
         {
             "type": "bar",
             "name": plotly_text(series),
-            "x": [mark.at for mark in group],
+            "x": [levels.index(mark.at) for mark in group],
             "y": [mark.value for mark in group],
             "text": [mark.label if abs(mark.value) >= 0.07 else "" for mark in group],
             "textposition": "inside",
@@ -112,7 +113,6 @@ def stack_figure(marks: Sequence[Mark], colours: Mapping[str, str]) -> go.Figure
         | pointing(group)
         for series, group in series_of(marks).items()
     ]
-    levels = sorted({mark.at for mark in marks})
     thin = {mark.at for mark in marks if mark.low_confidence}
     titles = [f"{level}{' *' * (level in thin)}" for level in levels]
     return figure_of(
@@ -120,7 +120,11 @@ def stack_figure(marks: Sequence[Mark], colours: Mapping[str, str]) -> go.Figure
         370,
         barmode="relative",
         showlegend=True,
-        xaxis=axis(tickvals=levels, ticktext=titles, title={"text": "severity", "standoff": 4}),
+        xaxis=axis(
+            tickvals=list(range(len(levels))),
+            ticktext=titles,
+            title={"text": "severity", "standoff": 4},
+        ),
         yaxis=_value_axis(marks),
     )
 

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import plotly.graph_objects as go
 
+from seta.perturbations import Strength
 from seta_dash.charts.marks import (
     ALARM,
     CALM,
@@ -24,6 +26,18 @@ from seta_dash.charts.theme import plotly_text
 
 _MOST_PANELS_ACROSS = 5
 _PANEL_PIXELS, _TITLE_PIXELS, _TICK_PIXELS = 125, 26, 24
+_UNIT_PIXELS = 36
+# Labels of severities that are closer than this part of the axis would touch.
+_TICK_GAP = 0.17
+
+
+@dataclass(frozen=True)
+class Guides:
+    """What a panel shows beside its curve: a second scale, where it holds, and the rate to hold."""
+
+    strength: Strength | None = None
+    holds_to: float | None = None
+    max_rate: float | None = None
 
 
 def heat_figure(
@@ -78,28 +92,30 @@ def heat_figure(
 def curve_figure(
     marks: Sequence[Mark],
     colours: Mapping[str, str],
+    guides: Mapping[str, Guides] | None = None,
     *,
     dark: bool = False,
 ) -> go.Figure:
     """A panel for each series, on one scale, with its band."""
-    panels = series_of(marks)
+    panels, guides = series_of(marks), guides or {}
+    below = _TICK_PIXELS + _UNIT_PIXELS * any(one.strength for one in guides.values())
     down = math.ceil(len(panels) / _MOST_PANELS_ACROSS)
     across = math.ceil(len(panels) / down)
-    pitch = _TITLE_PIXELS + _PANEL_PIXELS + _TICK_PIXELS + 40 * (down == 1)
+    pitch = _TITLE_PIXELS + _PANEL_PIXELS + below + 40 * (down == 1)
     severities = sorted({float(mark.at) for mark in marks})
     top = min(1.0, max(0.05, *(mark.interval[1] for mark in marks if mark.interval)))
     traces: list[dict[str, Any]] = []
-    layout: dict[str, Any] = {"annotations": []}
+    layout: dict[str, Any] = {"annotations": [], "shapes": []}
     for index, (series, curve) in enumerate(panels.items()):
-        row, column = divmod(index, across)
+        (row, column), guide = divmod(index, across), guides.get(series, Guides())
         x, y = (f"{letter}{index + 1 if index else ''}" for letter in "xy")
         upper = 1 - (row + _TITLE_PIXELS / pitch) / down
-        lower = 1 - (row + 1 - _TICK_PIXELS / pitch) / down
+        lower = 1 - (row + 1 - below / pitch) / down
         layout[f"xaxis{x[1:]}"] = axis(
             anchor=y,
             domain=[(column + 0.04) / across, (column + 0.96) / across],
             range=[severities[0] - 0.35, severities[-1] + 0.35],
-            tickvals=severities,
+            **_scale(ticks, guide.strength),
             showgrid=False,
             zeroline=False,
             automargin=False,
@@ -121,12 +137,57 @@ def curve_figure(
         layout["annotations"].append(
             title | place | {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
         )
+        layout["shapes"] += _guides(guide, x, y, severities[0] - 0.35)
         drawn = _curve(curve, colours.get(series, ALARM))
         traces += [trace | {"type": "scatter", "xaxis": x, "yaxis": y} for trace in drawn]
     least_width = 44 + across * (10 + 7 * min(22, max(8, *map(len, panels))))
     return figure_of(
         traces, pitch * down, least_width, margin={"l": 44, "r": 0, "t": 0, "b": 0}, **layout
     )
+
+
+def _ticks(severities: list[float]) -> list[float]:
+    """The whole ones, and as many of the others as there is room for."""
+    gap, ticks = _TICK_GAP * (severities[-1] - severities[0] + 0.7), list[float]()
+    for level in sorted(severities, key=lambda level: level % 1 > 0):
+        if level % 1 == 0 or all(abs(level - other) >= gap for other in ticks):
+            ticks.append(level)
+    return sorted(ticks)
+
+
+def _scale(ticks: list[float], strength: Strength | None) -> dict[str, Any]:
+    """Each severity, and under it the strength."""
+    if strength is None:
+        return {"tickvals": ticks}
+    unit = strength.unit.replace("{}", "").strip()
+    title = strength.quantity + f" ({unit})" * (unit.lower() not in strength.quantity.lower())
+    values = (float(f"{strength.at(level):.3g}") for level in ticks)
+    return {
+        "tickvals": ticks,
+        "ticktext": [f"{at:g}<br><b>{one:g}</b>" for at, one in zip(ticks, values, strict=True)],
+        "tickangle": 0,
+        "tickfont": {"size": 11},
+        "title": {"text": plotly_text(shortened(title, 34)), "font": {"size": 11}, "standoff": 2},
+    }
+
+
+def _guides(guide: Guides, x: str, y: str, start: float) -> list[dict[str, Any]]:
+    shapes: list[dict[str, Any]] = []
+    if guide.holds_to:
+        place = {
+            "xref": x,
+            "x0": start,
+            "x1": guide.holds_to,
+            "yref": f"{y} domain",
+            "y0": 0,
+            "y1": 1,
+        }
+        look = {"fillcolor": tinted(CALM, 0.13), "line": {"width": 0}}
+        shapes.append({"type": "rect", "layer": "below"} | place | look)
+    if rate := guide.max_rate:
+        place = {"xref": f"{x} domain", "x0": 0, "x1": 1, "yref": y, "y0": rate, "y1": rate}
+        shapes.append({"type": "line", "line": {"color": CALM, "width": 1, "dash": "dot"}} | place)
+    return shapes
 
 
 def _curve(curve: list[Mark], colour: str) -> list[dict[str, Any]]:
@@ -148,6 +209,6 @@ def _curve(curve: list[Mark], colour: str) -> list[dict[str, Any]]:
         "y": [mark.value for mark in curve],
         "mode": "lines+markers",
         "line": {"color": colour, "width": 2},
-        "marker": {"color": colour, "size": 8},
+        "marker": {"color": colour, "size": [5 if float(at) % 1 else 8 for at in x]},
     }
     return [band, line | pointing(curve)]

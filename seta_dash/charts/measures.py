@@ -102,19 +102,20 @@ def crossings(curves: dict[str, list[Mark]], level: float) -> list[Mark]:
     found = []
     for perturbation, marks in curves.items():
         for series in dict.fromkeys(mark.series for mark in marks):
-            curve = {int(mark.at): mark for mark in marks if mark.series == series}
+            curve = {float(mark.at): mark for mark in marks if mark.series == series}
             first = crossing({severity: mark.value for severity, mark in curve.items()}, level)
             if first is None:
                 mark = max(curve.values(), key=lambda mark: mark.value)
                 note = f"never reaches {percent(level)}; this is its highest, at severity {mark.at}"
             else:
-                mark, note = curve[first], f"first reaches {percent(level)} at severity {first}"
-            found.append(replace(mark, at=perturbation, note=note, text=str(first or _NEVER)))
+                mark, note = curve[first], f"first reaches {percent(level)} at severity {first:g}"
+            text = f"{first:g}" if first else _NEVER
+            found.append(replace(mark, at=perturbation, note=note, text=text))
     return found
 
 
 def earliness(mark: Mark) -> float:
-    """Of one of `crossings`: 1 at severity 1, and 0 for never."""
+    """Of one of `crossings`: 1 up to severity 1, and 0 for never."""
     return 0 if mark.text == _NEVER else min(6 - float(mark.text), 5) / 5
 
 

@@ -113,3 +113,12 @@ def print_run(path: Path, failure: str | None, as_json: bool, weights: list[str]
         from seta_dash.reports.terminal import print_report
 
         print_report(results, failure)
+
+
+def rate_of(flag: str, text: str) -> float:
+    from seta_dash.settings.config_values import as_rate
+
+    try:
+        return as_rate(text)
+    except ValueError as error:
+        raise SetaError(f"{flag} {error}") from error

@@ -1,10 +1,10 @@
 """`seta gate`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from typer import Option
@@ -18,8 +18,11 @@ from seta_dash.commands.common import (
     WeightsOption,
     WorkspaceOption,
     find_path,
+    rate_of,
     weights_of,
 )
+
+_T = TypeVar("_T")
 
 
 def gate(
@@ -54,6 +57,13 @@ def gate(
     max_clean_changed: Annotated[
         str | None, Option(metavar="RATE", help="Clean answers that differ from the baseline's.")
     ] = None,
+    holds_to: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=LEVEL", help="The least limit, such as fog=2.5 or white_noise=14dB."),
+    ] = None,
+    holds_within: Annotated[
+        str | None, Option(metavar="RATE", help="Of those limits: the run's own, or else 5%.")
+    ] = None,
     failure: Annotated[
         Failure | None,
         Option(
@@ -87,8 +97,8 @@ def gate(
         path,
         failure=failure.value if failure else stored.failure,
         max_failure_rate=_rate("--max-failure-rate", max_failure_rate, stored.max_failure_rate),
-        conditions=_limits("--condition", condition, stored.conditions),
-        components=_limits("--component", component, stored.components),
+        conditions=_by_name("--condition", condition, stored.conditions, rate_of),
+        components=_by_name("--component", component, stored.components, rate_of),
         baseline=earlier,
         max_set_aside=_rate("--max-set-aside", max_set_aside, stored.max_set_aside),
         min_clean_accuracy=_rate(
@@ -101,6 +111,8 @@ def gate(
         max_raised=_rate("--max-raised", max_raised, stored.max_raised),
         max_silent=_rate("--max-silent", max_silent, stored.max_silent),
         max_clean_changed=_rate("--max-clean-changed", max_clean_changed, stored.max_clean_changed),
+        holds_to=_by_name("--holds-to", holds_to, stored.holds_to, lambda _, level: level),
+        holds_within=_rate("--holds-within", holds_within, stored.holds_within),
         held_back=held_back,
     )
     if junit:
@@ -114,28 +126,22 @@ def gate(
 
 
 def _rate(flag: str, given: str | None, stored: float | None) -> float | None:
-    return stored if given is None else _parsed(flag, given)
+    return stored if given is None else rate_of(flag, given)
 
 
-def _parsed(flag: str, text: str) -> float:
-    from seta_dash.settings.config_values import as_rate
-
-    try:
-        return as_rate(text)
-    except ValueError as error:
-        raise SetaError(f"{flag} {error}") from error
-
-
-def _limits(flag: str, given: list[str] | None, stored: Mapping[str, float]) -> dict[str, float]:
+def _by_name(
+    flag: str, given: list[str] | None, stored: Mapping[str, _T], read: Callable[[str, str], _T]
+) -> dict[str, _T]:
     def folded(name: str) -> str:
-        is_condition = flag == "--condition"
+        is_condition = flag != "--component"
         return "".join(c for c in name.lower() if c not in "-_ ") if is_condition else name
 
-    limits: dict[str, float] = {}
+    limits: dict[str, _T] = {}
+    what = "LEVEL" if flag == "--holds-to" else "RATE"
     for text in given or ():
         name, _, rate = (part.strip() for part in text.rpartition("="))
         if not name or folded(name) in map(folded, limits):
-            raise SetaError(f"{flag} takes NAME=RATE, once for each name, not '{text}'.")
-        limits[name] = _parsed(f"{flag} {name}", rate)
+            raise SetaError(f"{flag} takes NAME={what}, once for each name, not '{text}'.")
+        limits[name] = read(f"{flag} {name}", rate)
     overridden = set(map(folded, limits))
     return {name: rate for name, rate in stored.items() if folded(name) not in overridden} | limits

@@ -47,9 +47,8 @@ def progress_display() -> Iterator[Callable[[Progress], None]]:
             bar.update(
                 task, completed=progress.done, total=progress.planned or None, description=text
             )
-            is_due = (
-                time.monotonic() - last_line > _LINE_SECONDS
-                or 0 < progress.planned == progress.done
+            is_due = time.monotonic() - last_line > _LINE_SECONDS or (
+                0 < progress.planned == progress.done and not progress.added
             )
             if is_due and not console.is_terminal:
                 console.print(f"{progress.done}/{progress.planned} {text}")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from seta import SetaError
 from seta_dash.commands.common import (
     AdvisedFailureOption,
     JsonOption,
@@ -18,6 +19,7 @@ from seta_dash.commands.common import (
     WorkspaceOption,
     find_path,
     print_run,
+    rate_of,
     weights_of,
     workspace_of,
 )
@@ -60,6 +62,12 @@ MaxCost = Annotated[
 ]
 Timeout = Annotated[float | None, Option(help="Seconds that one call may take; 600 if not given.")]
 Device = Annotated[str | None, Option(help="Handed to resources: cpu, cuda, cuda:1, mps.")]
+FindLimits = Annotated[
+    bool | None, Option(help="Add levels, down to tenths, where answers start to change.")
+]
+LimitRate = Annotated[
+    str | None, Option(metavar="RATE", help="The rate that --find-limits looks for: 5%.")
+]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler.")]
 
 
@@ -106,6 +114,8 @@ def run(
     as_json: JsonOption = False,
     weights: WeightsOption = None,
     until_settled: Annotated[bool, Option("--until-settled", help=_UNTIL_SETTLED)] = False,
+    find_limits: FindLimits = None,
+    max_failure_rate: LimitRate = None,
 ) -> None:
     """Perturb the samples, trace the pipeline, and say which component to fix."""
     from seta.execution import cautions, prepare
@@ -144,6 +154,7 @@ def run(
         private=private,
         fixes=fix_names(fixes),
         until_settled=until_settled,
+        find_limits=_search(find_limits, max_failure_rate, config.find_limits),
         output_megabytes=output_megabytes,
         reuse=None if reuse is None else str(find_path(reuse, workspace).absolute()),
     )
@@ -180,6 +191,8 @@ def resume(
     as_json: JsonOption = False,
     weights: WeightsOption = None,
     until_settled: Annotated[bool | None, Option(help=_UNTIL_SETTLED)] = None,
+    find_limits: FindLimits = None,
+    max_failure_rate: LimitRate = None,
 ) -> None:
     """Do the pairs that a run lacks. -p, -s, --recorded and --inject extend it."""
     from seta.execution import reopen
@@ -198,6 +211,9 @@ def resume(
         "timeout": timeout,
     }
     overrides["until_settled"] = until_settled
+    if find_limits is not None or max_failure_rate:
+        own = read_header(path).settings.find_limits
+        overrides["find_limits"] = _search(find_limits, max_failure_rate, own) or False
     added = [as_setting(typed) for typed in recorded or ()]
     # One of an earlier name takes its place, as when a folder has moved.
     every = {
@@ -229,6 +245,20 @@ def report(
 
 def fix_names(typed: list[str] | None) -> tuple[str, ...]:
     return tuple(name.strip() for one in typed or () for name in one.split(",") if name.strip())
+
+
+def _search(is_asked: bool | None, typed_rate: str | None, stored: float | None) -> float | None:
+    """The rate to find limits for. `stored` is seta.toml's, or the run's own."""
+    from seta.store import USUAL_LIMIT_RATE
+
+    if is_asked or (stored and is_asked is None):
+        rate = rate_of("--max-failure-rate", typed_rate) if typed_rate else None
+        if rate in (0, 1):
+            raise SetaError("--max-failure-rate must lie above 0 and below 1, such as 5%.")
+        return rate or stored or USUAL_LIMIT_RATE
+    if typed_rate:
+        raise SetaError("--max-failure-rate goes with --find-limits. To fail a run, use seta gate.")
+    return None
 
 
 def _carry_out(path: Path, experiment: Experiment, force: bool) -> None:

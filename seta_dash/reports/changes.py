@@ -14,6 +14,7 @@ from seta.analysis import (
     signed,
 )
 from seta_dash.charts.candidates import WHOLE
+from seta_dash.reports import limits
 from seta_dash.reports.faults import effect_changes
 from seta_dash.reports.sheet import Sheet
 
@@ -41,6 +42,8 @@ def sheets(found: Candidates) -> list[Sheet]:
     [first, *others], details = found.comparisons.values(), []
     if first.overall and not others:
         details = [failure_rates(first), *(by_component(first, m) for m in measures(first))]
+    if first.limits and not others:
+        details.insert(1, limits.changes(first.limits, first.failure))
     if first.faults and not others:
         details = [*details, effect_changes(first.faults)]
     return [*details, side_by_side(found)] if found.standings else details

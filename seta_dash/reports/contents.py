@@ -273,6 +273,8 @@ def reproduction(
     words += ["--repeats", str(settings.repeats)] if (settings.repeats or 1) > 1 else []
     words += ["--fix", ",".join(settings.fixes)] if settings.fixes else []
     words += ["--until-settled"] * settings.until_settled
+    if rate := settings.find_limits:
+        words += ["--find-limits", "--max-failure-rate", f"{rate:g}"]
     words += ["--failure", failure] if failure else []
     words += ["--weights", weights_text(weights)] if weights else []
     given = ("numbers", "recorded") if settings.recorded and not settings.private else ("numbers",)

@@ -3,15 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from seta.analysis import Results
+from seta.analysis import Results, limits_of
 from seta_dash.charts import attribution, measures
 from seta_dash.charts.bars import bar_figure
 from seta_dash.charts.blame import blame_colours, by_box
 from seta_dash.charts.faults import fault_grid
-from seta_dash.charts.grids import curve_figure, heat_figure
+from seta_dash.charts.grids import heat_figure
 from seta_dash.charts.marks import ink
 from seta_dash.charts.pipeline import pipeline_figure
+from seta_dash.charts.severity import severity_figure
 from seta_dash.charts.what_if import fix_order
+from seta_dash.reports.limits import limited
 
 _MOST_BARS = 8
 
@@ -37,9 +39,9 @@ def charts(results: Results, failure: str) -> dict[str, str]:
     if len(table):
         cells = measures.by_perturbation(table, failure, "per pair")
         figures["heat"] = heat_figure(cells, [measures.PIPELINE, *graph.names])
-    if len(table) and len({condition.severity for condition in table.conditions}) > 1:
-        curves = measures.pipeline_curves(measures.by_condition(table, failure, "per pair"))
-        figures["severity"] = curve_figure(curves, {})
+    if len(table) and len({one.severity for one in results.with_added_levels.table.conditions}) > 1:
+        limits = limits_of(results, failure=limited(failure), blame=False)
+        figures["severity"] = severity_figure(results, failure, limits)
     if results.fault_effects:
         figures["faults"] = fault_grid(results, "silent")
     font = {"family": "system-ui, sans-serif", "color": ink(False)}

@@ -19,7 +19,7 @@ _VALUES = ("clean_output", "output")
 def flat_table(results: Results, table: str) -> pd.DataFrame:
     """Outputs, lists and other structures are JSON. Pairs come with their tags and comments."""
     if table == "calls":
-        frame = calls_frame(results.header, results.table, results.samples)
+        frame = calls_frame(results, results.table)
     else:
         frame, remarks = (
             pairs_frame(results.table, results.samples, results.unscored),

@@ -13,7 +13,7 @@ from seta.analysis import Results, failure_rates, percent, weights_note
 from seta_dash.charts.blame import floor_note, stretch_note
 from seta_dash.charts.pipeline import arrows_note
 from seta_dash.panels.markup import stylesheet
-from seta_dash.reports import contents
+from seta_dash.reports import contents, limits
 from seta_dash.reports.examples import example_views
 from seta_dash.reports.fault_tree import fault_tree_section
 from seta_dash.reports.figures import charts
@@ -45,6 +45,7 @@ def run_html(
         "failed": int(table.failed(failure).sum()),
         "percent": percent,
         "cautions": contents.cautions(results, failure),
+        "limits": limits.section(results, failure),
         "sheets": contents.sheets(results, failure),
         "charts": charts(results, failure),
         "share_note": f"{stretch_note(results.suspects)} {floor_note(table, failure)}",

@@ -10,6 +10,7 @@ from seta.analysis import (
     cause_rows,
     clean_error_rows,
     failure_rates,
+    limits_of,
     rate,
     rate_rows,
     stretch_rows,
@@ -17,6 +18,7 @@ from seta.analysis import (
 from seta.store import SET_ASIDE
 from seta_dash.reports.contents import framed
 from seta_dash.reports.groups import TOP_GROUPS
+from seta_dash.reports.limits import limited
 
 
 def summary(results: Results, asked: str | None) -> dict[str, Any]:
@@ -51,6 +53,11 @@ def summary(results: Results, asked: str | None) -> dict[str, Any]:
         "component_rates": rate_rows(results, table),
         "clean_errors": clean_error_rows(errors) if errors else {},
         "failure_groups": [groups.row(one) for one in groups.groups[:TOP_GROUPS]],
+        "limits": {
+            one.perturbation: {"max_failure_rate": one.max_rate} | one.as_row()
+            for one in (limits_of(results, failure=limited(asked)) if len(table) else ())
+        },
+        "added_pairs": header.added_pairs,
         "fault_effects": [one.as_row() for one in results.fault_effects],
         "advice": {"summary": advice.summary, "details": advice.details}
         | asdict(advice)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from seta.analysis import Candidates, Results
-from seta_dash.reports import changes, contents
+from seta_dash.reports import changes, contents, limits
 from seta_dash.reports.contents import Sheet
 from seta_dash.reports.terminal import printable
 
@@ -21,6 +21,7 @@ def run_markdown(results: Results, asked: str | None) -> str:
     header = results.header
     command, notes = contents.reproduction(header, asked, results.weights)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", command)), default=0))
+    limits_note, limit_lines = limits.section(results, failure)
     cautions = contents.cautions(results, failure)
     return _joined(
         f"# {as_text(header.name)}",
@@ -29,6 +30,7 @@ def run_markdown(results: Results, asked: str | None) -> str:
         _bullets(advice.on_faults),
         f"**{as_text(advice.headline)}** {as_text(advice.follow_up)}".rstrip(),
         *(["## Details", _bullets(advice.details)] if advice.details else []),
+        *(["## Limits", _bullets(limit_lines), as_text(limits_note)] if limit_lines else []),
         *_sheets(contents.sheets(results, failure).values()),
         *(["## Cautions", _bullets(cautions)] if cautions else []),
         "## Reproduce",

@@ -25,7 +25,7 @@ from seta_dash.panels.badges import sample_title
 from seta_dash.panels.markup import sides, tag
 from seta_dash.panels.samples import seen_by_models
 from seta_dash.panels.values import as_text
-from seta_dash.reports import changes
+from seta_dash.reports import changes, limits
 from seta_dash.reports.examples import large_preview
 from seta_dash.reports.html import page_style, template_named
 
@@ -76,6 +76,7 @@ def one_page_html(
         gains=list(gains(comparison)) if has_figures else [],
         costs=list(costs(found, comparison)) if has_figures else [],
         faults=fault_findings(results, comparison) if has_figures else [],
+        limits=comparison.limits and limits.changes(comparison.limits, comparison.failure),
         examples=examples,
         is_private=is_private,
         sheets=changes.sheets(found) if has_figures else [],

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from seta.analysis import Results
-from seta_dash.reports import contents
+from seta_dash.reports import contents, limits
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _PIPED_WIDTH = 110
@@ -40,6 +40,11 @@ def print_report(results: Results, asked: str | None) -> None:
         console.print(text_table(sheet))
         if sheet.note:
             console.print(printable(sheet.note), style="dim")
+    note, lines = limits.section(results, failure)
+    if lines:
+        say("\nLimits", "bold")
+        say("\n".join(f"- {line}" for line in lines))
+        say(note, "dim")
     for title, lines in (
         ("Notes", header.meta.get("notes", [])),
         ("Health", results.health(failure)),

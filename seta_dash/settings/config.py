@@ -24,6 +24,8 @@ from seta_dash.settings.config_values import (
     ByComponent,
     ByCondition,
     Folder,
+    LevelByPerturbation,
+    LimitRate,
     LowerCase,
     PipelineName,
     Rate,
@@ -75,9 +77,11 @@ class Gate(_Table):
     max_clean_changed: Rate | None = None
     min_clean_accuracy: Rate | None = None
     min_perturbed_accuracy: Rate | None = None
+    holds_within: Rate | None = None
     baseline: Baseline | None = None
     conditions: ByCondition = field(default_factory=dict)
     components: ByComponent = field(default_factory=dict)
+    holds_to: LevelByPerturbation = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,7 @@ class Config(_Table):
     pipelines: Several[PipelineName] = ()
     device: Annotated[str, LowerCase] | None = None
     workers: Annotated[PositiveInt, BeforeValidator(str)] | None = None
+    find_limits: LimitRate = None
     hosting: Hosting = Hosting()
     gate: Gate = Gate()
     weights: WeightByCondition = field(default_factory=dict)

@@ -6,6 +6,7 @@ Paths count from the folder that is the validation's context.
 import math
 import os
 import re
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, StringConstraints, Validat
 
 from seta.formats.validation import flattened, renamed
 from seta.severity import read_severity
+from seta.store import USUAL_LIMIT_RATE
 
 
 def as_rate(value: Any) -> float:
@@ -24,6 +26,15 @@ def as_rate(value: Any) -> float:
     if not 0 <= rate <= 1:
         raise ValueError(f'must be a rate from 0 to 1, such as 0.2 or "20%", not {value!r}.')
     return rate
+
+
+def _limit_rate(value: Any) -> float | None:
+    if (word := str(value).strip().lower()) in ("true", "false", "none"):
+        return USUAL_LIMIT_RATE if word == "true" else None
+    with suppress(ValueError):
+        if 0 < (rate := as_rate(value)) < 1:
+            return rate
+    raise ValueError(f'must be true, false or a rate between 0 and 1, such as "5%", not {value!r}.')
 
 
 def _weight(value: Any) -> float:
@@ -82,12 +93,16 @@ def _baseline(text: str, info: ValidationInfo) -> str:
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 LowerCase = BeforeValidator(lambda value: str(value).strip().lower())
 Rate = Annotated[float, BeforeValidator(as_rate)]
+LimitRate = Annotated[float | None, BeforeValidator(_limit_rate)]
 Address = Annotated[_Text, AfterValidator(_address)]
 Folder = Annotated[Path, BeforeValidator(_path)]
 PipelineName = Annotated[_Text, AfterValidator(_pipeline)]
 Baseline = Annotated[_Text, AfterValidator(_baseline)]
 ByCondition = Annotated[dict[str, Rate], BeforeValidator(lambda table: renamed(table, _condition))]
 ByComponent = Annotated[dict[_Text, Rate], BeforeValidator(flattened)]
+LevelByPerturbation = Annotated[
+    dict[_Text, Annotated[_Text, BeforeValidator(str)]], BeforeValidator(flattened)
+]
 WeightByCondition = Annotated[
     dict[str, Annotated[float, BeforeValidator(_weight)]],
     BeforeValidator(lambda table: renamed(table, _condition)),

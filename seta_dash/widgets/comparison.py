@@ -23,7 +23,7 @@ from seta_dash.charts.bars import bar_figure
 from seta_dash.charts.candidates import candidates_figure
 from seta_dash.charts.marks import NEUTRAL, Mark, series_of
 from seta_dash.charts.theme import component_colours
-from seta_dash.reports import changes
+from seta_dash.reports import changes, limits
 from seta_dash.reports.contents import Sheet
 from seta_dash.widgets.controls import bound, kept
 from seta_dash.widgets.figures import is_dark, show_chart
@@ -240,6 +240,12 @@ def show_perturbations(results: Results, comparison: Comparison, baseline: str) 
 
 def _counts_figure(marks: list[Mark], scale: list[Mark], dark: bool) -> Any:
     return bar_figure(marks, charts.COLOURS, scale=scale, dark=dark)
+
+
+def show_limits(comparison: Comparison) -> None:
+    if comparison.limits:
+        st.subheader("Limits", anchor=False)
+        _show_sheet(limits.changes(comparison.limits, comparison.failure), "limit-changes")
 
 
 def show_components(results: Results, comparison: Comparison) -> None:

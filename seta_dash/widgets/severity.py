@@ -1,23 +1,29 @@
-"""The charts of the Severity page."""
+"""The limits and the charts of the Severity page."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from seta.analysis import Measure, Results, listed
+from seta.analysis import Limit, Measure, Results, checked_rate, limits_of, listed
 from seta_dash.charts import measures
 from seta_dash.charts.bars import stack_figure
 from seta_dash.charts.blame import blame_colours
-from seta_dash.charts.grids import curve_figure, heat_figure
+from seta_dash.charts.grids import Guides, curve_figure, heat_figure
 from seta_dash.charts.marks import Mark
+from seta_dash.charts.severity import severity_figure, strengths
 from seta_dash.charts.theme import component_colours
 from seta_dash.panels.glossary import HELP
+from seta_dash.reports import limits as wording
 from seta_dash.widgets.blame import note_stretches
-from seta_dash.widgets.controls import pick_percentage, pick_perturbations, switch
+from seta_dash.widgets.controls import bound, pick_percentage, pick_perturbations, switch
 from seta_dash.widgets.linked_numbers import lacks_replay, show_cell_table, show_linked
 from seta_dash.widgets.loaded_runs import cached
+from seta_dash.widgets.navigation import param, set_params
 from seta_dash.widgets.text import empty_state, escape
 
+_LIMITS_SHOWN = 6
 _UNITS: dict[Measure, str] = {"per pair": "Per pair", "per call": "Per call"}
 _UNIT_NOTES = {
     "per pair": "The fraction of all pairs on which it is out of spec, by severity.",
@@ -25,19 +31,52 @@ _UNIT_NOTES = {
 }
 
 
-def show_pipeline(results: Results, failure: str) -> None:
+def show_limits(results: Results, failure: str) -> list[Limit]:
+    st.subheader("Limits", anchor=False)
+    max_rate, judged = _pick_rate(results), wording.limited(failure)
+    limits = cached(
+        results.as_stored,
+        ("limits", judged, max_rate),
+        lambda: limits_of(results, max_rate, judged),
+    )
+    lines = [f"- {escape(line)}" for line in wording.lines(limits)]
+    st.markdown("\n".join(lines[:_LIMITS_SHOWN]))
+    if rest := lines[_LIMITS_SHOWN:]:
+        st.expander(f"{len(rest)} more").markdown("\n".join(rest))
+    st.caption(escape(wording.note(results, limits, failure)))
+    return limits
+
+
+def _pick_rate(results: Results) -> float:
+    """The URL's `within`, in percent."""
+    percent = 100 * checked_rate(results, None)
+    with suppress(ValueError):
+        percent = asked if 0 < (asked := float(param("within") or "")) < 100 else percent
+    bound(
+        st.number_input,
+        "Failure rate to stay within, in percent",
+        key="within",
+        value=round(percent, 10),
+        write=lambda value: set_params(within=f"{value:g}"),
+        min_value=min(percent, 0.1),
+        max_value=max(percent, 99.0),
+        step=1.0,
+        format="%g",
+        width=280,
+    )
+    return round(percent / 100, 12)
+
+
+def show_pipeline(results: Results, failure: str, limits: list[Limit]) -> None:
     st.subheader("The pipeline's failure rate", help=HELP["failure rate"], anchor=False)
     st.caption(
-        "Severity runs along each panel. Bands are 95% intervals. Click a point for its pairs."
+        "Severity runs along each panel, with any strength in bold. Bands are 95% intervals, and "
+        "the final answer holds where it is blue. Click a point for its pairs."
     )
     if not all(one.has_severity for one in results.table.conditions):
         st.caption("Recorded samples have no severity. They stand at 1, and join no other's curve.")
-    curves = _curves(results, failure, "per pair")
-    show_linked(
-        results,
-        "system-curves",
-        lambda dark: curve_figure(measures.pipeline_curves(curves), {}, dark=dark),
-    )
+    draw = partial(severity_figure, results, failure, limits)
+    show_linked(results, "system-curves", draw, limits[0].max_rate)
 
 
 def show_failure_rates(results: Results, failure: str) -> None:
@@ -51,11 +90,15 @@ def show_components(results: Results, failure: str) -> None:
         chosen, unit = pick_perturbations(results), switch("Rate", "unit", _UNITS)
     st.caption(_UNIT_NOTES[unit])
     marks, colours = _pooled(results, failure, unit, chosen), component_colours(results.table.graph)
+    # Pooled perturbations have no one unit.
+    names = chosen or {one.perturbation for one in results.table.conditions}
+    strength = strengths(results).get(min(names)) if len(names) == 1 else None
+    guides = dict.fromkeys(colours, Guides(strength))
     if marks:
         show_linked(
             results,
             "component-curves",
-            lambda dark: curve_figure(marks, colours, dark=dark),
+            lambda dark: curve_figure(marks, colours, guides, dark=dark),
             chosen,
             unit,
         )

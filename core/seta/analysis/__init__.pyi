@@ -18,6 +18,7 @@ from .compare.comparison import Comparison as Comparison
 from .compare.comparison import results_of as results_of
 from .compare.examples import changed_examples as changed_examples
 from .compare.faults import FaultChange as FaultChange
+from .compare.limits import LimitChange as LimitChange
 from .curves import Measure as Measure
 from .curves import Part as Part
 from .curves import Point as Point
@@ -48,6 +49,10 @@ from .groups.patterns import Pattern as Pattern
 from .health import Findings as Findings
 from .held_back import HELD_BACK_CHOICES as HELD_BACK_CHOICES
 from .held_back import held_back_rows as held_back_rows
+from .limits.limit import Limit as Limit
+from .limits.limit import checked_rate as checked_rate
+from .limits.limit import limits_of as limits_of
+from .limits.scale import Scale as Scale
 from .phrasing import counted as counted
 from .phrasing import duration as duration
 from .phrasing import listed as listed

@@ -77,6 +77,6 @@ def measured(
     return {name: Point(estimate, pairs) for name, estimate, pairs, known in columns if known}
 
 
-def crossing(curve: Mapping[int, float], level: float) -> int | None:
+def crossing(curve: Mapping[float, float], level: float) -> float | None:
     """The lowest tested severity whose rate reaches `level`. Nothing is interpolated."""
     return min((severity for severity, rate in curve.items() if rate >= level), default=None)

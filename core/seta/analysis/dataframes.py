@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from seta.analysis.results import Results
+from seta.analysis.suspects import stretch_names
 from seta.analysis.table import Table
 from seta.analysis.triage.detail import origin_of, verdict_of
-from seta.store.header import Header
 from seta.store.reader import read_run
 from seta.store.records import SCORED, Count, SampleInfo, Unscored, condition_of, sample_of
 
@@ -82,7 +83,9 @@ def _right_or_wrong(table: Table) -> list[list[bool | None]]:
     return [np.where(table.labelled, one, unknown).tolist() for one in (*right, table.turned_wrong)]
 
 
-def calls_frame(header: Header, table: Table, samples: Mapping[int, SampleInfo]) -> pd.DataFrame:
+def calls_frame(results: Results, table: Table) -> pd.DataFrame:
+    """`table` is a selection of the run's own."""
+    header, samples, within = results.header, results.samples, stretch_names(results.suspects)
     answer_changed = dict(zip(table.ids.tolist(), table.failed("output").tolist(), strict=True))
     rows = []
     with read_run(header.path) as stored:
@@ -91,13 +94,14 @@ def calls_frame(header: Header, table: Table, samples: Mapping[int, SampleInfo])
                 continue
             component = table.graph.components[call.component]
             status, failure_class, checks = verdict_of(component, call)
+            origin = origin_of(call, table.replayed)
             rows.append(
                 (
                     *_identity(table, samples, pair),
                     component.name,
                     twin.path if call.path is None else call.path,
                     status,
-                    origin_of(call, table.replayed),
+                    "stretch" if origin and component.name in within else origin,
                     failure_class is not None and not answer_changed[pair],
                     bool(call.first),
                     failure_class,

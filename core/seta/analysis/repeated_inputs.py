@@ -29,6 +29,7 @@ def alike_conditions(stored: Reader, conditions: Sequence[Condition]) -> tuple[l
 def _ignoring_severity(digests: Mapping[int, str], conditions: Sequence[Condition]) -> list[str]:
     inputs: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
     for pair, digest in digests.items():
-        inputs[sample_of(pair), conditions[condition_of(pair)].perturbation].append(digest)
+        if condition_of(pair) < len(conditions):
+            inputs[sample_of(pair), conditions[condition_of(pair)].perturbation].append(digest)
     repeated = {name for (_, name), found in inputs.items() if len(found) > 1}
     return sorted(repeated - {name for (_, name), found in inputs.items() if len(set(found)) > 1})

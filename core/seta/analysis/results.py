@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -79,8 +81,26 @@ class Results:
         """Those under perturbations."""
         with read_run(self.header.path) as stored:
             found = stored.unscored_pairs()
-        faults = {one.id for one in self.header.conditions if one.family == FAULT}
-        return [one for one in found if condition_of(one.pair) not in faults]
+        own = {one.id for one in self.header.conditions if one.family != FAULT}
+        return [one for one in found if condition_of(one.pair) in own]
+
+    @cached_property
+    def with_added_levels(self) -> "Results":
+        """The stored run with the levels that a search added, which would bias a pooled figure."""
+        whole = self.as_stored
+        if whole is not self:
+            return whole.with_added_levels
+        return Results(self.header.with_added_levels) if self.header.added_levels else self
+
+    def showing(self, perturbation: Any, severity: Any) -> "Results":
+        """`with_added_levels` if this selection names a severity that only a search has tested."""
+        if severity is None or not self.header.added_levels:
+            return self
+        table = self.with_added_levels.table
+        chosen = list(compress(table.conditions, table.conditions_where(perturbation, severity)))
+        asked = {one.severity for one in chosen if not one.added and one.family != FAULT}
+        is_added = any(one.added and one.severity not in asked for one in chosen)
+        return self.with_added_levels if is_added else self
 
     @cached_property
     def own_errors(self) -> OwnErrors:

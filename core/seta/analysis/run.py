@@ -14,6 +14,7 @@ from seta.analysis.clean_errors import attributed
 from seta.analysis.faults.effects import COLUMNS, effects
 from seta.analysis.groups.findings import GROUP_COLUMNS, FailureGroups
 from seta.analysis.health import Finding, Findings
+from seta.analysis.limits.limit import limits_of
 from seta.analysis.metrics import metrics
 from seta.analysis.resampling import Estimate, rate
 from seta.analysis.results import Results
@@ -213,7 +214,7 @@ class Run(Displayed):
             >>> run.advice("wrong", perturbation="fog").components
             >>> run.advice(weights={"fog": 0.05, "night": 0.3}).components
         """
-        results = self._results().weighted(weights)
+        results = self._results().showing(perturbation, severity).weighted(weights)
         return results.advice(failure, results.table.where(perturbation, severity))
 
     def failure_groups(
@@ -276,6 +277,39 @@ class Run(Displayed):
         ]
         rates = [name + end for name in ("rate", "rest") for end in ("", "_low", "_high")]
         return _frame(rows, ["slice", "component", "samples", "pairs", "failed", *rates, "p_value"])
+
+    def limits(
+        self, max_failure_rate: float | None = None, failure: str = "output"
+    ) -> pd.DataFrame:
+        """For each perturbation, the strongest level up to which the answer is shown to hold.
+
+        A limit is too generous in at most 5% of runs. `find_limits=` sharpens it to a tenth.
+
+        Args:
+            max_failure_rate: That of the run's `find_limits`, or else 0.05, if not given.
+            failure: What fails a pair: "output", "wrong" or "any".
+
+        Returns:
+            The limit as a `severity`, as a `strength` in its unit and in words as `holds_to`, or
+            NaN where none is shown; the `failure_rate` there; where it surely fails, as `fails_at`
+            and `fails_at_severity`; who `gives_way` first, with the `components` and `verdict` of
+            the advice there; the `samples_needed` to show the next level; and a `summary`.
+
+        Raises:
+            SetaError: The rate is not above 0 and below 1, or "wrong" lacks labels.
+
+        Example:
+            >>> run.limits(max_failure_rate=0.05).summary["fog"]
+        """
+        import pandas as pd
+
+        found = limits_of(self._results(), max_failure_rate, failure)
+        if not found:
+            raise SetaError("This run has only injected faults, and so no level to hold to.")
+        index = pd.Index([one.perturbation for one in found], name="perturbation")
+        frame = pd.DataFrame([one.as_row() for one in found], index=index)
+        numbers = ["severity", "strength", "failure_rate", "failure_rate_high", "fails_at_severity"]
+        return frame.astype(dict.fromkeys([*numbers, "samples_needed"], float))
 
     def fault_effects(
         self, *, severity: Any = None, weights: Weights | None = None
@@ -415,7 +449,7 @@ class Run(Displayed):
         Example:
             >>> run.component_rates(severity=5).own_rate
         """
-        results = self._results().weighted(weights)
+        results = self._results().showing(perturbation, severity).weighted(weights)
         return _by_component(rate_rows(results, results.table.where(perturbation, severity)))
 
     def interactions(
@@ -478,12 +512,15 @@ class Run(Displayed):
         rows = [(names, *counts) for names, counts in found.items()]
         return _frame(rows, ["components", "pairs", "fraction"])
 
-    def pairs(self, *, perturbation: Any = None, severity: Any = None) -> pd.DataFrame:
+    def pairs(
+        self, *, perturbation: Any = None, severity: Any = None, added: bool = False
+    ) -> pd.DataFrame:
         """A row for each pair, unscored ones included.
 
         Args:
             perturbation: Only pairs under this one, or these.
             severity: Only pairs at this one, or these.
+            added: Also those at the levels that `find_limits` added. Do not pool them.
 
         Returns:
             The pair, its sample and condition, `label`, `weight`, `status` with its `reason`,
@@ -498,7 +535,8 @@ class Run(Displayed):
         """
         from seta.analysis.dataframes import pairs_frame
 
-        results = self._results()
+        results = self._results().showing(perturbation, severity)
+        results = results.with_added_levels if added else results
         table = results.table.where(perturbation, severity)
         wanted = table.conditions_where(perturbation, severity)
         unscored = [one for one in results.unscored if wanted[condition_of(one.pair)]]
@@ -514,7 +552,8 @@ class Run(Displayed):
         Returns:
             The pair, `component`, `item`, `status`, `origin`, `masked`, `first`, `failure_class`,
             the `broken` relations, their `measures`, `clean_output`, `output`, `error`, `seconds`,
-            `clean_correct` and `correct`.
+            `clean_correct` and `correct`. `origin` is "own", "inherited" or, where replay cannot
+            tell those apart, "stretch".
 
         Raises:
             SetaError: The run has no such perturbation or severity.
@@ -524,10 +563,8 @@ class Run(Displayed):
         """
         from seta.analysis.dataframes import calls_frame
 
-        results = self._results()
-        return calls_frame(
-            results.header, results.table.where(perturbation, severity), results.samples
-        )
+        results = self._results().showing(perturbation, severity)
+        return calls_frame(results, results.table.where(perturbation, severity))
 
     def set_aside(self) -> pd.DataFrame:
         """The samples that are in no figure, and why.
@@ -550,7 +587,8 @@ class Run(Displayed):
     def _table(
         self, perturbation: Any, severity: Any, failure: str = "any", weights: Weights | None = None
     ) -> Table:
-        return self._results().weighted(weights).table.where(perturbation, severity).under(failure)
+        results = self._results().showing(perturbation, severity)
+        return results.weighted(weights).table.where(perturbation, severity).under(failure)
 
 
 def _frame(rows: list[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:

@@ -277,7 +277,10 @@ def _folded(value: Any) -> str:
 
 
 def load_table(header: Header, injected: bool = False) -> Table:
-    """The pairs under perturbations, or else those with an `injected` fault."""
+    """The pairs under perturbations, or else those with an `injected` fault.
+
+    Those at added levels are left out, unless the header is one `with_added_levels`.
+    """
     graph = header.graph
     if graph is None:
         raise SetaError(
@@ -291,7 +294,10 @@ def load_table(header: Header, injected: bool = False) -> Table:
                 stored.weights(),
             )
             games, routes, conditions = stored.games(), stored.routes(), stored.conditions()
-            conditions = tuple(one for one in conditions if injected or one.family != FAULT)
+            has_added_levels = any(one.added for one in conditions)
+            if not any(one.added for one in header.conditions):
+                asked = (one for one in conditions if not one.added)
+                conditions = tuple(one for one in asked if injected or one.family != FAULT)
             copies, retraces = first_copies(stored.sample_digests()), stored.retraces(graph)
             sensitive = stored.sensitivities()
             graph = with_observed_order(graph, stored.clean_timings()) if graph.main else graph
@@ -325,6 +331,9 @@ def load_table(header: Header, injected: bool = False) -> Table:
             tuple(retraces),
             replayed_labels=not replayed or bool((pairs.turned_wrong >= 0).all()),
         )
+        if has_added_levels:
+            table = replace(table, alike=()).select(table.condition < len(conditions))
+            table = replace(table, alike=alike)
         return replace(table, weight=table.weight / table.repeats) if alike else table
     except (ValueError, TypeError, LookupError) as error:
         raise SetaError(damaged(header.path, error)) from error

@@ -69,9 +69,8 @@ class Changes:
         self._old, self._new = header.graph, experiment.plan.graph
         self._earlier = Dependencies(header.meta.get("dependencies", {}))
         self._stale: dict[str, str] = {}
-        self._has_work = len(stored.finished_pairs()) < stored.count_samples()[1] * len(
-            experiment.conditions
-        )
+        planned = stored.count_samples()[1] * len(experiment.conditions)
+        self._has_work = len(stored.finished_pairs()) < planned or experiment.settings.find_limits
         # After an outage, a key or an address may have been mended: calls tell if it matters.
         had_outage = any(one.status == UNSCORED for one in stored.unscored_pairs())
         self._mended: set[str] = set()
@@ -180,9 +179,10 @@ def _altered_samples(experiment: Experiment, stored: Reader) -> Iterator[str]:
 
 
 def _altered_twins(experiment: Experiment, stored: Reader) -> Iterator[str]:
+    asked = {one.id for one in stored.conditions() if not one.added}
     for pair, old in stored.perturbed_digests().items() if experiment.twins else ():
         index, condition = sample_of(pair), condition_of(pair)
-        if experiment.recordings([condition]):
+        if condition in asked and experiment.recordings([condition]):
             try:
                 is_same = digest(experiment.perturbed(index, condition)).hex() == old
             except SetaError:

@@ -71,6 +71,8 @@ class Collector:
         self._usage = stored_usage(header.meta)
         self._new_usage: Usage = Counter()
         self.is_budget_spent = False
+        # For limits, on samples that are traced already. How long that takes is not known.
+        self.is_searching = False
         # How many pairs each sample that is under way still owes.
         self.owed: dict[int, int] = {}
         self._on_progress = on_progress
@@ -92,6 +94,11 @@ class Collector:
             self._learn(event.traits - self.traits)
         elif isinstance(event, PairRecord) and self._is_outdated(event):
             self.has_outdated_pairs = True
+        elif isinstance(event, PairRecord) and event.condition >= len(self.experiment.conditions):
+            self.examples.admit(event)
+            self.writer.add(event)
+            self.progress.added += 1
+            self.tried += 1
         elif isinstance(event, PairRecord):
             self.examples.admit(event)
             self.writer.add(event)
@@ -108,7 +115,7 @@ class Collector:
             self._answers.add(event.sample, event.answers)
             if len(self._notes) < _MOST_NOTES:
                 self._notes |= dict.fromkeys(event.notes)
-            if event.status == records.SET_ASIDE:
+            if event.status == records.SET_ASIDE and not self.is_searching:
                 self._count(event, self.owed[event.sample], lost=True)
         elif isinstance(event, KeptCalls):
             self.writer.add_kept(event)
@@ -188,7 +195,7 @@ class Collector:
         now, progress = time.monotonic(), self.progress
         progress.seconds, self._clock = progress.seconds + now - self._clock, now
         # The pace is taken from the first result on, since loading models is not part of it.
-        if "status" in meta:
+        if "status" in meta or self.is_searching:
             progress.seconds_left = None
         elif self._pace and progress.done > self._pace[1]:
             each = (now - self._pace[0]) / (progress.done - self._pace[1])

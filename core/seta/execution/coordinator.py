@@ -3,19 +3,21 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
 
 from seta.analysis.advice.settling import is_settled, looks
+from seta.analysis.limits.levels import least_samples
 from seta.analysis.results import Results
 from seta.errors import SetaError
 from seta.execution.changes import Changes, identity, versions
 from seta.execution.collector import Collector, Stop
 from seta.execution.experiment import Experiment
 from seta.execution.injected import lenders
+from seta.execution.limit_search import AddedLevels
 from seta.execution.progress import Progress
 from seta.execution.reuse.selection import source_for
 from seta.execution.reuse.source import Source
@@ -69,6 +71,7 @@ class Coordinator:
         self.writer, self.experiment, self.settings = writer, experiment, experiment.settings
         self.header = read_header(writer.path)
         self.collector = Collector(writer, experiment, self.header, on_progress)
+        self.added = AddedLevels(experiment, self.collector, self.header.added_levels)
         self.source: Source | None = None
         self._before: dict[int, int] = {}
 
@@ -115,6 +118,7 @@ class Coordinator:
     def _begin(self, **meta: object) -> None:
         meta = {"forced": [], "message": "", "traceback": "", "request": None} | meta
         meta |= {"settings": self.settings.to_json(), "revision": time.time_ns()}
+        self.added.make_room()
         self.writer.plan(self.experiment.stored_conditions, status=RUNNING, **meta)
         self.collector.has_begun = True
 
@@ -189,7 +193,8 @@ class Coordinator:
             TaskPacker(self.experiment, self._set_aside, self.source),
         )
         collector.is_budget_spent = False
-        for due in self._rounds():
+        for due in chain(self._rounds(), self._search_rounds()):
+            packer.experiment = self.added.experiment
             for _ in self._work(packer, due, 1.0):
                 pass
         if collector.is_budget_spent:
@@ -208,6 +213,7 @@ class Coordinator:
         """Has the samples traced within that share of the budget, and stores what comes back."""
         collector = self.collector
         reused = frozenset(self.source.components if self.source else ())
+        added = self.added.for_workers
         tasks = (
             Task(
                 group,
@@ -218,6 +224,7 @@ class Coordinator:
                 unchanged=self.experiment.unchanged,
                 traits=collector.traits,
                 money=self._money(),
+                added=added,
             )
             for group in takewhile(lambda _: not collector.is_budget_spent, packer.groups(due))
         )
@@ -249,12 +256,13 @@ class Coordinator:
         collector.progress.done = len(done)
         collector.commit()
         order = sorted((one.turn, index, one.name) for index, one in samples.items())
-        variation = self.experiment.variation
+        variation, asked = self.experiment.variation, range(len(self.experiment.conditions))
         why_to_stop = variation and variation.why_to_stop
         ends = [*looks(len(order))] if why_to_stop else [len(order)]
         if self.settings.until_settled and all(one.weight == 1 for one in samples.values()):
             begun = sum(one.status != records.PENDING for one in samples.values())
-            ends = [end for end in looks(len(order)) if end >= begun]
+            least = least_samples(self.settings.find_limits) if self.settings.find_limits else 0
+            ends = [end for end in looks(len(order)) if end >= max(begun, min(least, len(order)))]
         if lenders(self.experiment.conditions) and len(order) > 1:
             indices = [index for _, index, _ in order if index < len(self.experiment.samples)]
             self._before = {index: indices[turn - 1] for turn, index in enumerate(indices)}
@@ -266,16 +274,42 @@ class Coordinator:
                     return
                 if why_to_stop and (reason := why_to_stop(so_far)):
                     raise Stop(STOPPED, reason)
-            yield self._due(order[start:end], done)
+            yield self._due(order[start:end], asked, done)
             while collector.has_outdated_pairs and not collector.is_budget_spent:
                 collector.commit()
                 collector.has_outdated_pairs, done = False, stored.finished_pairs()
                 collector.progress.done = len(done)
-                yield self._due(order[:end], done)
+                yield self._due(order[:end], asked, done)
 
-    def _due(self, samples: list[tuple[int, int, str]], done: set[int]) -> Iterator[Due]:
-        """Those of the (turn, index, name) that lack pairs."""
-        experiment, conditions = self.experiment, range(len(self.experiment.conditions))
+    def _search_rounds(self) -> Iterator[Iterator[Due]]:
+        """First what the added levels lack, and then one more of each perturbation at a time."""
+        collector, stored, max_rate = self.collector, self.writer.stored, self.settings.find_limits
+        if not max_rate or self.experiment.variation:
+            return
+        collector.is_searching = True
+        wanted: Sequence[int] = [one.id for one in self.added.conditions]
+        collector.commit()
+        samples = stored.samples().items()
+        order = sorted(
+            (one.turn, i, one.name) for i, one in samples if one.status == records.TRACED
+        )
+        while order and not collector.is_budget_spent:
+            done, added = stored.finished_pairs(), stored.finished_pairs(added=True)
+            collector.progress.added = len(added)
+            if collector.has_outdated_pairs:
+                collector.has_outdated_pairs, collector.progress.done = False, len(done)
+                wanted = range(len(self.added.experiment.conditions))
+            elif not (wanted := wanted or self.added.add_next(max_rate)):
+                return
+            yield self._due(order, wanted, done | added)
+            collector.commit()
+            wanted = ()
+
+    def _due(
+        self, samples: list[tuple[int, int, str]], conditions: Sequence[int], done: set[int]
+    ) -> Iterator[Due]:
+        """Those of the (turn, index, name) that lack pairs under these conditions."""
+        experiment = self.added.experiment
         for turn, index, name in samples:
             if not (lacking := [one for one in conditions if pair_id(index, one) not in done]):
                 continue

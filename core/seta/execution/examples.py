@@ -1,7 +1,7 @@
 """Spreading the room for perturbed samples over conditions and components."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from seta.execution.recording import PASSING
 from seta.store.records import PairRecord
@@ -41,6 +41,12 @@ class ExampleRoom:
         if cell == PASSING:
             return taken + size <= self.each / 4
         return used <= self.each / 2 or taken < self.each / 2 / self.components
+
+    def move(self, moved: Mapping[int, int]) -> None:
+        """Follows conditions to their new ids."""
+        cells = self.by_cell.items()
+        self.by_cell = Counter({(moved.get(at, at), cell): size for (at, cell), size in cells})
+        self.by_condition = Counter({moved.get(at, at): n for at, n in self.by_condition.items()})
 
     def to_json(self) -> list[list[int]]:
         return [[*cell, size] for cell, size in self.by_cell.items()]

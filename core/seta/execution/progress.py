@@ -18,6 +18,8 @@ class Progress:
     # Of the scored pairs, those with an injected fault. None of them is among the failed.
     injected: int = 0
     silent: int = 0
+    # At the levels that a search for limits has added. They are in none of the counts above.
+    added: int = 0
     calls: int = 0
     seconds: float = 0.0
     model_seconds: float = 0.0
@@ -29,7 +31,9 @@ class Progress:
         left = self.seconds_left
         remaining = f", {int(left) // 60}:{int(left) % 60:02} left" if left else ""
         failed = f", {self.failed} failed" * (self.scored > self.injected or not self.injected)
-        return f"pairs{failed}{f', {self.silent} silent' * bool(self.injected)}{remaining}"
+        silent = f", {self.silent} silent" * bool(self.injected)
+        added = f", {self.added} more for limits" * bool(self.added)
+        return f"pairs{failed}{silent}{added}{remaining}"
 
 
 def notebook_progress() -> Callable[[Progress], None] | None:

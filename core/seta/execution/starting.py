@@ -15,6 +15,7 @@ from seta.data import UnreadableSample
 from seta.errors import SetaError, suggest
 from seta.execution.coordinator import carry_out
 from seta.execution.experiment import Experiment, prepare
+from seta.execution.limit_search import search_cautions
 from seta.execution.progress import notebook_progress
 from seta.execution.sampling import shuffled
 from seta.faults.injection import of_the_sample
@@ -59,6 +60,7 @@ def run(
     prices: Mapping[str, Mapping[str, float]] | None = None,
     max_cost: float | None = None,
     inject: Any = None,
+    find_limits: bool | float = False,
 ) -> Run:
     """Traces `pipeline` on every sample under every condition, and stores the run in `workspace`.
 
@@ -93,6 +95,8 @@ def run(
         max_cost: Stop, resumably, once the calls have cost this much.
         inject: Faults to put at components: "empty@retrieve", `seta.fault`s, or "all". The
             pipeline's default perturbations are then left out. See `Run.fault_effects`.
+        find_limits: Add levels, down to tenths, where the rate of changed answers crosses 5%, or
+            the rate given. They sharpen `Run.limits`, and are in no pooled figure.
 
     Raises:
         SetaError: For bad input, or when nearly every pair comes to nothing.
@@ -122,6 +126,7 @@ def run(
         example_megabytes=example_megabytes,
         private=private,
         until_settled=until_settled,
+        find_limits=find_limits,
         reuse=None
         if reuse is None
         else str((reuse if isinstance(reuse, Run) else Run(reuse)).path),
@@ -154,6 +159,7 @@ def resume(
     concurrency: int | None = None,
     max_cost: float | None = None,
     inject: Any = None,
+    find_limits: bool | float | None = None,
 ) -> Run:
     """Does the pairs that a run lacks. Further `perturbations` or `severities` extend it.
 
@@ -174,6 +180,7 @@ def resume(
         concurrency: In place of the run's own number.
         max_cost: A new limit, on what is spent from now on.
         inject: Its own faults again, and any further ones.
+        find_limits: As for `run`; by default as the run was started.
 
     Raises:
         SetaError: The run is an export or from an older release, or something changed and
@@ -189,6 +196,7 @@ def resume(
         "max_calls": max_calls,
         "max_cost": max_cost,
         "until_settled": until_settled,
+        "find_limits": find_limits,
     }
     with globals_restored():
         experiment = reopen(
@@ -229,7 +237,11 @@ def cautions(experiment: Experiment) -> list[str]:
 
     applied = (of_the_sample(*condition)[0] for condition in experiment.conditions)
     idle = idle_perturbations((one for one in applied if one.family != FAULT), drawn_values())
-    return [*idle, *filter(None, [tools_caution(experiment.plan.graph)])]
+    return [
+        *idle,
+        *search_cautions(experiment),
+        *filter(None, [tools_caution(experiment.plan.graph)]),
+    ]
 
 
 def reopen(
@@ -247,6 +259,8 @@ def reopen(
     if header.why_not_resumable:
         raise SetaError(header.why_not_resumable)
     given = {name: value for name, value in overrides.items() if value is not None}
+    if given.get("find_limits") is True:
+        given["find_limits"] = header.settings.find_limits or True
     settings = replace(settings or header.settings, **given)
     if severities is not None:
         settings = replace(settings, severities=tuple(parse_severities(severities)))
@@ -255,6 +269,7 @@ def reopen(
         # An extended run may not have every perturbation at every severity, and stays so.
         experiment = replace(experiment, conditions=experiment.conditions[: len(header.conditions)])
     asks_nothing_new = len(experiment.conditions) == len(header.conditions)
+    asks_nothing_new &= not given.get("find_limits")
     if header.stopped_when_settled and asks_nothing_new and not overrides.get("until_settled"):
         return replace(experiment, settings=replace(experiment.settings, until_settled=False))
     return experiment

@@ -71,6 +71,8 @@ class Task:
     checking: bool = False
     # What it may cost.
     money: float = math.inf
+    # The levels that a search has added: a condition of the same perturbation, and the severity.
+    added: tuple[tuple[int, float], ...] = ()
     traits: Traits = frozenset()
 
 

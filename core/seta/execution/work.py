@@ -39,7 +39,8 @@ class Worker:
         self, plan: Plan, conditions: Conditions, settings: Settings, watchdog: Watchdog
     ) -> None:
         self.plan = plan
-        self.conditions = conditions
+        # The tracer shares this list, which a search for limits lengthens.
+        self.conditions, self._asked = list(conditions), len(conditions)
         self.settings = settings
         self.caller = Caller(
             plan, settings.device, settings.timeout, watchdog, settings.concurrency
@@ -47,7 +48,7 @@ class Worker:
         self.caller.memory.is_private = settings.private
         self._perturber = ThreadPoolExecutor(1, thread_name_prefix="seta-perturb")
         self._reported_calls = 0
-        self._tracer = Tracer(plan, conditions, settings, self.caller)
+        self._tracer = Tracer(plan, self.conditions, settings, self.caller)
         self._reported_traits: Traits = frozenset()
         self._has_traced_a_pair = False
         self.caller.meter.prices = settings.prices
@@ -61,6 +62,7 @@ class Worker:
         self._closing.close()
 
     def work(self, task: Task) -> Iterator[Event]:
+        self.conditions[self._asked :] = [(self.conditions[i][0], s) for i, s in task.added]
         for name, trait in task.traits:
             self.plan.components[name].traits.add(trait)
         for event in self._work(task):

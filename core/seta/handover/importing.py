@@ -51,7 +51,7 @@ def import_run(path: str | os.PathLike[str], workspace: str | os.PathLike[str] =
 
 def _check_contents(results: Results) -> None:
     """Reads it as the pages will, so that a bad file is refused now and not on some later click."""
-    header, table = results.header, results.table
+    header, table = results.header, results.with_added_levels.table
     texts = [header.message, header.traceback, header.meta.get("log", ""), *table.graph.names]
     texts += [*header.meta.get("notes", ()), *(one.name for one in results.samples.values())]
     texts += [text for tags, comment in load_remarks(header).values() for text in (*tags, comment)]
@@ -71,7 +71,7 @@ def _check_contents(results: Results) -> None:
     if not set(table.sample.tolist()) <= results.samples.keys():
         raise ValueError("a pair has no sample")
     time.localtime(header.created)
-    _ = header.reused, header.exports
+    _ = header.reused, header.exports, header.added_pairs, results.table
     for sample in results.samples.values():
         _ = sample.label, sample.meta, sample.features
     if header.has_faults:

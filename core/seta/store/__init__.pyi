@@ -18,6 +18,7 @@ from .records import Condition as Condition
 from .records import Count as Count
 from .records import condition_of as condition_of
 from .records import sample_of as sample_of
+from .settings import USUAL_LIMIT_RATE as USUAL_LIMIT_RATE
 from .settings import Settings as Settings
 from .workspace import create as create
 from .workspace import list_runs as list_runs

@@ -1,7 +1,7 @@
 """What a run is and how far it has got, read without its pairs."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ class Header:
     """`graph` is None until the pipeline has loaded. `revision` changes whenever results do.
 
     `meta` also holds "versions", "data", "sampling", "notes", "forced", "log" and "examples".
+    `added_levels` are a search's. They are not among `conditions`, nor their pairs in the counts.
     """
 
     path: Path
@@ -48,6 +49,16 @@ class Header:
     seconds_left: float | None
     revision: int
     meta: dict[str, Any]
+    added_levels: tuple[Condition, ...] = ()
+
+    @property
+    def with_added_levels(self) -> "Header":
+        """As if they had been asked for."""
+        return replace(self, conditions=self.conditions + self.added_levels, added_levels=())
+
+    @property
+    def added_pairs(self) -> int:
+        return int(self.meta.get("progress", {}).get("added", 0))
 
     @property
     def is_live(self) -> bool:
@@ -131,7 +142,8 @@ def read_header(path: Path) -> Header:
             traceback=meta.get("traceback", ""),
             settings=_settings(meta),
             graph=Graph.from_json(meta["graph"]) if "graph" in meta else None,
-            conditions=conditions,
+            conditions=tuple(one for one in conditions if not one.added),
+            added_levels=tuple(one for one in conditions if one.added),
             **{key: progress.get(key, 0) for key in _COUNTERS},
             seconds_left=progress.get("seconds_left") if status == RUNNING else None,
             revision=meta.get("revision", 0),

@@ -133,11 +133,14 @@ class Reader:
         rows = self._rows(query, (INJECTED,))
         return {pair: (ending, at, bool(by_chance)) for pair, ending, at, by_chance in rows}
 
-    def finished_pairs(self) -> set[int]:
-        """Those that a resume does not do again."""
-        query = "SELECT id FROM pairs WHERE status IN (?, ?, ?, ?, ?)"
+    def finished_pairs(self, added: bool = False) -> set[int]:
+        """Those that a resume does not do again: of the asked conditions, or of the added ones."""
+        query = (
+            f"SELECT id FROM pairs WHERE status IN (?, ?, ?, ?, ?) AND id % {MOST_CONDITIONS} IN "
+            "(SELECT id FROM conditions WHERE added = ?)"
+        )
         statuses = SCORED, OUT_OF_FRAME, INJECTED, NOT_HIT, UNSUITED
-        return {pair for (pair,) in self._rows(query, statuses)}
+        return {pair for (pair,) in self._rows(query, (*statuses, added))}
 
     def perturbed_digests(self, most: int = -1) -> dict[int, str]:
         query = "SELECT id, digest FROM pairs WHERE status = ? ORDER BY id LIMIT ?"

@@ -30,7 +30,7 @@ NOT_HIT, UNSUITED = "not hit", "unsuited"
 NOT_A_PAIR = (OUT_OF_FRAME, NO_TWIN, NOT_HIT, UNSUITED)
 # How a pair with an injected fault ends.
 ENDINGS = TOLERATED, FLAGGED, SILENT = "tolerated", "flagged", "silent"
-# The family of such a pair's condition. These conditions come after all the others.
+# The family of such a pair's condition. These conditions come after those of perturbations.
 FAULT = "fault"
 
 PENDING, TRACED, SET_ASIDE = "pending", "traced", "set aside"
@@ -107,6 +107,8 @@ class Condition(NamedTuple):
     under: str | None = None
     # As JSON. Read it with `seta.perturbations.strength_of`.
     strength: str | None = None
+    # By a search for limits. These come after all that were asked for, faults included.
+    added: bool = False
 
     @property
     def has_severity(self) -> bool:

@@ -99,6 +99,7 @@ ADDED: dict[int, list[NewColumn | NewTable]] = {
         NewColumn("calls", "video_frame", "INTEGER"),
         NewColumn("clean_calls", "video_frame", "INTEGER"),
         NewColumn("calls", "held_against", "INTEGER"),
+        NewColumn("conditions", "added", "INTEGER", "0"),
         NewTable("variations", "(sample INTEGER PRIMARY KEY, varied TEXT)"),
     ],
 }

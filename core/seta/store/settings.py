@@ -5,6 +5,8 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
+    Field,
     NonNegativeFloat,
     NonNegativeInt,
     PlainValidator,
@@ -19,6 +21,12 @@ from pydantic.dataclasses import dataclass
 from seta.errors import SetaError
 from seta.formats.validation import first_error
 from seta.severity import as_severity
+
+USUAL_LIMIT_RATE = 0.05
+
+
+def _limit_rate(given: Any) -> Any:
+    return (USUAL_LIMIT_RATE if given else None) if isinstance(given, bool) else given
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +66,10 @@ class Settings:
     clips: str | None = None
     concurrency: PositiveInt = 1
     until_settled: bool = False
+    # The failure rate whose limits are searched for. True stands for the usual one.
+    find_limits: Annotated[
+        Annotated[float, Field(gt=0, lt=1)] | None, BeforeValidator(_limit_rate)
+    ] = None
     # The names of the pipeline's fixes, or of cleaners, that are in place.
     fixes: tuple[str, ...] = ()
     # Of a bare function, the parts that were found; None until it has been run to find them.

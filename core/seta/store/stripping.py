@@ -21,7 +21,7 @@ _OF_CALLS = {
 # For each table, the columns that are copied and those that are replaced. The rest stay empty.
 _KEPT: dict[str, tuple[str, dict[str, str]]] = {
     "conditions": (
-        "id perturbation severity family built_in code_digest component fault under strength",
+        "id perturbation severity family built_in code_digest component fault under strength added",
         {},
     ),
     "samples": (

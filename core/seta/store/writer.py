@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
@@ -24,6 +24,7 @@ from seta.store.large_values import LargeValues, Rank
 from seta.store.locks import holding
 from seta.store.reader import Reader
 from seta.store.records import (
+    MOST_CONDITIONS,
     PENDING,
     TRACED,
     CallRecord,
@@ -36,6 +37,9 @@ from seta.usercode.redaction import redacted
 
 _COMMIT_SECONDS = 0.25
 _COMMIT_BYTES = 2**24
+# The columns that hold a pair's id, or a condition's.
+_WITH_CONDITION = {"pairs": "id", "calls": "pair", "remarks": "pair", "kept_calls": "condition"}
+_ASIDE = -MOST_CONDITIONS
 
 
 @contextmanager
@@ -100,6 +104,21 @@ class Writer:
         with self._transaction():
             self.connection.execute(f"DELETE FROM pairs WHERE NOT ({kept})")
             self.connection.execute("DELETE FROM calls WHERE pair NOT IN (SELECT id FROM pairs)")
+            write_meta(self.connection, revision=time.time_ns())
+
+    def move_conditions(self, moved: Mapping[int, int], conditions: Iterable[Condition]) -> None:
+        """Gives pairs the new ids of their conditions. `conditions` replace all the stored ones."""
+        shift = f"CASE {{0}} % {MOST_CONDITIONS} "
+        shift += " ".join(f"WHEN {old:d} THEN {new - old:d}" for old, new in moved.items()) + " END"
+        with self._transaction():
+            for table, column in _WITH_CONDITION.items():
+                by = shift.format(column)
+                # By way of negative numbers, since a new id may still be another's old one.
+                update = f"UPDATE {table} SET {column} ="
+                self.connection.execute(f"{update} {_ASIDE} - {column} - {by} WHERE {by} NOT NULL")
+                self.connection.execute(f"{update} {_ASIDE} - {column} WHERE {column} <= {_ASIDE}")
+            self.connection.execute("DELETE FROM conditions")
+            insert(self.connection, "conditions", Condition._fields, conditions)
             write_meta(self.connection, revision=time.time_ns())
 
     def add_retrace(self, retrace: Retrace) -> None:

@@ -15,6 +15,7 @@ from seta.analysis.compare.comparison import (
     results_of,
     titles,
     with_fault_changes,
+    with_limits,
 )
 from seta.analysis.faults.effects import parted_weights
 from seta.analysis.resampling import Estimate, rate, rates
@@ -99,7 +100,9 @@ def compare_fixes(
     pairings = pair_up_all(old, others, failure, held_back)
     for name, new, pairing in zip(names, others, pairings, strict=True):
         found = compared(old, new, pairing, failure, weights)
-        comparisons[name] = with_fault_changes(found, old, new, held_back)
+        comparisons[name] = with_limits(
+            with_fault_changes(found, old, new, held_back), old, new, held_back
+        )
         if found.verdict != "incomparable":
             pairing = pairing.weighted(weights) if weights else pairing
             # The stored times go by each run's own ids.

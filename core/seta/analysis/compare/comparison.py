@@ -13,6 +13,7 @@ from seta.analysis.compare.changes import Change, Ratios, Shift, resampled_chang
 from seta.analysis.compare.clean_answers import CleanAnswers, clean_answers
 from seta.analysis.compare.common_pairs import Caveat, Pairing, pair_up
 from seta.analysis.compare.faults import FaultChange, fault_changes, fault_verdict
+from seta.analysis.compare.limits import LimitChange, limit_changes
 from seta.analysis.compare.losses import (
     ACCURACY_LOSS,
     SET_ASIDE_LOSS,
@@ -73,6 +74,8 @@ class Comparison(Displayed):
     # Each injected fault of both runs. A rise in its silent failures makes the verdict "worse".
     faults: dict[str, FaultChange] = field(default_factory=dict)
     stretches: dict[str, StretchChange] = field(default_factory=dict)
+    # They decide no verdict, which rests on the conditions that both runs asked for.
+    limits: dict[str, LimitChange] = field(default_factory=dict)
 
     def changes_in(self, measure: str) -> dict[str, Change]:
         """One measure of `components`, by name. For "share", a stretch stands for its members."""
@@ -130,7 +133,18 @@ def compare(
     old, new = results_of(baseline), results_of(run)
     weights = weights and parted_weights(new.header.conditions, weights)[0]
     found = compared(old, new, pair_up(old, new, failure, held_back), failure, weights)
-    return with_fault_changes(found, old, new, held_back)
+    return with_limits(with_fault_changes(found, old, new, held_back), old, new, held_back)
+
+
+def with_limits(
+    found: Comparison, old: Results, new: Results, held_back: bool | None
+) -> Comparison:
+    """Not where a changed answer means something else in each run, or a steady one says nothing."""
+    is_unlike = any(one.blocks or one.check == "outputs" for one in found.caveats)
+    if found.overall is None or is_unlike or found.is_in_doubt:
+        return found
+    failure = "wrong" if found.failure == "wrong" else "output"
+    return replace(found, limits=limit_changes(old, new, failure, held_back))
 
 
 def with_fault_changes(

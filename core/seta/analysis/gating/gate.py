@@ -6,25 +6,14 @@ from numbers import Real
 from seta.analysis.compare.clean_answers import constant_answer
 from seta.analysis.compare.comparison import RunLike, results_of
 from seta.analysis.faults.effects import parted_weights
-from seta.analysis.gating.checks import (
-    FAILS,
-    Check,
-    Verdict,
-    at_most,
-)
+from seta.analysis.gating.checks import FAILS, Check, Verdict, at_most
 from seta.analysis.gating.regression import regression
-from seta.analysis.gating.requirements import accurate, silent_faults
+from seta.analysis.gating.requirements import accurate, holding, silent_faults
 from seta.analysis.gating.soundness import MAX_SET_ASIDE, finished, idle, left_out, raised_calls
 from seta.analysis.held_back import held_back_note, maybe_trained_on, rows_without
 from seta.analysis.raising import MAX_RAISED
 from seta.analysis.resampling import rate, rates
-from seta.analysis.weights import (
-    Weights,
-    conditions_named,
-    untested,
-    weighted,
-    weights_note,
-)
+from seta.analysis.weights import Weights, conditions_named, untested, weighted, weights_note
 from seta.errors import SetaError
 
 
@@ -44,6 +33,8 @@ def gate(
     held_back: bool | None = None,
     max_silent: float | None = None,
     max_clean_changed: float | None = None,
+    holds_to: Mapping[str, float | str] | None = None,
+    holds_within: float | None = None,
 ) -> Verdict:
     """Holds a run to limits. They are fractions, and a rate that equals its limit passes.
 
@@ -66,6 +57,9 @@ def gate(
             graph's output is exempt, as nothing comes after it; so is one that `weights` omits.
         max_clean_changed: For the clean answers that differ at all from the baseline's. If not
             given, over 5% is a warning, unless labels judge them.
+        holds_to: By perturbation, the severity or the strength, such as "14 dB", that its
+            `Run.limits` must reach. That is of the final answer, unless `failure` is given.
+        holds_within: The failure rate of those limits; by default as in `Run.limits`.
 
     Returns:
         A verdict to print, with `.passed` and the `.checks`, each with `.passed` and `.reason`.
@@ -85,7 +79,9 @@ def gate(
     single |= {f"min_{kind}_accuracy": limit for kind, limit in accuracies.items()}
     limits = [(name, limit) for name, limit in single.items() if limit is not None]
     limits += [*conditions.items(), *components.items()]
-    if not limits and baseline is None:
+    if holds_within is not None and not holds_to:
+        raise SetaError("holds_within is the rate of the limits in holds_to. Give one, or drop it.")
+    if not (limits or holds_to) and baseline is None:
         raise SetaError(
             "The gate has no limit to check. Give a maximum failure rate, a limit for accuracy, a "
             "condition or a component, or a baseline; or put them under [gate] in seta.toml."
@@ -134,6 +130,8 @@ def gate(
             raise SetaError(f"{name} has no relations, so it is never out of spec. Give it one.")
         measured = rate(table, table.violated[:, index]) if table.active[:, index].any() else None
         checks.append(at_most(f"component {name}", measured, limit, "have it out of spec"))
+    if holds_to:
+        checks += holding(results, whole, holds_to, holds_within, failure or "output")
     if earlier:
         checks += regression(earlier[0], results, failure, weights, held_back, max_clean_changed)
     elif constant := constant_answer(results.with_faults if header.has_only_faults else results):

@@ -1,8 +1,12 @@
 """The checks of one run against the figures that were asked of it."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from seta.analysis.compare.accuracy import RIGHT, counted_in
 from seta.analysis.faults.effects import effects
-from seta.analysis.gating.checks import Check, at_most, beside, is_within
+from seta.analysis.gating.checks import FAILS, Check, at_most, beside, is_within
+from seta.analysis.limits.limit import limits_of
 from seta.analysis.phrasing import counted, percent
 from seta.analysis.resampling import rates
 from seta.analysis.results import Results
@@ -10,6 +14,7 @@ from seta.analysis.table import Table
 from seta.analysis.weights import (
     Weights,
 )
+from seta.severity import read_severity
 from seta.store.records import Count
 
 
@@ -34,6 +39,26 @@ def silent_faults(results: Results, limit: float, weights: Weights) -> list[Chec
     ]
     untested = "No fault was measured at a component that something follows. Inject one there."
     return checks or [Check("silent faults", False, untested)]
+
+
+def holding(
+    results: Results, table: Table, wanted: Mapping[str, Any], max_rate: float | None, failure: str
+) -> Iterator[Check]:
+    """Whether each perturbation's limit reaches what is wanted, on the samples of `table`."""
+    limits = {one.perturbation: one for one in limits_of(results, max_rate, failure, table.sample)}
+    for key, level in wanted.items():
+        name = table.conditions[int(table.conditions_where(key).argmax())].perturbation
+        limit = limits[name]
+        passed = limit.scale.reaches(limit.severity, level)
+        asked = limit.scale.describe(severity) if (severity := read_severity(level)) else level
+        reason = (
+            f"{limit.summary} It must hold {limit.scale.up_to} {asked}, where at most "
+            f"{limit.max_rate * 100:g}% of pairs may {FAILS[failure]}."
+        )
+        surely_fails = limit.fails and not limit.scale.reaches(limit.fails.severity, level)
+        if not (passed or surely_fails or limit.shortage or results.header.settings.find_limits):
+            reason += " More levels may show it: seta resume --find-limits."
+        yield Check(f"limit under {name}", passed, reason)
 
 
 def accurate(table: Table, kind: str, least: float) -> Check:

@@ -8,6 +8,7 @@ from seta.analysis.gating.checks import (
     is_within,
     limit_text,
 )
+from seta.analysis.limits.limit import MOST_UNCHANGED
 from seta.analysis.phrasing import counted, percent
 from seta.analysis.results import Results
 from seta.analysis.table import Array
@@ -15,8 +16,6 @@ from seta.store.header import FINISHED
 from seta.store.records import NOT_A_PAIR, SET_ASIDE
 
 MAX_SET_ASIDE = 0.05
-# A perturbation that leaves more of its samples as they were tests nothing.
-_MOST_UNCHANGED = 0.9
 
 
 def finished(name: str, results: Results) -> Check:
@@ -45,7 +44,7 @@ def left_out(results: Results, limit: float) -> Iterator[Check]:
 
 
 def idle(name: str, unchanged: Array) -> list[Check]:
-    if not len(unchanged) or unchanged.mean() <= _MOST_UNCHANGED:
+    if not len(unchanged) or unchanged.mean() <= MOST_UNCHANGED:
         return []
     seen = f"{percent(unchanged.mean())} of the perturbed samples equal the clean ones"
     return [Check(name, False, f"{seen}, and pass untested. Use perturbations that suit the data.")]

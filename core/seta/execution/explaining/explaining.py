@@ -109,6 +109,8 @@ def explained(
             )
     if settings.inject:
         raise SetaError("A change is explained without injected faults. Drop inject.")
+    if settings.find_limits:
+        raise SetaError("Every mix must see the same levels. Drop find_limits.")
     if settings.until_settled:
         raise SetaError(
             "Every mix must see the same samples. Give limit in place of until_settled."

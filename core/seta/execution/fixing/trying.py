@@ -183,6 +183,7 @@ class Trials:
             replay=plan.replays,
             thresholds=tuple(one for one in asked.thresholds if one[0] in plan.components),
             until_settled=False,
+            find_limits=None,
             example_megabytes=min(asked.example_megabytes, _EXAMPLE_MEGABYTES),
         )
         changes = changes_of(self._pipeline, set(fixes) ^ set(start))
