@@ -40,7 +40,7 @@ def show_form() -> None:
         st.code(INSTALL_SAMPLES, language="bash")
         return
     base = Settings(pipeline=pipeline_reference(offer), device=config.device or "cpu")
-    base = replace(base, prices=config.price_list)
+    base = replace(base, prices=config.price_list, find_limits=config.find_limits)
     outline: Outline = preview.answer("outline", base, "Loading the pipeline…")
     if not outline.is_bare:
         preview.show_pipeline(outline.graph)

@@ -103,6 +103,7 @@ def curve_figure(
     across = math.ceil(len(panels) / down)
     pitch = _TITLE_PIXELS + _PANEL_PIXELS + below + 40 * (down == 1)
     severities = sorted({float(mark.at) for mark in marks})
+    ticks = _ticks(severities)
     top = min(1.0, max(0.05, *(mark.interval[1] for mark in marks if mark.interval)))
     traces: list[dict[str, Any]] = []
     layout: dict[str, Any] = {"annotations": [], "shapes": []}

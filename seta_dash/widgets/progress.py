@@ -31,6 +31,7 @@ def show_progress(header: Header, prefix: str = "") -> None:
         text = "Loading the models and choosing samples…"
     else:
         text = f"{header.done:,} of {header.planned:,} pairs"
+        text += f", and {header.added_pairs:,} more to find limits" * bool(header.added_pairs)
         if header.seconds_left is not None:
             text += f", about {duration(header.seconds_left)} left"
     st.progress(min(header.done / max(header.planned, 1), 1.0), prefix + text)

@@ -44,6 +44,7 @@ def test_varying_a_run_starts_from_all_its_settings(page, tmp_path, monkeypatch)
         repeats=2,
         replay=False,
         timeout=30,
+        find_limits=0.1,
     )
     launched = []
 

@@ -2,23 +2,29 @@
 
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
+from streamlit.testing.v1 import AppTest
 
 import seta
 from benchmarks.generous_limits import CASES, measure
 from seta import relations
-from seta.analysis import load_pair, load_remarks, results_of
+from seta.analysis import limits_of, load_pair, load_remarks, results_of
 from seta.analysis.limits.levels import FAILED, PASSED, level_of
+from seta.pair_filters import selected_rows
 from seta.perturbations import Perturbation, Strength
 from seta.store import read_header, workspace
+from seta_dash.charts.severity import severity_figure, severity_marks
 from seta_dash.reports.html import run_html
 from seta_dash.reports.json_summary import summary
 from seta_dash.reports.markdown import run_markdown
 from seta_dash.reports.one_page import one_page_html
 from tests.sharing.conftest import command  # noqa: F401
 
+ROOT = Path(__file__).parents[2]
+COMPONENTS = "streamlit.components.v2.component_manager.BidiComponentManager"
 EQUAL = [relations.equal()]
 DECIBELS = Strength((30, 20, 10, 5, 0), "dB", "signal-to-noise ratio", clean=float("inf"))
 SAMPLES = [(n, 0) for n in range(80)]
@@ -243,6 +249,39 @@ def test_the_reports_and_the_gate_state_it(searched, command):  # noqa: F811
     for wrong in ("14", "14 px", "loud"):
         with pytest.raises(seta.SetaError, match="such as '20 dB'"):
             seta.gate(searched, holds_to={"noise": wrong})
+
+
+def test_the_pages_show_the_limit_and_open_an_added_levels_pairs(searched, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SETA_WORKSPACE", str(searched.path.parent))
+    monkeypatch.setattr(f"{COMPONENTS}.discover_and_register_components", lambda *_, **__: None)
+
+    def words(page, **params):
+        app = AppTest.from_file(ROOT / "pages" / f"{page}.py", default_timeout=90)
+        app.query_params = {"run": searched.path.stem, "failure": "output", **params}
+        assert not app.run().exception
+        return " ".join(part.value for part in (*app.markdown, *app.caption)).replace("\\", "")
+
+    assert HOLDS in words("severity") and "nlu gives way" in words("severity", within="40")
+    results = results_of(searched)
+    mark = next(one for one in severity_marks(results, "output") if one.at == 2.7)
+    assert (mark.value, mark.pairs, mark.note) == (0.25, 20, "of pairs fail at 13 dB")
+    assert selected_rows(mark.selection, results.showing("noise", 2.7), "output").sum() == 20
+    layout = severity_figure(results, "output", limits_of(results)).to_dict()["layout"]
+    assert layout["xaxis"]["ticktext"][1] == "2<br><b>20</b>" and layout["shapes"][0]["x1"] == 2.6
+    assert layout["xaxis"]["title"]["text"] == "signal-to-noise ratio (dB)"
+
+
+def test_flags_and_the_file_ask_for_the_search(command):  # noqa: F811
+    Path("noisy.py").write_text(
+        "from tests.engine.test_limits import NOISE, SAMPLES, chain\n"
+        "pipeline = chain()\npipeline.samples, pipeline.perturbations = SAMPLES[:20], [NOISE]"
+    )
+    Path("seta.toml").write_text('find_limits = "60%"\n[gate.holds_to]\nnoise = "9 dB"')
+    assert "Holds down to 7.5 dB; below that, nlu" in command("run", "noisy.py", "-s", "3,4")[1]
+    assert command("gate", "latest")[0] == 0
+    status, said = command("run", "noisy.py", "--no-find-limits", "--max-failure-rate", "5%")
+    assert status == 2 and "goes with --find-limits" in said
 
 
 @pytest.mark.parametrize("rate", [0, 1, 5, "5%", float("nan")])

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import streamlit as st
 
+from seta.analysis import least_samples
 from seta.inspection import Outline
 from seta.perturbations import SEVERITIES, parse_severities
-from seta.store import Settings
+from seta.store import USUAL_LIMIT_RATE, Settings
 from seta_dash.hosting.confinement import offer_for, offered
 from seta_dash.panels.glossary import HELP
 from seta_dash.settings.config import Config
@@ -118,6 +119,24 @@ def pick_size(settings: Settings, outline: Outline, count: int, like: Settings |
                 value=start.until_settled,
                 help="Takes samples in random order, and stops once the advice is settled.",
             )
+            find_limits = kept(
+                st.checkbox,
+                "Find limits",
+                key="find_limits",
+                value=bool(start.find_limits),
+                help="Adds levels, down to tenths, where answers start to change.",
+            )
+            limit_percent = kept(
+                st.number_input,
+                "Failure rate to stay within, in percent",
+                key="limit_percent",
+                value=min(max(100 * (start.find_limits or USUAL_LIMIT_RATE), 0.01), 99.0),
+                min_value=0.01,
+                max_value=99.0,
+                step=1.0,
+                format="%g",
+                disabled=not find_limits,
+            )
             private = kept(
                 st.checkbox,
                 "Private",
@@ -161,6 +180,8 @@ def pick_size(settings: Settings, outline: Outline, count: int, like: Settings |
                     value=start.max_cost,
                     help="Stops, resumably, at this cost, by the prices in seta.toml.",
                 )
+    if find_limits and limit < (least := least_samples(limit_percent / 100)):
+        st.warning(f"To show a limit at {limit_percent:g}% takes at least {least:,} samples.")
     return replace(
         settings,
         limit=None if limit == count else limit,
@@ -170,6 +191,7 @@ def pick_size(settings: Settings, outline: Outline, count: int, like: Settings |
         replay=replay,
         stratify=stratify,
         until_settled=until_settled,
+        find_limits=round(limit_percent / 100, 12) if find_limits else None,
         private=private,
         repeats=repeats,
         max_calls=max_calls,
