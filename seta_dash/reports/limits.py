@@ -15,7 +15,8 @@ def limited(failure: str | None) -> str:
 
 def meaning(max_rate: float, failure: str | None) -> str:
     what = "turn wrong" if failure == "wrong" else "change"
-    return f"To hold is to show, with 95% confidence, that at most {max_rate * 100:g}% of answers {what}."
+    within = f"at most {max_rate * 100:g}% of answers {what}"
+    return f"To hold is to show, with 95% confidence, that {within}."
 
 
 def note(results: Results, limits: Sequence[Limit], failure: str | None) -> str:

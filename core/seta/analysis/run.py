@@ -245,7 +245,7 @@ class Run(Displayed):
         Example:
             >>> run.failure_groups()[["title", "pairs", "share"]].head(3)
         """
-        results = self._results().weighted(weights)
+        results = self._results().showing(perturbation, severity).weighted(weights)
         found = FailureGroups(results, failure, results.table.where(perturbation, severity))
         return _frame([tuple(found.row(one).values()) for one in found.groups], list(GROUP_COLUMNS))
 

@@ -1,6 +1,7 @@
 """The filters of the Triage page. The URL holds them; the controls only mirror it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import streamlit as st
@@ -20,7 +21,7 @@ from seta.analysis import (
 from seta.pair_filters import relation_names, selected_rows
 from seta.store import condition_of
 from seta_dash.panels.glossary import HELP
-from seta_dash.widgets.controls import bound
+from seta_dash.widgets.controls import bound, filter_in_url
 from seta_dash.widgets.fragments import end_page
 from seta_dash.widgets.loaded_runs import cached
 from seta_dash.widgets.navigation import address, failure, param, set_params
@@ -35,14 +36,22 @@ _OF_GROUPS = ("component", "perturbation", "severity")
 
 
 def pairs_in_view(results: Results) -> Results:
-    """Those with an injected fault, if the URL asks for one or the run has no others."""
+    """Those with an injected fault, if the URL asks for one or the run has no others.
+
+    The levels that a search added are in view only if the URL names one, a pair or a tag.
+    """
     header, pair = results.header, param("pair") or ""
+    opened = condition_of(int(pair)) if pair.isdecimal() and len(pair) < 19 else None
     faults = {one.id for one in header.conditions if one.fault}
-    opens_one = pair.isdecimal() and len(pair) < 19 and condition_of(int(pair)) in faults
-    if not param("ending") and (opens_one or header.has_only_faults):
+    if not param("ending") and (opened in faults or header.has_only_faults):
         set_params(ending="any")
     if param("ending"):
         return results.as_stored.with_faults
+    if param("tag") or any(one.id == opened for one in header.added_levels):
+        results = results.with_added_levels
+    # `selected_pairs` says what is wrong with a filter.
+    with suppress(SetaError):
+        results = results.showing(filter_in_url("perturbation"), filter_in_url("severity"))
     # These name pairs one by one, whether or not the weights or the labels count them.
     return results.as_stored if param("tag") or param("sample") else results.under(failure())
 
