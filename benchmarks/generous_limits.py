@@ -111,17 +111,24 @@ def measure(case, size, shared_draws, trials, seed=0):
     return *generous, fine.mean(), first_over - 0.1, int(tested.max())
 
 
+def closely(case, size, shared_draws, trials):
+    """A figure near 5% is measured afresh, with ten times the trials."""
+    found = measure(case, size, shared_draws, trials)
+    is_near = 0.03 <= found[1] <= 0.1
+    return measure(case, size, shared_draws, 10 * trials, seed=1) if is_near else found
+
+
 def main(trials):
     print("The worst of 100, 300 and 1,000 samples, with draws shared within a level or not.")
     print(
         "curve | too generous, whole levels | after the search | true limit | found | most levels"
     )
     for name, case in (CASES | BLIND_SPOT).items():
-        found = [measure(case, n, shared, trials) for n in (100, 300, 1000) for shared in (0, 1)]
+        found = [closely(case, n, shared, trials) for n in (100, 300, 1000) for shared in (0, 1)]
         coarse, fine, _, true, most = np.max(found, axis=0)
         means = ", ".join(f"{one[2]:.1f}" for one in found[1::2])
         print(f"{name} | {coarse:.1%} | {fine:.1%} | {true:.1f} | {means} | {most:.0f}", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 500)

@@ -59,7 +59,7 @@ def gate(
     ] = None,
     holds_to: Annotated[
         list[str] | None,
-        Option(metavar="NAME=LEVEL", help="The least limit, such as fog=2.5 or white_noise=14dB."),
+        Option(metavar="NAME=LEVEL", help="The least limit, such as fog=2.5 or audio_noise=14dB."),
     ] = None,
     holds_within: Annotated[
         str | None, Option(metavar="RATE", help="Of those limits: the run's own, or else 5%.")

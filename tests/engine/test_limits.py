@@ -13,6 +13,7 @@ from benchmarks.generous_limits import CASES, measure
 from seta import relations
 from seta.analysis import limits_of, load_pair, load_remarks, results_of
 from seta.analysis.limits.levels import FAILED, PASSED, level_of
+from seta.handover import import_run
 from seta.pair_filters import selected_rows
 from seta.perturbations import Perturbation, Strength
 from seta.store import read_header, workspace
@@ -113,7 +114,7 @@ def test_a_search_that_is_stopped_resumes_to_the_same_end(searched, tmp_path):
     assert read_header(run.path).added_pairs == 9 * 80 and len(run.pairs()) == 2 * 80
 
 
-def test_an_extension_keeps_added_pairs_with_their_remarks(tmp_path):
+def test_an_extension_keeps_added_pairs_with_their_remarks(tmp_path, command):  # noqa: F811
     run = start(tmp_path, severities=[2, 3])
     run = seta.resume(run, chain(), SAMPLES, [NOISE], find_limits=True)
     pair = int(run.pairs(severity=2.7).pair[0])
@@ -124,8 +125,13 @@ def test_an_extension_keeps_added_pairs_with_their_remarks(tmp_path):
     assert sorted(set(run.pairs().severity)) == [1, 2, 2.3, 3, 4]
     assert (header.scored, header.done, header.failed) == (400, 400, run.pairs().failed.sum())
     [moved] = load_remarks(header)
-    assert moved != pair and load_pair(header.with_added_levels, moved).condition.severity == 2.7
+    assert moved != pair and load_pair(header, moved).condition.severity == 2.7
     assert run.calls(severity=2.7).query("component == 'asr'").output.sum() == 20
+    status, said = command("export", run.path, "--handover", "sent.seta")
+    assert status == 0 and seta.open_run("sent.seta").limits().summary["noise"] == HOLDS, said
+    assert command("export", run.path, "--handover", "bare.seta", "--strip")[0] == 0
+    copy = import_run(Path("bare.seta"), tmp_path / "theirs")
+    assert seta.open_run(copy).limits().summary["noise"] == HOLDS
 
 
 def test_workers_search_beside_injected_faults(tmp_path):

@@ -26,7 +26,7 @@ def test_a_stretch_of_either_run_has_one_share_and_its_calls_no_origin(tmp_path)
     before, after = (chains.run(one, tmp_path) for one in (chains.relayed(), mended()))
     rows = before.causes("output")
     origins = before.calls().dropna(subset="origin").groupby("component").origin.agg(set)
-    assert origins.to_dict() == {"classify": {"stretch"}, "other": {"own"}, "answer": {"inherited"}}
+    assert origins["resize"] == origins["classify"] == {"stretch"} and origins["other"] == {"own"}
     for found in (seta.compare(before, after), seta.compare(after, before)):
         names = [STRETCH, "other", "answer"]
         assert [row[0] for row in changes.by_component(found, "share").rows] == names

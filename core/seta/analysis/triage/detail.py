@@ -169,7 +169,7 @@ def load_pair(header: Header, pair: int) -> PairDetail:
     return PairDetail(
         pair,
         sample_of(pair),
-        header.conditions[condition_of(pair)],
+        header.with_added_levels.conditions[condition_of(pair)],
         SCORED if record.status == INJECTED else record.status,
         record.reason,
         record.traceback,
@@ -254,7 +254,7 @@ def perturbed_sample(header: Header, pair: int) -> Seen:
             return Seen(stored)
         sample = sample_of(pair)
         clean_digest, clean = _sample(header, run, run.samples(sample).get(sample))
-    condition = header.conditions[condition_of(pair)]
+    condition = header.with_added_levels.conditions[condition_of(pair)]
     if isinstance(clean, Unstored):
         return Seen(stored)
     from seta.perturbations import registry, seeded
