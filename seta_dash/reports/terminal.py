@@ -40,10 +40,10 @@ def print_report(results: Results, asked: str | None) -> None:
         console.print(text_table(sheet))
         if sheet.note:
             console.print(printable(sheet.note), style="dim")
-    note, lines = limits.section(results, failure)
-    if lines:
+    note, stated = limits.section(results, failure)
+    if stated:
         say("\nLimits", "bold")
-        say("\n".join(f"- {line}" for line in lines))
+        say("\n".join(f"- {line}" for line in stated))
         say(note, "dim")
     for title, lines in (
         ("Notes", header.meta.get("notes", [])),

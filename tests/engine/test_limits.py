@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ COMPONENTS = "streamlit.components.v2.component_manager.BidiComponentManager"
 EQUAL = [relations.equal()]
 DECIBELS = Strength((30, 20, 10, 5, 0), "dB", "signal-to-noise ratio", clean=float("inf"))
 SAMPLES = [(n, 0) for n in range(80)]
-HOLDS = "Holds down to 14 dB; below that, asr gives way. It surely fails at 13 dB."
+HOLDS = "Holds down to 14 dB; below that, asr gives way. At 13 dB the answer surely fails."
 
 
 def add_noise(sample, severity, rng):
@@ -216,6 +217,24 @@ def test_a_limit_ends_at_the_first_level_that_fails_or_is_unscored(tmp_path):
 
     row = start(tmp_path, perturbations=[brittle], severities="1-2").limits().loc["brittle"]
     assert row.severity == 1 and "6 pairs at severity 2 counted as failed" in row.summary
+
+
+def test_what_tests_nothing_is_not_said_to_hold_without_a_word(tmp_path):
+    run = start(tmp_path, perturbations=[lambda sample, severity, rng: sample], severities=[1])
+    assert run.limits().summary.tolist() == [
+        "Cannot tell: it changes next to nothing in these samples."
+    ]
+
+    pipeline = seta.Pipeline("down", source="x")
+    model = pipeline.watch(name="model")(lambda x: 1 / 0)
+
+    @pipeline.main
+    def main(x):
+        with suppress(ZeroDivisionError):
+            return model(x)
+
+    summary = start(tmp_path, pipeline, severities=[1]).limits().summary["noise"]
+    assert "the limit of a fallback, since model raises" in summary
 
 
 def test_copies_and_over_sampling_are_no_extra_evidence():

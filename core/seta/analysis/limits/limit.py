@@ -18,7 +18,7 @@ from seta.analysis.limits.levels import (
 )
 from seta.analysis.limits.scale import Scale
 from seta.analysis.limits.weak_point import WeakPoint, weak_point
-from seta.analysis.phrasing import counted, with_interval
+from seta.analysis.phrasing import counted, listed, with_interval
 from seta.analysis.results import Results
 from seta.analysis.table import Array, Table
 from seta.errors import SetaError
@@ -34,6 +34,7 @@ class Limit:
 
     `doubtful` is the first level beyond the limit, unless that is `fails`. A perturbation that is
     not `graded` has only one level to speak of, and one that is `idle` changes next to nothing.
+    `down` names the parts that commonly raise on clean samples.
     """
 
     scale: Scale
@@ -44,6 +45,7 @@ class Limit:
     weak_point: WeakPoint | None
     is_graded: bool
     is_idle: bool
+    down: str
 
     @property
     def perturbation(self) -> str:
@@ -114,7 +116,6 @@ class Limit:
             yield "Holds."
         elif self.holds and point:
             yield f"{holds}; {self.scale.beyond} that, {point.clause}."
-            yield f"It surely fails at {fails_at}."
         elif self.holds and self.doubtful:
             yield f"{holds}; {self.scale.beyond} that, cannot tell."
         elif self.holds:
@@ -123,6 +124,10 @@ class Limit:
             where = f" at {fails_at}" + ", the mildest tested" * (self.doubtful is None)
             yield f"Fails{where * self.is_graded}{f': {point.clause}' * (point.name is not None)}."
         yield point.remark if point else ""
+        if self.holds and self.fails:
+            yield f"At {fails_at} the answer surely fails."
+        if self.holds and self.down:
+            yield f"That may be the limit of a fallback, since {self.down} raises on clean input."
         if self.doubtful and not self.is_idle:
             yield from [self.shortage] if self.shortage else self._doubts(self.doubtful)
 
@@ -198,4 +203,5 @@ def _limit(
         weak_point=point,
         is_graded=is_graded,
         is_idle=is_idle,
+        down=listed([part.name for part in results.raising if part.exceeds()]),
     )

@@ -61,6 +61,8 @@ def weak_point(
     if any(one.is_stretch for one in suspects):
         verdict = "between"
         remarks.append("Replay cannot tell which part of that stretch is weak.")
+    if advice.alternatives:
+        remarks.append(f"If a threshold is too loose, it is {listed(advice.alternatives)} instead.")
     if last.exceeds(max_rate):
         remarks.append("It is not alone: hardened, too many pairs would still fail.")
     verb = "give" if len(suspects) > 1 and advice.verdict != "either" else "gives"
