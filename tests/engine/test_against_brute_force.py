@@ -73,11 +73,13 @@ def mean(rows, width):
 def check_calls(run, truth):
     """Every call's status, origin and masking, and each component's rates."""
     expected, passes = Counter(), truth.passes("output")
+    in_a_stretch = set(run.causes().stretch.dropna().index)
     for pair, worlds in truth.pairs.items():
         for name, statuses in worlds[NOBODY].statuses.items():
             for path, status in statuses.items():
                 is_own = status != "missing" and truth.alone(pair, name).statuses[name].get(path)
                 origin = "own" if is_own in ("violated", "raised") else "inherited"
+                origin = "stretch" if name in in_a_stretch else origin
                 verdict = (None, False) if status == "ok" else (origin, passes[pair][NOBODY])
                 expected[*pair, name, status, *verdict] += 1
     columns = ["sample", "severity", "component", "status", "origin", "masked"]

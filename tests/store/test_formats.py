@@ -71,7 +71,7 @@ def test_it_reads_as_it_did_and_takes_tags_without_changing_format(old):
 def test_they_open_from_a_read_only_folder(version):
     # Root may write anywhere, so the reader becomes nobody, once it has imported all it needs.
     code = (
-        "import os, sys, seta; seta.open_run(sys.argv[1]).calls()\n"
+        "import os, sys, scipy.special, seta; seta.open_run(sys.argv[1]).calls()\n"
         "os.geteuid() or os.seteuid(65534)"
         "\nfor path in sys.argv[1:]: print(len(seta.open_run(path).calls()))"
     )
