@@ -7,7 +7,17 @@ import streamlit as st
 from markupsafe import Markup
 
 from seta import SetaError
-from seta.analysis import Brief, Results, brief_of, clean_sample, is_stored, load_pair, load_remarks
+from seta.analysis import (
+    Brief,
+    Pattern,
+    Results,
+    Selection,
+    brief_of,
+    clean_sample,
+    is_stored,
+    load_pair,
+    load_remarks,
+)
 from seta.store import Header
 from seta_dash.panels.cards import Preview, card, preview_of, severity_tile
 from seta_dash.panels.markup import tag
@@ -30,7 +40,8 @@ def show_examples(
 ) -> None:
     """A click opens that pair in Triage, with `params` such as a `Selection`'s."""
     remarks, graph = load_remarks(results.header), results.table.graph
-    focus = (params and params.get("component")) or None
+    asked = Selection.from_params(params or {})
+    focus = Pattern.from_token(asked.group).component if asked.group else asked.component
 
     def draw(brief: Brief, preview: Preview | None, href: str) -> Markup:
         tags, comment = remarks.get(brief.id, ([], ""))

@@ -73,10 +73,9 @@ class FailureGroups:
 
     @cached_property
     def confusions(self) -> list[Confusions]:
-        """In the order of their components' first groups."""
-        order = [one.pattern.component for one in self.groups]
+        """The fullest first."""
         found = confusions(self.table, self._errors, self.failure)
-        return sorted(found, key=lambda one: order.index(one.component))
+        return sorted(found, key=lambda one: -sum(one.shares.values()))
 
     @cached_property
     def notes(self) -> list[str]:

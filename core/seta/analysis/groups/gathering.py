@@ -12,6 +12,7 @@ from seta.analysis.resampling import Estimate, rates
 from seta.analysis.suspects import Suspect
 from seta.analysis.table import Array, Table
 from seta.differences.difference import Kind
+from seta.store.records import Count
 
 # Of a kind's errors, the share that earns a group: with both sides given, and with one.
 _LEAST_SHARE, _LEAST_ONE_SIDED = 0.1, 0.3
@@ -87,7 +88,8 @@ def mildest_pairs(table: Table, group: Group, count: int) -> list[int]:
     """The ids of its least perturbed pairs, each of another sample; of `turned` ones if any."""
     rows = group.turned if len(group.turned) else group.rows
     severity = np.array([one.severity for one in table.conditions])[table.condition[rows]]
-    rows = rows[np.lexsort((table.violated[rows].sum(axis=1), severity))]
+    # With the least else going wrong, this error is easiest to see.
+    rows = rows[np.lexsort((table.count(Count.VIOLATING)[rows].sum(axis=1), severity))]
     firsts = np.unique(table.copy_of[rows], return_index=True)[1]
     return list(table.ids[rows[np.sort(firsts)[:count]]].tolist())
 
