@@ -18,10 +18,14 @@ def main() -> None:
         os.environ.update(
             OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY="-", NO_PROXY="127.0.0.1"
         )
-        run = seta.run(agent("topic"), QUESTIONS, ["keyboard_typos"], workspace=folder)
-        pairs = len(run.pairs())
-        print(f"{pairs} pairs; {len(server.requests)} requests; {run.advice().headline}")
-        print((run.usage()[["calls", "replay_calls"]] / pairs).round(2))
+        for severities in ("1-5", "5"):
+            server.requests.clear()
+            run = seta.run(
+                agent("topic"), QUESTIONS, ["keyboard_typos"], severities, workspace=folder
+            )
+            pairs = len(run.pairs())
+            print(f"{pairs} pairs; {len(server.requests)} requests; {run.advice().headline}")
+            print((run.usage()[["calls", "replay_calls"]] / pairs).round(2))
 
 
 if __name__ == "__main__":

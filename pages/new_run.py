@@ -58,10 +58,13 @@ def show_form() -> None:
     preview.show_data(data)
     has_changed = preview.has_changed_unseen(source, data)
 
+    same = like if like and like.pipeline == base.pipeline else None
     if outline.is_bare:
-        if (with_parts := parts.find_parts(source)) is None:
+        if (with_parts := parts.find_parts(source, same)) is None:
             return
         source, outline = with_parts, preview.answer("outline", with_parts, "Loading the parts…")
+    if (stubbed := parts.pick_stubs(source, outline.graph, same)) != source:
+        source, outline = stubbed, preview.answer("outline", stubbed, "Stubbing…")
 
     if (twins := sources.pick_recorded(config, source, data, like)) is None:
         return
@@ -99,7 +102,7 @@ def show_form() -> None:
         label = f"Reuse the calls of {escape(earlier.name)}"
         if kept(st.checkbox, label, key="reuse", value=True, help=HELP["reuse"]):
             reuse = str(earlier.path.absolute())
-    if caution := tools_caution(outline.graph):
+    if caution := tools_caution(outline.graph, "To keep one from running, stub it above."):
         st.warning(escape(caution), icon=":material/warning:")
     cost = st.container(border=True)
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -124,7 +127,7 @@ def show_form() -> None:
             "Nothing was launched: the data has changed. Check the new count, and launch again."
         )
     elif launched:
-        fixes = like.fixes if like and like.pipeline == base.pipeline else ()
+        fixes = same.fixes if same else ()
         whole = replace(settings, reuse=reuse, thresholds=thresholds, fixes=fixes)
         path = once("launch", lambda: actions.launch(name.strip() or first, whole, note))
         go("runs", run=path.stem, against=param("like"), failure=ADVISED)

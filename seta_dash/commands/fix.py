@@ -62,6 +62,7 @@ def fix(
     from seta.execution import Trials, prepare
     from seta.perturbations import parse_severities
     from seta_dash.charts.fixes import fixes_figure
+    from seta_dash.commands.announcing import announce
     from seta_dash.commands.progress import foreground, progress_display
     from seta_dash.reports.formats import encoded, save
     from seta_dash.reports.terminal import printable
@@ -87,7 +88,8 @@ def fix(
             print(printable(f"Running {run}"), file=sys.stderr)
             return show
 
-        trials = Trials(prepare(settings), workspace_of(workspace), watch)
+        announce(experiment := prepare(settings), asks=False)
+        trials = Trials(experiment, workspace_of(workspace), watch)
         tried = trials.run(fix_names(fixes) or None, title)
     if plot:
         save(plot.expanduser(), encoded(fixes_figure(tried).to_html()))

@@ -95,6 +95,15 @@ def run(
     repeats: Annotated[int | None, Option(help="Clean traces a sample, for random models.")] = None,
     max_calls: MaxCalls = None,
     max_cost: MaxCost = None,
+    stub: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[=RESULT]", help="A tool or function that must never really run."),
+    ] = None,
+    estimate: Annotated[
+        bool | None,
+        Option(help="First run a few pairs, to estimate calls and cost. By default, for chats."),
+    ] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before tools or a run.")] = False,
     timeout: Timeout = None,
     device: Device = None,
     scheduler: Scheduler = None,
@@ -118,11 +127,11 @@ def run(
     max_failure_rate: LimitRate = None,
 ) -> None:
     """Perturb the samples, trace the pipeline, and say which component to fix."""
-    from seta.execution import cautions, prepare
+    from seta.execution import prepare
     from seta.perturbations import as_setting, parse_severities
     from seta.store import Settings, create
+    from seta_dash.commands.announcing import announce
     from seta_dash.commands.progress import foreground
-    from seta_dash.reports.terminal import printable
     from seta_dash.settings.config import load_config
     from seta_dash.settings.pipeline_names import pipeline_reference
 
@@ -153,6 +162,7 @@ def run(
         example_megabytes=example_megabytes,
         private=private,
         fixes=fix_names(fixes),
+        stubs=tuple(stub or ()),
         until_settled=until_settled,
         find_limits=_search(find_limits, max_failure_rate, config.find_limits),
         output_megabytes=output_megabytes,
@@ -160,10 +170,7 @@ def run(
     )
     with foreground():
         experiment = prepare(settings)
-        if experiment.findings:
-            print(printable(experiment.findings), file=sys.stderr)
-        for caution in cautions(experiment):
-            print(f"Warning: {caution}", file=sys.stderr)
+        announce(experiment, estimate, asks=not yes)
         title = name or experiment.plan.graph.name
         path = create(workspace_of(workspace), title, experiment.settings)
         _carry_out(path, experiment, force=False)

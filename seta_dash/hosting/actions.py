@@ -25,7 +25,8 @@ def launch(
     config = load_config()
     settings = confined(settings, config)
     inspection.end_trials()
-    return launching.launch(config.workspace, name, settings, note, conditions)
+    spent = inspection.take_spent(settings)
+    return launching.launch(config.workspace, name, settings, note, conditions, spent)
 
 
 def repeat(
@@ -43,10 +44,12 @@ def repeat(
     return launch(header.name, settings, conditions=header.conditions)
 
 
-def inspect(question: inspection.Question, settings: Settings) -> inspection.Inquiry:
+def inspect(
+    question: inspection.Question, settings: Settings, is_offline: bool = False
+) -> inspection.Inquiry:
     """Loads the pipeline and reads its data, in a child process."""
     require_editor()
-    return inspection.ask(question, confined(settings, load_config()))
+    return inspection.ask(question, confined(settings, load_config()), is_offline)
 
 
 def forget_inspections() -> None:

@@ -45,6 +45,12 @@ def confined(settings: Settings, config: Config) -> Settings:
     roots = [folder.resolve() for folder in (*config.data_folders, config.workspace)]
     if settings.scheduler:
         raise SetaError("This run works on a cluster. Use 'seta run' or 'seta resume' for it.")
+    # Such a stub could take the place of the very code that confines a run.
+    if dotted := [one for one in settings.stubs if "." in one.partition("=")[0]]:
+        raise SetaError(
+            f"The dashboard stubs only the pipeline's own functions. For {dotted[0]}, use "
+            "'seta run --stub'."
+        )
     if settings.reuse and not _is_within(Path(settings.reuse).resolve(), roots):
         settings = replace(settings, reuse=None)
     if not settings.sources:

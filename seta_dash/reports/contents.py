@@ -17,12 +17,15 @@ from seta.analysis import (
     causes,
     counted,
     find_slices,
+    has_asked_a_model,
     listed,
     percent,
     rate_rows,
     rates,
     scores,
     suspects_of,
+    tools_run,
+    unknown_costs,
     usage_rows,
     weights_text,
     with_interval,
@@ -202,9 +205,9 @@ def usage(header: Header) -> Sheet | None:
     """Only of a run that has tools, or whose calls used tokens."""
     rows, infos = usage_rows(header), header.graph.components if header.graph else ()
     tools = {one.name: one.has_effects for one in infos if one.role == "tool"}
-    if not rows or not (tools or any(row["input_tokens"] > 0 for row in rows.values())):
+    if not rows or not (tools or has_asked_a_model(header)):
         return None
-    formats = {"calls": ",", "replay_calls": ",", "input_tokens": ",", "output_tokens": ","}
+    formats = dict.fromkeys(("calls", "replay_calls", "input_tokens", "output_tokens"), ",")
     formats |= {"cost": ",.4f", "replay_cost": ",.4f"}
     cells = [
         [
@@ -217,10 +220,10 @@ def usage(header: Header) -> Sheet | None:
         for name, row in rows.items()
     ]
     columns = ["Component", "Calls", "In replay", "Tokens in", "Tokens out", "Cost", "Of replay"]
-    ran = [f"{name} {counted(rows[name]['calls'], 'time')}" for name in tools if tools[name]]
-    return Sheet(
-        "Real calls", f"Tools really ran: {', '.join(ran)}." if ran else "", columns, cells
-    )
+    ran = [f"{name} {counted(count, 'time')}" for name, count in tools_run(header).items()]
+    notes = [f"Tools really ran: {', '.join(ran)}."] if ran else []
+    notes += [f"A blank is not known: {'; '.join(why)}." for why in [unknown_costs(header)] if why]
+    return Sheet("Real calls", " ".join(notes), columns, cells)
 
 
 def sheets(results: Results, failure: str, *, narrow: bool = False) -> dict[str, Sheet]:

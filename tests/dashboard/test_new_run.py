@@ -48,7 +48,7 @@ def test_varying_a_run_starts_from_all_its_settings(page, tmp_path, monkeypatch)
     )
     launched = []
 
-    def launch(workspace, name, settings, note, conditions):
+    def launch(workspace, name, settings, *_):
         launched.append((name, settings))
         raise InterruptedError
 
@@ -97,7 +97,7 @@ def test_varying_a_run_keeps_its_moved_thresholds_and_counts_a_condition_once(
     )
     launched = []
 
-    def launch(workspace, name, settings, note, conditions):
+    def launch(workspace, name, settings, *_):
         launched.append(settings.thresholds)
         raise InterruptedError
 
@@ -124,7 +124,8 @@ def test_nothing_is_launched_on_more_data_than_was_shown(page, tmp_path):
 
 def test_calls_in_flight_do_not_shorten_the_estimate_of_local_models(page, monkeypatch):
     trial = Trial(0, Cost(2, 0), Cost(2, 0.5), Cost(0, 0), 1, 10)
-    timed, inspect = SimpleNamespace(wait=lambda _: True, answer=lambda: trial), actions.inspect
+    timed = SimpleNamespace(wait=lambda _: True, answer=lambda: trial, needs_the_network=False)
+    inspect = actions.inspect
     monkeypatch.setattr(
         actions, "inspect", lambda what, *rest: timed if what == "trial" else inspect(what, *rest)
     )
@@ -144,7 +145,7 @@ def test_a_bare_function_runs_only_when_asked_and_is_launched_with_its_parts(pag
     Path("lines.txt").write_text("one a\ntwo b\n")
     launched = []
 
-    def launch(workspace, name, settings, note, conditions):
+    def launch(workspace, name, settings, *_):
         launched.append(settings)
         raise InterruptedError
 

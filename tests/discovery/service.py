@@ -27,6 +27,8 @@ def decide(request, rng):
         return tools[len(results)], {"question": said}
     if request["model"] == "echo":
         return said
+    if request["model"] == "lenient":
+        return "other" if "cancel" in said else "refund"
     if request["model"] == "strict":
         return "refund" if "refund" in said else "other"
     facts = results or re.findall(r"\d+ years", said)[:1] or ["unknown"]
@@ -69,7 +71,7 @@ def responses(said, is_streamed):
         item |= {"type": "function_call", "name": said[0], "arguments": json.dumps(said[1])}
     whole = {"id": uuid.uuid4().hex, "status": "completed", "output": [item]}
     whole["usage"] = {"input_tokens": 100, "output_tokens": 10}
-    begun = {"type": "response.created", "response": {"status": "in_progress", "output": []}}
+    begun = {"type": "response.created", "response": {"id": whole["id"], "output": []}}
     return [begun, {"type": "response.completed", "response": whole}] if is_streamed else whole
 
 
@@ -118,9 +120,18 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request)
-        kind, body = rendered(self.path, decide(request, self.server.rng), request.get("stream"))
-        self.send_response(200)
+        status = self.server.statuses.pop(0) if self.server.statuses else 200
+        self.server.requests += [request] * (status == 200)
+        if status != 200:
+            kind, body = "application/json", b'{"error": {"message": "Not now"}}'
+        elif self.path.endswith(("/embeddings", "/speech")):
+            data = [{"index": 0, "embedding": [float(len(request["input"]))]}]
+            usage = {"usage": {"prompt_tokens": 100}} if "embed" in self.path else {}
+            kind, body = "application/json", json.dumps({"data": data} | usage).encode()
+        else:
+            said = decide(request, self.server.rng)
+            kind, body = rendered(self.path, said, request.get("stream"))
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -138,6 +149,7 @@ class Handler(BaseHTTPRequestHandler):
 def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.daemon_threads, server.requests, server.rng = True, [], random.Random(0)
+        server.statuses = []  # Of its next replies.
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -58,7 +58,4 @@ def agent(weak):
             result = getattr(tools, call.function.name)(**json.loads(call.function.arguments))
             messages += [message, {"role": "tool", "tool_call_id": call.id, "content": result}]
 
-    pipeline = seta.discover(ask, QUESTIONS[0], SAME_FACTS)
-    for name in vars(tools):
-        pipeline.watch_attribute(tools, name, role="tool")
-    return pipeline
+    return seta.discover(ask, QUESTIONS[0], SAME_FACTS)

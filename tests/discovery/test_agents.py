@@ -1,63 +1,53 @@
-"""Chat clients, tools with effects, and what calls cost."""
+"""Chat clients, and tools with effects."""
 
 import sys
+from pathlib import Path
 
 import openai
 import pytest
+from typer.testing import CliRunner
 
 import seta
-from seta.discovery.protocols import PROTOCOLS, read_reply
+from seta.discovery.protocols import PROTOCOLS, events_of, read_reply, tokens_in
+from seta.execution import prepare
+from seta.inspection import ask as inquire
+from seta.store import Settings
 from seta.store.header import read_header
 from seta.values.digest import digest
+from seta.values.replies import Wire
+from seta_dash.cli import app
 from seta_dash.reports import contents
+from tests.discovery import chats
+from tests.discovery.chats import (
+    EACH,
+    PRICES,
+    SENT,
+    TEXTS,
+    anthropic_stream,
+    mailer,
+    plain,
+    raw,
+    responses,
+    send_email,
+    streamed,
+    turns,
+)
 from tests.discovery.service import rendered
 from tests.discovery.shop import QUESTIONS, agent
-
-PRICES = {"rules": {"input": 10, "output": 100}}
-EACH = (100 * 10 + 10 * 100) / 1e6
-TEXTS = [f"refund {number}" for number in range(12)]
-
-
-def turns(system, text):
-    return [{"role": "system", "content": system}, {"role": "user", "content": text}]
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("said", ["It is red", '{"colour": "red"}', ("search", {"id": "7 8"})])
 def test_a_reply_counts_by_what_it_says_streamed_or_not(protocol, said):
     sent = (rendered(protocol, said, is_streamed) for is_streamed in (False, False, True))
-    replies = [read_reply(protocol, "m", {"content-type": kind}, body) for kind, body in sent]
+    replies = [read_reply(Wire(protocol, {"content-type": kind}, body)) for kind, body in sent]
     assert len({*map(digest, replies)}) == 1 and len({one.wire.body for one in replies}) == 3
     if isinstance(said, str):
         assert replies[2].text == said
         assert replies[2].parsed == ({"colour": "red"} if "{" in said else None)
     else:
         assert replies[2].tool_calls == [{"name": "search", "arguments": {"id": "7 8"}}]
-    assert replies[2].finish_reason and replies[2].wire[3:] == (100, 10)
-
-
-def plain(client, model, messages):
-    return client.chat.completions.create(model=model, messages=messages).choices[0].message.content
-
-
-def streamed(client, model, messages):
-    with client.chat.completions.create(model=model, messages=messages, stream=True) as chunks:
-        return "".join(one.delta.content or "" for chunk in chunks for one in chunk.choices)
-
-
-def raw(client, model, messages):
-    response = client.chat.completions.with_raw_response.create(model=model, messages=messages)
-    return response.parse().choices[0].message.content
-
-
-def responses(client, model, messages):
-    return client.responses.create(model=model, input=messages).output_text
-
-
-def anthropic_stream(client, model, messages):
-    given = {"system": messages[0]["content"], "messages": messages[1:], "max_tokens": 9}
-    with client.messages.stream(model=model, **given) as stream:
-        return stream.get_final_text()
+    assert replies[2].finish_reason and tokens_in(events_of(*replies[2].wire[1:])) == (100, 10)
 
 
 @pytest.mark.parametrize("ask", [plain, streamed, raw, responses, anthropic_stream])
@@ -79,7 +69,7 @@ def test_two_agents_on_one_client_are_two_components(service, ask):
     pipeline = seta.discover(answer, "refund 1")
     run = seta.run(pipeline, TEXTS[:6], ["keyboard_typos"], [5])
     assert dict(run.causes("output").share) == {"greet": 0, "sort": 1, "answer": 0}
-    assert run.usage().calls.sum() == len(service.requests) - 2
+    assert run.usage().calls.sum() == len(service.requests)
 
 
 def test_an_async_client_with_two_prompts_in_one_place(service):
@@ -101,7 +91,6 @@ def test_an_async_client_with_two_prompts_in_one_place(service):
 
 def test_the_weak_tool_of_an_agent_that_rewords_is_found_and_each_call_is_counted(service):
     pipeline = agent("topic")
-    service.requests.clear()
     with pytest.warns(UserWarning, match="These tools will really run: product, topic."):
         run = seta.run(pipeline, QUESTIONS[::2], ["keyboard_typos"], "2-5", prices=PRICES)
     usage = run.usage().loc["rules"]
@@ -110,45 +99,6 @@ def test_the_weak_tool_of_an_agent_that_rewords_is_found_and_each_call_is_counte
     assert (usage.input_tokens, usage.output_tokens) == (100 * usage.calls, 10 * usage.calls)
     assert usage.cost == pytest.approx(EACH * usage.calls)
     assert usage.replay_cost == pytest.approx(EACH * usage.replay_calls) and usage.replay_calls
-
-
-def sorter():
-    client = openai.OpenAI()
-    return seta.discover(lambda text: plain(client, "strict", turns("Sort.", text)), "a")
-
-
-def test_max_cost_stops_a_run_that_can_be_resumed(service):
-    pipeline, prices = sorter(), {"strict": PRICES["rules"]}
-    run = seta.run(pipeline, TEXTS, ["keyboard_typos"], [5], prices=prices, max_cost=9.5 * EACH)
-    assert run.usage().calls.sum() == 10 and "in cost is spent" in read_header(run.path).message
-    run = seta.resume(run, pipeline, TEXTS, max_cost=1)
-    assert len(run.pairs()) == 12
-    assert run.usage().cost.sum() == pytest.approx(EACH * (len(service.requests) - 1))
-
-
-def test_max_cost_is_not_taken_for_kept_where_the_cost_is_unknown(service):
-    with pytest.raises(seta.SetaError, match="max_cost needs prices"):
-        seta.run(sorter(), TEXTS, ["keyboard_typos"], max_cost=1)
-    run = seta.run(sorter(), TEXTS, ["keyboard_typos"], prices=PRICES, max_cost=1)
-    assert "the model 'strict' of 'plain' has no price" in read_header(run.path).message
-    assert run.usage().cost.isna().all() and len(service.requests) < 10
-
-
-def test_max_cost_is_not_taken_for_kept_once_a_chat_is_met_that_is_not_watched(service):
-    client = openai.OpenAI()
-
-    def answer(text):
-        return plain(client, "rules", turns("Sort." if text == "a" else "Hand over.", text))
-
-    run = seta.run(seta.discover(answer, "a"), TEXTS, ["typos"], prices=PRICES, max_cost=1)
-    assert "a chat that is not watched" in read_header(run.path).message
-
-
-SENT = []
-
-
-def send_email(to):
-    SENT.append(to)
 
 
 def mailing_pipeline():
@@ -171,7 +121,7 @@ def test_replay_repeats_no_call_of_a_tool_and_the_report_counts_them():
 
 def test_a_stub_holds_for_references_that_were_taken_before(recwarn):
     pipeline = mailing_pipeline()
-    pipeline.stub(sys.modules[__name__], "send_email", returns="sent")
+    pipeline.stub(chats, "send_email", returns="sent")
     run = seta.run(pipeline, TEXTS, ["keyboard_typos"], [5])
     assert not SENT and not recwarn and run.causes("output").share["route"] == 1
     assert not contents.usage(read_header(run.path)).note
@@ -202,18 +152,88 @@ def test_a_stub_of_one_object_spares_others_and_may_be_a_function():
         pipeline.stub(sys, "exit")
 
 
-def test_the_table_of_fixes_has_the_cost_of_an_answer(service):
-    client, pipeline = openai.OpenAI(), seta.Pipeline("sort", source="text")
+def test_finding_the_parts_calls_no_tool_so_that_a_stub_comes_in_time(service, capsys):
+    ask, _ = mailer(openai.OpenAI())
+    pipeline = seta.discover(ask, TEXTS[0])
+    assert (
+        not SENT
+        and "Held back, so that no model inside is found: notify" in capsys.readouterr().out
+    )
+    pipeline.stub(chats, "send_email")
+    with pytest.warns(UserWarning, match="really run: notify"):
+        run = seta.run(pipeline, TEXTS[:2], ["keyboard_typos"], [5])
+    assert not SENT and len(run.pairs()) == 2
 
-    @pipeline.watch
-    def sort(text):
-        return client.chat.completions.create(model="strict", messages=turns("Sort.", text))
 
-    @pipeline.fix("sort")
-    def larger(text):
-        return sort("refund").model_copy(update={"model": "large"})
+@pytest.mark.filterwarnings("ignore:These tools")
+@pytest.mark.parametrize("run_tools", [False, True])
+def test_the_report_counts_what_the_tool_counts(service, run_tools):
+    pipeline = seta.discover(mailer(openai.OpenAI())[0], TEXTS[0], run_tools=run_tools)
+    assert len(SENT) == run_tools
+    for _ in range(2):  # Only the first run counts what finding the parts took.
+        run = seta.run(pipeline, TEXTS[:2], ["keyboard_typos"], [5])
+        assert f"ran: notify {len(SENT)} times" in contents.usage(read_header(run.path)).note
+        assert run.usage().input_tokens.sum() == 100 * len(service.requests)
+        SENT.clear()
+        service.requests.clear()
 
-    pipeline.main(lambda text: sort(text).choices[0].message.content, name="main")
-    prices = PRICES | {"large": {"input": 30, "output": 300}}
-    tried = seta.try_fixes(pipeline, TEXTS, ["keyboard_typos"], [5], ["larger"], prices=prices)
-    assert dict(tried.table().cost) == pytest.approx({"no fix": EACH, "larger": 3 * EACH})
+
+def test_code_that_needs_a_tools_result_is_surveyed_as_far_as_it_gets(service, capsys):
+    ask, functions = mailer(openai.OpenAI())
+    seta.discover(lambda text: (ask(text), int(functions["notify"](text))), TEXTS[0])
+    assert not SENT and "It raised ValueError without notify" in capsys.readouterr().out
+
+
+APP = """
+import openai, seta
+from tests.discovery.chats import mailer
+
+ask, functions = mailer(openai.OpenAI())
+
+def notify(question):
+    with open("sent.txt", "a") as file:
+        print("sent", file=file)
+    return "sent"
+
+functions["notify"] = notify
+pipeline = seta.discover(ask, "refund", samples=["refund 1", "refund 2"])
+"""
+
+
+@pytest.fixture
+def app_file(tmp_path, monkeypatch, service):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    (tmp_path / "seta.toml").write_text("[prices]\nstrict = {input = 10, output = 100}\n")
+    (tmp_path / "app.py").write_text(APP)
+    return tmp_path / "app.py"
+
+
+def test_the_terminal_lists_tools_then_estimates_and_the_report_counts_every_call(
+    service, app_file
+):
+    ran = CliRunner().invoke(app, ["run", "app.py", "-p", "keyboard_typos", "-s", "5"])
+    said = ["Its tools are held back", "will really run: notify", "tokens, a cost of 0."]
+    assert sorted(said, key=ran.stderr.index) == said, ran.output
+    [path] = Path(".seta").glob("*.seta")
+    sent = len(Path("sent.txt").read_text().splitlines())
+    assert f"Tools really ran: notify {sent} times." in " ".join(ran.stdout.split())
+    assert seta.Run(path).usage().cost.sum(skipna=False) == pytest.approx(
+        EACH * len(service.requests)
+    )
+
+
+def test_a_stub_is_named_in_the_terminal(app_file):
+    words = ["run", "app.py", "-p", "keyboard_typos", "-s", "5", "--no-estimate", "--stub"]
+    ran = CliRunner().invoke(app, [*words, "notify=sent"])
+    assert (
+        ran.exit_code == 0 and "will really run" not in ran.stderr and "notify (stub)" in ran.stdout
+    )
+    assert not Path("sent.txt").exists()
+    with pytest.raises(seta.SetaError, match="no tool or Python function 'notfy'"):
+        prepare(Settings(pipeline="app.py", stubs=("notfy",)))
+
+
+def test_an_inquiry_that_nobody_agreed_to_ends_before_the_first_request(service, app_file):
+    inquiry = inquire("trial", Settings(pipeline=str(app_file)), is_offline=True)
+    assert inquiry.wait() and inquiry.needs_the_network and not service.requests

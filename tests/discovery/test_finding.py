@@ -212,3 +212,10 @@ def test_the_command_takes_a_bare_function_and_resumes_with_its_parts(tmp_path, 
     [path] = (tmp_path / ".seta").rglob("*.seta")
     run = seta.resume(path, max_calls=1000)
     assert len(run.pairs()) == 8 and run.causes("output").share["cat"] == 1
+
+
+def test_a_change_is_put_down_to_the_found_model_that_was_swapped():
+    old, new = Engine(), Engine()
+    new.steady, new.fragile = Stage(1.01, 0.0), Stage(0.0, 3.0)
+    found = seta.explain_change(*(seta.discover(e.predict, POINTS[0]) for e in (old, new)), POINTS)
+    assert found.components == ("fragile.model",)

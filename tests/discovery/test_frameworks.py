@@ -8,6 +8,7 @@ import pytest
 
 import seta
 from seta.pipelines.loading import load_pipeline
+from tests.discovery.chats import EACH, PRICES
 
 HERE = Path(__file__).parent
 pytestmark = pytest.mark.filterwarnings("ignore:These tools will really run")
@@ -38,10 +39,11 @@ def recipe(monkeypatch, service):
         ("spacy", ["sentencizer", "entity_ruler"], "entity_ruler"),
     ],
 )
-def test_the_weak_part_comes_first(recipe, name, parts, weak):
-    run = seta.run(recipe(name), severities=[5])
+def test_the_weak_part_comes_first(recipe, service, name, parts, weak):
+    run = seta.run(recipe(name), severities=[5], prices=PRICES | {"catalogue": PRICES["rules"]})
     assert list(run.usage().index) == parts
     assert run.advice().components[0] == weak
+    assert run.usage().cost.sum(skipna=False) == pytest.approx(EACH * len(service.requests))
 
 
 def test_the_member_of_a_stack_that_leans_on_the_drifting_column_is_named(recipe):

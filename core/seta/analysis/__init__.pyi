@@ -57,6 +57,7 @@ from .phrasing import counted as counted
 from .phrasing import duration as duration
 from .phrasing import listed as listed
 from .phrasing import percent as percent
+from .phrasing import roughly as roughly
 from .phrasing import with_interval as with_interval
 from .resampling import Estimate as Estimate
 from .resampling import rate as rate
@@ -111,7 +112,10 @@ from .triage.summaries import brief_of as brief_of
 from .triage.summaries import is_stored as is_stored
 from .triage.summaries import row_of as row_of
 from .triage.worst import worst_pairs as worst_pairs
+from .usage import has_asked_a_model as has_asked_a_model
 from .usage import tools_caution as tools_caution
+from .usage import tools_run as tools_run
+from .usage import unknown_costs as unknown_costs
 from .usage import usage_rows as usage_rows
 from .weights import Weights as Weights
 from .weights import parse_weights as parse_weights

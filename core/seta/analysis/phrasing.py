@@ -1,6 +1,7 @@
 """Numbers and names as they read in a sentence."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from seta.analysis.resampling import Estimate
 
@@ -34,3 +35,8 @@ def listed(names: Sequence[str], last: str = "and", most: int = 6) -> str:
         list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     )
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def roughly(number: float) -> str:
+    """To two significant digits."""
+    return f"{Decimal(f'{number:.2g}'):,f}"

@@ -415,14 +415,17 @@ class Run(Displayed):
         return Findings(self._results().health(failure))
 
     def usage(self) -> pd.DataFrame:
-        """The real calls of each component, with those of checks and of resumed parts.
+        """The real calls of each component, with those of discovery, an estimate and checks.
+
+        Whatever else has asked a model, such as a judge or `paraphrase`, has a row of its own.
 
         Returns:
             `calls`, `input_tokens`, `output_tokens` and `cost`, and the part of each that replay
-            used, as in `replay_cost`. NaN where replies count no tokens, or there is no price.
+            used, as in `replay_cost`. NaN where a model has no price, its replies count no tokens,
+            or a service is called by a client that is not known.
 
         Example:
-            >>> run.usage().cost.sum()
+            >>> run.usage().cost.sum(skipna=False)
         """
         import pandas as pd
 

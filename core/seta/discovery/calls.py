@@ -2,16 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from seta.pipelines.component import Function
+
+
+def _raise(error: Exception) -> NoReturn:
+    raise error
 
 
 @dataclass(frozen=True)
 class ModelCall:
     """`model` is the object that its owner knows, if there is one; `label` is the library's name.
 
-    `hand_back` turns what the component gave into what the library's caller expects.
+    `hand_back` turns what the component gave into what the library's caller expects, and `recover`
+    does so with its error.
     """
 
     function: Function
@@ -21,3 +26,4 @@ class ModelCall:
     label: str = ""
     prompt: str = ""
     hand_back: Callable[[Any], Any] = lambda result: result
+    recover: Callable[[Exception], Any] = _raise

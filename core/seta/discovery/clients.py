@@ -1,98 +1,161 @@
-"""Calls through OpenAI's and Anthropic's clients, which are generated from one design.
+"""Chats, met where OpenAI's and Anthropic's clients send them: at the public `send` of httpx.
 
-The component takes the request's body and gives a `Reply`. The client then parses the bytes of that
+The component takes the request's body and gives a `Reply`. The client then gets the bytes of that
 reply as if they had just come, so streams, raw responses and parsed output all work as ever.
 """
 
-import copy
 import inspect
+import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 from seta.discovery.calls import ModelCall
-from seta.discovery.protocols import PROTOCOLS, read_reply, system_prompt
+from seta.discovery.protocols import Json, is_streamed, protocol_of, read_reply, system_prompt
+from seta.discovery.rendering import rendered
+from seta.errors import SetaError
 from seta.pipelines.component import Function
 from seta.store.records import UNSCORED
 from seta.tracing.trace import Unscored
-from seta.values.replies import Reply
+from seta.values.replies import Reply, Wire
 
-# With these the client wraps the response, or reads it only on demand.
-_WRAPPING = ("x-stainless-raw-response", "____stainless_override_cast_to")
+HTTP_LIBRARIES = ("httpx", "httpx2")
 # The body is handed on decoded.
 _ENCODING = ("content-encoding", "content-length", "transfer-encoding")
-# Not an argument: a client and its options are no data, and the options are new for each call.
+# With those from 500 on, the statuses after which the clients try again.
+_PASSING = (408, 409, 429)
+# Not an argument: a client is no data, and a request's headers hold its key.
 _exchange: ContextVar["_Exchange"] = ContextVar("exchange")
 
 
-def chat_call(client: Any, request: Function, *args: Any, **kwargs: Any) -> ModelCall | None:
+class RefusedRequest(Exception):
+    """A chat service's error. Without a `response`, its cause is that of the connection."""
+
+    def __init__(self, message: str, response: Any = None) -> None:
+        super().__init__(message)
+        self.response = response
+
+
+class ServiceUnavailable(RefusedRequest):
+    """One that may pass. A run tries again itself, or the client's tries would be further calls."""
+
+
+def require_known_clients() -> None:
+    """A client that sends by another library would have all its calls missed."""
+    loaded = [sys.modules[name] for name in HTTP_LIBRARIES if name in sys.modules]
+    known = tuple(library.Client for library in loaded)
+    for maker in filter(None, map(sys.modules.get, ("openai", "anthropic"))):
+        if not issubclass(getattr(maker, "DefaultHttpxClient", object), known):
+            raise SetaError(
+                f"This version of {maker.__name__} does not send by httpx, so its calls cannot be "
+                "found. Install another, or put @pipeline.watch on the functions that call it."
+            )
+
+
+def body_of(request: Any) -> Json:
+    """Empty unless it posts a JSON object."""
+    if request.method == "POST" and "json" in request.headers.get("content-type", ""):
+        with suppress(ValueError, RuntimeError):  # Compressed, or a stream that is yet to be read.
+            return body if isinstance(body := json.loads(request.content), dict) else {}
+    return {}
+
+
+def chat_call(_: Any, send: Function, /, request: Any, **options: Any) -> ModelCall | None:
     """None for a request that is no chat, such as an upload."""
-    given = inspect.signature(request).bind(*args, **kwargs).arguments
-    options = given["options"]
-    protocol = next(filter(options.url.partition("?")[0].endswith, PROTOCOLS), None)
-    if protocol is None or options.method.lower() != "post":
+    body = body_of(request)
+    if (protocol := protocol_of(request.url.path, body)) is None:
         return None
-    exchange = _Exchange(client, request, protocol, given)
-    _exchange.set(exchange)
-    body = dict(exchange.options.json_data)
-    send = _send_async if inspect.iscoroutinefunction(request) else _send
+    _exchange.set(exchange := _Exchange(send, request, options, protocol))
+    function = _send_async if inspect.iscoroutinefunction(send) else _send
     label, prompt = str(body.get("model", "chat")), system_prompt(body)
-    return ModelCall(send, (), body, None, label, prompt, exchange.hand_back)
+    return ModelCall(function, (), body, None, label, prompt, exchange.hand_back, exchange.recover)
 
 
 def _send(**body: Any) -> Reply:
     exchange = _exchange.get()
-    return exchange.read(exchange.send(body), body)
+    with exchange.connected():
+        return exchange.read(exchange.send(body))
 
 
 async def _send_async(**body: Any) -> Reply:
     exchange = _exchange.get()
-    return exchange.read(await exchange.send(body), body)
+    with exchange.connected():
+        return exchange.read(await exchange.send(body))
 
 
+@dataclass(frozen=True)
 class _Exchange:
-    """One request, and the way in which its caller wants the response."""
+    """One request, and the `send` that it was given to."""
 
-    def __init__(self, client: Any, request: Function, protocol: str, given: dict[str, Any]):
-        self._client, self._request, self._protocol = client, request, protocol
-        self.options = options = copy.copy(given["options"])
-        # Anthropic's client leaves omitted arguments in the body until this step.
-        if prepare := getattr(sys.modules[request.__module__], "prepare_request_data", None):
-            options.json_data = prepare(options.json_data, location="body")
-        self._wanted = {
-            "cast_to": client._maybe_override_cast_to(given["cast_to"], options),
-            "stream": given.get("stream", False),
-            "stream_cls": given.get("stream_cls"),
-        }
-        self._http_request = client._build_request(options.model_copy(update={"json_data": None}))
-        # httpx or httpx2, whichever this client was given.
-        library = type(self._http_request).__module__.partition(".")[0]
-        self._response_class = sys.modules[library].Response
+    function: Function
+    request: Any
+    options: dict[str, Any]
+    protocol: str
 
-    def send(self, body: dict[str, Any]) -> Any:
-        options = copy.copy(self.options)
-        headers = options.headers or {}
-        options.headers = {name: headers[name] for name in headers if name.lower() not in _WRAPPING}
-        options.json_data = body
-        return self._request(self._response_class, options)
+    @property
+    def _library(self) -> Any:
+        return sys.modules[type(self.request).__module__.partition(".")[0]]
 
-    def read(self, response: Any, body: dict[str, Any]) -> Reply:
-        headers = {name: one for name, one in response.headers.items() if name not in _ENCODING}
-        return read_reply(self._protocol, str(body.get("model")), headers, response.content)
+    def send(self, body: Json) -> Any:
+        request = asked = self.request
+        if body != body_of(asked):
+            given = {"headers": _without_encoding(asked.headers), "extensions": asked.extensions}
+            request = self._library.Request(asked.method, asked.url, json=body, **given)
+        return self.function(request, **self.options | {"stream": False})
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        try:
+            yield
+        except self._library.TransportError as error:
+            raise ServiceUnavailable(f"{type(error).__name__}: {error}") from error
+
+    def read(self, response: Any) -> Reply:
+        if not response.is_success:
+            status = response.status_code
+            kind = ServiceUnavailable if status in _PASSING or status >= 500 else RefusedRequest
+            raise kind(f"HTTP {status}: {response.text:.300}", response)
+        wire = Wire(self.protocol, _without_encoding(response.headers), response.content)
+        try:
+            return read_reply(wire)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise RefusedRequest(f"No chat's reply: {response.text:.300}", response) from None
 
     def hand_back(self, reply: Any) -> Any:
-        wire = getattr(reply, "wire", None)
-        if not wire or read_reply(self._protocol, *wire[:3]) != reply:
-            raise Unscored(
-                UNSCORED,
-                "A chat client can only be handed a reply that a service has sent. To alter or "
-                "replace one, watch the function that reads it",
-            )
-        response = self._response_class(
-            200, headers=wire.headers, content=wire.body, request=self._http_request
-        )
-        response.elapsed = timedelta()
-        return self._client._process_response(
-            options=self.options, response=response, **self._wanted
-        )
+        if not isinstance(reply, Reply):
+            what = type(reply).__name__
+            raise Unscored(UNSCORED, f"A chat's client cannot be handed a {what} for a reply")
+        wire = self._wire_of(reply)
+        return self._response(200, wire.headers, wire.body)
+
+    def recover(self, error: Exception) -> Any:
+        """The client gets what it would have got, and raises an error of its own."""
+        if not isinstance(error, RefusedRequest):
+            raise error
+        if (sent := error.response) is None:
+            raise error.__cause__ or error
+        return self._response(sent.status_code, _without_encoding(sent.headers), sent.content)
+
+    def _wire_of(self, reply: Reply) -> Wire:
+        """As it was sent, unless it has been altered or is wanted in another form."""
+        request = body_of(self.request)
+        if hasattr(reply, "wire"):
+            sent, form = read_reply(wire := reply.wire), (wire.protocol, is_streamed(wire.headers))
+            if sent == reply and form == (self.protocol, bool(request.get("stream"))):
+                return wire
+            if reply.text == sent.text and reply.parsed != sent.parsed:
+                reply = replace(reply, text=json.dumps(reply.parsed))
+        return rendered(reply, self.protocol, request)
+
+    def _response(self, status: int, headers: dict[str, str], body: bytes) -> Any:
+        made = self._library.Response(status, headers=headers, content=body, request=self.request)
+        made.elapsed = timedelta()
+        return made
+
+
+def _without_encoding(headers: Any) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if name not in _ENCODING}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from seta.discovery.calls import ModelCall
-from seta.discovery.clients import chat_call
+from seta.discovery.clients import HTTP_LIBRARIES, chat_call
 from seta.discovery.programs import conversation_call, program_call, waiting_call
 from seta.pipelines.attributes import is_mutable
 from seta.pipelines.component import Function
@@ -90,6 +90,9 @@ _SKLEARN = ("predict", "predict_proba", "decision_function", "transform")
 _ONNX = "onnxruntime.capi.onnxruntime_inference_collection:Session"
 _LLAMA = "llama_index.core"
 
+# A function of the user's that a chat is offered by name. It has no place that is known beforehand.
+OWN_TOOL = Library(TOOL, "", encloses=True)
+
 LIBRARIES = (
     Library(TORCH, "torch.nn:Module", ("_call_impl", "generate"), accepts=_has_weights),
     Library("ONNX session", _ONNX, ("run",), _model_file),
@@ -104,9 +107,9 @@ LIBRARIES = (
     Library("program", "pytesseract.pytesseract", ("run_and_get_output",), lambda _: "tesseract"),
     Library(PROCESS, "subprocess:Popen", ("wait",), adapt=waiting_call),
     *(
-        Library(CHAT, f"{maker}._base_client:{form}APIClient", ("request",), adapt=chat_call)
-        for maker in ("openai", "anthropic")
-        for form in ("Sync", "Async")
+        Library(CHAT, f"{library}:{form}Client", ("send",), adapt=chat_call)
+        for library in HTTP_LIBRARIES
+        for form in ("", "Async")
     ),
     Library("DSPy predictor", "dspy.predict.predict:Predict", ("forward", "aforward")),
     Library(

@@ -5,17 +5,20 @@ import inspect
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
+from types import FunctionType, MethodType
 from typing import Any
 
 from seta.discovery.calls import ModelCall
-from seta.discovery.libraries import CHAT, LIBRARIES, SPACY, TOOL, Library
+from seta.discovery.clients import require_known_clients
+from seta.discovery.libraries import CHAT, LIBRARIES, OWN_TOOL, SPACY, TOOL, Library
 from seta.discovery.owners import Route, routes_from
 from seta.discovery.parts import Sighting
 from seta.pipelines.attributes import wrapping_all
 from seta.pipelines.component import Function
+from seta.pipelines.stubs import copy_of, diverted, functions_of
 from seta.usercode.modules import is_own
 from seta.values.digest import digest
 
@@ -35,7 +38,9 @@ class Lookout:
     """
 
     def __init__(self, function: Function) -> None:
-        self._function = function
+        self.function = function
+        self._named: dict[str, tuple[FunctionType, Route] | None] = {}
+        self._copies: dict[str, FunctionType] = {}
         self._routes: dict[int, tuple[Any, Route]] = {}
         self._out_of_reach: deque[Any] = deque(maxlen=16)
         self._places: list[tuple[Library, Any, str]] = []
@@ -43,17 +48,21 @@ class Lookout:
         self.seconds = 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lookout, (self._function,)
+        return Lookout, (self.function,)
 
     def places(self) -> list[tuple[Library, Any, str]]:
         if self._modules_loaded != len(sys.modules):
             self._modules_loaded = len(sys.modules)
+            require_known_clients()
             self._places = [(one, *place) for one in LIBRARIES for place in one.places()]
         return self._places
 
     @contextmanager
-    def watching(self, meet: Meet) -> Iterator[None]:
+    def watching(self, meet: Meet, functions: Iterable[str] = ()) -> Iterator[None]:
+        """`functions` are the names of tools that no framework holds."""
         with ExitStack() as hooks:
+            for name in filter(self.function_named, functions):
+                hooks.enter_context(self.watching_function(meet, name))
             for library, owner, attribute in self.places():
                 wrap = functools.partial(self._wrap, meet, library, library.owner(), attribute)
                 hooks.enter_context(wrapping_all(owner, attribute, wrap))
@@ -64,10 +73,35 @@ class Lookout:
         kinds = [(one, one.owner()) for one in LIBRARIES if one.kind == TOOL and one.owner()]
         return [
             (value, _of_tool(library, library.label(value), route))
-            for value, route in (routes_from(self._function) if kinds else ())
+            for value, route in (routes_from(self.function) if kinds else ())
             for library, kind in kinds
             if issubclass(type(value), kind) and library.accepts(value)
         ]
+
+    def function_named(self, name: str) -> tuple[FunctionType, Route] | None:
+        """The nearest of the user's functions that has the name, or is kept under it."""
+        if name not in self._named:
+            reached = (
+                (function, route)
+                for value, route in routes_from(self.function)
+                if type(value) in (FunctionType, MethodType) and value != self.function
+                for function, _ in functions_of(value)
+                if name in (function.__name__, *route.names[-1:]) and is_own(function.__globals__)
+            )
+            self._named[name] = next(reached, None)
+        return self._named[name]
+
+    def own_tool(self, name: str) -> Sighting:
+        return Sighting(OWN_TOOL, _address(TOOL, name), (name,), function=name)
+
+    def watching_function(self, meet: Meet, name: str) -> AbstractContextManager[None]:
+        found = self.function_named(name)
+        assert found
+        function, real = found[0], self._copies.get(name)
+        # Replay knows a function by its identity. A stub may have changed this one's code since.
+        if real is None or real.__code__ is not function.__code__:
+            real = self._copies[name] = copy_of(function)
+        return diverted(function, self._wrapped(meet, OWN_TOOL, "", None, real, name))
 
     def _wrap(
         self, meet: Meet, library: Library, kind: Any, attribute: str, model: Any, found: Any
@@ -93,7 +127,10 @@ class Lookout:
         step: str = "",
     ) -> Function:
         @contextmanager
-        def meeting(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+        def meeting(
+            args: tuple[Any, ...], kwargs: dict[str, Any]
+        ) -> Iterator[tuple[Function, ModelCall]]:
+            """What makes the call, and what then hands its result on."""
             within = _within.get()
             began = time.perf_counter()
             is_inner = within and not within.library.encloses
@@ -101,29 +138,38 @@ class Lookout:
             sighting = call and self._sight(library, call, step)
             self.seconds += time.perf_counter() - began
             if not (call and sighting) or (within and within.address == sighting.address):
-                yield function(*args, **kwargs), None
+                yield (
+                    functools.partial(function, *args, **kwargs),
+                    ModelCall(function, args, kwargs),
+                )
                 return
             token = _within.set(sighting)
             try:
-                yield meet(sighting, attribute, call), call
+                yield functools.partial(meet, sighting, attribute, call), call
             finally:
                 _within.reset(token)
 
         def watched(*args: Any, **kwargs: Any) -> Any:
-            with meeting(args, kwargs) as (result, call):
-                return call.hand_back(result) if call else result
+            with meeting(args, kwargs) as (make, call):
+                try:
+                    return call.hand_back(make())
+                except Exception as error:
+                    return call.recover(error)
 
         async def watched_coroutine(*args: Any, **kwargs: Any) -> Any:
-            with meeting(args, kwargs) as (pending, call):
-                result = await pending
-                result = call.hand_back(result) if call else result
-                return await result if call and library.adapt else result
+            with meeting(args, kwargs) as (make, call):
+                try:
+                    return call.hand_back(await make())
+                except Exception as error:
+                    return call.recover(error)
 
         wrapper = watched_coroutine if inspect.iscoroutinefunction(function) else watched
         return functools.wraps(function, updated=())(wrapper)
 
     def _sight(self, library: Library, call: ModelCall, step: str) -> Sighting | None:
         """None for a call that a module makes while it is imported."""
+        if library is OWN_TOOL:
+            return self.own_tool(step)
         if library.kind == TOOL:
             return _of_tool(library, call.label, None)
         if call.model is not None and (route := self._route(call.model)):
@@ -147,7 +193,7 @@ class Lookout:
     def _route(self, model: Any) -> Route | None:
         is_new = id(model) not in self._routes and all(model is not m for m in self._out_of_reach)
         if is_new:
-            routes = (found for found in routes_from(self._function) if found[0] is model)
+            routes = (found for found in routes_from(self.function) if found[0] is model)
             if found := next(routes, None):
                 self._routes[id(model)] = found
             else:

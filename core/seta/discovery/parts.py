@@ -9,12 +9,16 @@ from seta.discovery.libraries import Library
 
 
 class Part(NamedTuple):
-    """Of a chat, `address` covers the whole system prompt, and `opening` only how that begins."""
+    """Of a chat, `address` covers the whole system prompt, and `opening` only how that begins.
+
+    `function` is the name under which a chat is offered a tool that no framework holds.
+    """
 
     name: str
     kind: str
     address: str
     opening: str
+    function: str = ""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Sighting:
     names: tuple[str, ...]
     opening: str = ""
     code: str = ""
+    function: str = ""
 
 
 def part_for(sighting: Sighting, parts: Sequence[Part]) -> Part | None:
@@ -46,5 +51,5 @@ def named(sightings: Sequence[Sighting], taken: Collection[str]) -> list[Part]:
             used = {*taken, *(part.name for part in parts)}
             numbered = (f"{one.names[0]} {n}" for n in range(1, len(used) + 2))
             name = next(name for name in numbered if name not in used and name not in suited)
-        parts.append(Part(name, one.library.kind, one.address, one.opening))
+        parts.append(Part(name, one.library.kind, one.address, one.opening, one.function))
     return parts

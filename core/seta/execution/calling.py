@@ -3,6 +3,7 @@
 import threading
 import time
 from asyncio import CancelledError
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import Any
 
 from seta.execution.attempts import TimedOut, fault_of, timed_out
 from seta.execution.judges import asked_sparingly
+from seta.execution.metering import share_out
 from seta.execution.plain.main_run import MainRun
 from seta.execution.plain.watcher import Watcher
 from seta.execution.retries import Retries
@@ -19,6 +21,7 @@ from seta.execution.watchdog import BATCHING, CALLING, Unattributed
 from seta.pipelines.component import Function
 from seta.pipelines.plan import Component
 from seta.store.records import UNSCORED
+from seta.store.usage import Usage
 from seta.tracing.interventions import Ended
 from seta.tracing.shown_values import collecting
 from seta.tracing.trace import NOTHING, Fault, Request, Result, Unscored, Value
@@ -41,7 +44,7 @@ class Caller(Runtime):
         self._timing = threading.local()
         self._under_way: dict[bytes, threading.Event] = {}
         resources = self.plan.pipeline._resources
-        shared = resources, self.concurrency, lambda calls: self.budget.charge(calls)
+        shared = resources, self.concurrency, lambda calls: self.budget.charge(calls), self.meter
         for component in self.plan.components.values():
             declared = component.declared
             relations = tuple(
@@ -109,8 +112,10 @@ class Caller(Runtime):
     def _serve_batch(self, component: Component, batch: list[tuple[bytes, Request]]) -> None:
         requests = [request for _, request in batch]
         results: list[Result] = []
+        used: Usage = Counter()
         try:
-            results = self._call(component, batch[0][0], requests)
+            with self.meter.charging(component.name, used):
+                results = self._call(component, batch[0][0], requests)
         except Unscored as refusal:
             if len(batch) == 1:
                 requests[0].refusal = refusal
@@ -120,9 +125,8 @@ class Caller(Runtime):
             for single in batch:
                 self._serve_batch(component, [single])
             return
+        share_out(used, results)
         for (identity, request), result in zip(batch, results, strict=True):
-            if component is not self.plan.main:
-                self.meter.note(component.name, result)
             self.memory.keep(component, identity, request.subject, result)
             request.subject.memo[request.key] = result
             request.served = result
@@ -159,6 +163,7 @@ class Caller(Runtime):
             def attempt() -> Any:
                 # The calls of its parts are counted instead, if it has any.
                 self.budget.charge(int(len(self.plan.components) == 1))
+                self.meter.count(main.name)
                 with watcher.running(request) as run, suppress(Ended):
                     tries.append(run)
                     self.seed(run.seed)

@@ -19,7 +19,7 @@ from seta.store.answer_spread import AnswerCounts, stored_spreads
 from seta.store.header import CANCELLED, STOPPED, Header
 from seta.store.kept_calls import KeptCalls
 from seta.store.records import PairRecord, SampleRecord
-from seta.store.usage import INPUT, Usage, cost_of, stored_usage, unpriced, usage_to_json
+from seta.store.usage import INPUT, Usage, cost_of, stored_usage, unpriced, unseen, usage_to_json
 from seta.store.writer import Writer
 from seta.usercode.redaction import redacted
 from seta.usercode.tracebacks import UsersCodeError
@@ -69,7 +69,9 @@ class Collector:
         self.calls = 0
         # Of the whole run, and since it was last started or resumed.
         self._usage = stored_usage(header.meta)
-        self._new_usage: Usage = Counter()
+        self._new_usage: Usage = experiment.plan.pipeline._take_spent()
+        if not header.graph:  # A new run has only what finding its parts and its estimate used.
+            self._usage, self._new_usage = Counter(), self._usage + self._new_usage
         self.is_budget_spent = False
         # For limits, on samples that are traced already. How long that takes is not known.
         self.is_searching = False
@@ -187,6 +189,9 @@ class Collector:
     def end(self, **meta: object) -> None:
         self.dependencies.add_code(self.experiment)
         self.note(notes_on(self.traits))
+        if self.experiment.settings.max_cost:
+            hidden = unseen(self._usage + self._new_usage).values()
+            self.note(f"{clause}, so max_cost does not limit that." for clause in hidden)
         self.commit(**meta)
 
     def commit(self, **meta: object) -> None:

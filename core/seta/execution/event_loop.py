@@ -41,14 +41,19 @@ class EventLoop:
         self._loop = None
 
     def close(self) -> None:
+        """Ends its resources and tasks. A loop that some call still blocks is not used again."""
         loop, opened, self._open = self._loop, self._open, []
         if loop is None:
             return
         for resource in reversed(opened):
             with suppress(Exception):
                 self._wait(asyncio.wait_for(anext(resource, None), _CLOSING_SECONDS))
-        loop.call_soon_threadsafe(loop.stop)
-        self._loop = None
+        try:
+            asyncio.run_coroutine_threadsafe(_cancel_the_rest(), loop).result(_CLOSING_SECONDS)
+            self.leave_open()
+        except TimeoutError:
+            loop.call_soon_threadsafe(loop.stop)
+            self._loop = None
 
     def _wait(self, awaitable: Any) -> Any:
         with self._starting:
@@ -72,6 +77,13 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
     # The runner cancels whatever tasks are left, and closes the loop.
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
         runner.get_loop().run_forever()
+
+
+async def _cancel_the_rest() -> None:
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
 
 
 async def _outcome(awaitable: Any) -> tuple[Any, BaseException | None]:

@@ -11,10 +11,9 @@ from seta.analysis.results import Results
 from seta.data import SampleSet, UnreadableSample, load_samples
 from seta.data.sources import source_of
 from seta.data.twins import Twins
-from seta.discovery.declaring import declare_parts
 from seta.errors import SetaError
 from seta.execution.conditions import Conditions, plan_conditions
-from seta.execution.discovering import survey_of
+from seta.execution.discovering import find_parts, opened
 from seta.execution.injected import with_faults
 from seta.faults.injection import injection_of, of_the_sample
 from seta.kinds import kind_of
@@ -23,12 +22,12 @@ from seta.perturbations.moved_pixels import refuse_moved_pixels
 from seta.perturbations.recordings import recordings_in, with_twins
 from seta.pipelines.definition import Pipeline
 from seta.pipelines.fixes import with_fixes
-from seta.pipelines.loading import load_pipeline
 from seta.pipelines.plan import Plan, make_plan
 from seta.pipelines.thresholds import with_thresholds
 from seta.sample import Sample
 from seta.store.records import FAULT, Condition
 from seta.store.settings import Settings
+from seta.store.usage import Usage
 from seta.usercode.seeding import seed_globals
 from seta.usercode.tracebacks import UsersCodeError, summarise, users_traceback
 from seta.values.digest import digest
@@ -74,6 +73,10 @@ class Experiment:
     @property
     def notes(self) -> list[str]:
         return [*self.samples.notes, *(n for twins in self.twins.values() for n in twins.notes)]
+
+    def add_spent(self, usage: Usage) -> None:
+        """Has the run count what was used to prepare it."""
+        self.plan.pipeline._spent.update(usage)
 
     def sample(self, index: int) -> Sample:
         """The sample, the same each time even from a data set that augments at random."""
@@ -141,13 +144,12 @@ def prepare(
             raise SetaError(
                 "This run was started from Python. Resume it there: seta.resume(run, pipeline)."
             )
-        pipeline = load_pipeline(settings.pipeline)
+        pipeline = opened(settings)
     findings = ""
     if pipeline._bare:
-        if settings.parts is None:
-            survey = survey_of(pipeline, samples_of(pipeline, settings, samples))
-            findings, settings = survey.report(), replace(settings, parts=tuple(survey.parts))
-        declare_parts(pipeline, settings.parts or (), {})
+        findings = find_parts(pipeline, lambda: samples_of(pipeline, settings, samples))
+    if pipeline._found:
+        settings = replace(settings, parts=pipeline._found.parts)
     if settings.max_cost and not settings.prices:
         raise SetaError("max_cost needs prices: [prices] in seta.toml, or prices= in Python.")
     plan = make_plan(with_fixes(pipeline, settings.fixes), settings.replay)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from seta.execution.concurrency import Concurrency
+from seta.execution.metering import Meter
 from seta.execution.retries import Retries
 from seta.pipelines.component import Declaration
 from seta.relations.base import Relation
@@ -22,6 +23,7 @@ def asked_sparingly(
     resources: Container[str],
     concurrency: Concurrency,
     charge: Callable[[int], None],
+    meter: Meter,
 ) -> Relation:
     """The same relation, asked once for each distinct question, and retried as its component is."""
     answers: OrderedDict[bytes, Sequence[float]] = OrderedDict()
@@ -39,7 +41,8 @@ def asked_sparingly(
                 retries.begin()
                 return relation.measure(clean, perturbed, inputs)
 
-        return retries.run(attempt)
+        with meter.charging(f"relations of {declared.name}"):
+            return retries.run(attempt)
 
     def measure(clean: Any, perturbed: Any, inputs: Mapping[str, Any]) -> Sequence[float]:
         before, after = digest(clean), digest(perturbed)

@@ -15,6 +15,7 @@ from seta.store import workspace as workspaces
 from seta.store.header import CANCELLED, QUEUED, Header, read_header
 from seta.store.records import Condition
 from seta.store.settings import Settings
+from seta.store.usage import Usage, usage_to_json
 from seta.store.writer import Writer, writing
 
 POLL_SECONDS = 0.3
@@ -26,9 +27,12 @@ def launch(
     settings: Settings,
     note: str = "",
     conditions: Sequence[Condition] = (),
+    spent: Usage | None = None,
 ) -> Path:
-    """Queues a new run. Whatever goes wrong later is in its status and message."""
+    """Queues a new run, which has `spent` that much. What goes wrong later is in its status."""
     path = workspaces.create(workspace, name, settings, note, conditions)
+    if spent:
+        workspaces.set_meta(path, usage=usage_to_json(spent))
     start_detached(__name__, path)
     return path
 

@@ -1,48 +1,58 @@
-"""Counting a worker's real calls and their tokens, as they are made."""
+"""Counting real calls, and the requests and tokens that they use, as they are made."""
 
 import threading
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager
+from functools import partial
 
-from seta.store.usage import CALLS, INPUT, OUTPUT, REPLAY, UNCOUNTED, Prices, Usage, cost_of
+from seta.discovery.spending import counting, counting_the_rest
+from seta.store.usage import CALLS, EFFECTS, REPLAY, Prices, Usage, cost_of, of_request
 from seta.tracing.trace import Request, Result
-from seta.usercode.fields import fields_of
-from seta.values.replies import Reply
+
+# Each is told at once of all that is used in this process, which may be ended at any time.
+listeners: list[Callable[[Usage], None]] = []
 
 
 class Meter:
-    """`cost` is since the task began. `notes` tell of models that no component watches."""
+    """`tools` are the components with effects. `cost` is since the task began.
 
-    def __init__(self) -> None:
+    `notes` tell of models that no component watches.
+    """
+
+    def __init__(self, tools: Collection[str] = ()) -> None:
         self.prices: Prices = ()
         self.cost = 0.0
         self.notes: set[str] = set()
+        self._tools = tools
         self._usage: Usage = Counter()
         self._lock = threading.Lock()
 
     def count(self, component: str, calls: int = 1) -> None:
         """Before each attempt, since one that fails may have had its effect."""
-        self._add(Counter({(component, "", CALLS): calls}))
+        measures = (CALLS, EFFECTS) if component in self._tools else (CALLS,)
+        self.add(Counter({(component, "", measure): calls for measure in measures}))
 
-    def note(self, component: str, result: Result) -> None:
-        """After a real call."""
-        result.was_made = True
-        self._add(_tokens(component, result))
+    def charging(self, name: str, used: Usage | None = None) -> AbstractContextManager[None]:
+        """The requests of the code within are put down to `name`, and added to `used`."""
+        return counting(partial(self._record, name, used))
+
+    def charging_the_rest(self) -> AbstractContextManager[None]:
+        return counting_the_rest(partial(self._record, "other code", None))
 
     def note_replay(self, requests: Iterable[Request]) -> None:
-        """Marks calls that were noted before as those of replay."""
+        """Marks calls that were counted before as those of replay."""
         for one in requests:
-            if one.served and one.served.was_made:
-                name = one.component.name
-                used = _tokens(name, one.served) + Counter({(name, "", CALLS): 1})
-                self._add(Counter({(name, key[1], REPLAY + key[2]): used[key] for key in used}))
+            if one.served and one.served.used is not None:
+                used = one.served.used | {(one.component.name, "", CALLS): 1}
+                self.add(Counter({(*key[:2], REPLAY + key[2]): used[key] for key in used}))
 
-    def note_unwatched(self, note: str, chat_model: str) -> None:
-        """A call that belongs to no component. If it is a chat's, the run's cost is not known."""
-        self.notes.add(note)
-        if chat_model:
-            self._add(Counter({("a chat that is not watched", chat_model, UNCOUNTED): 1}))
+    def add(self, usage: Usage) -> None:
+        with self._lock:
+            self._usage.update(usage)
+            self.cost += cost_of(usage, self.prices) if self.prices else 0.0
+            for listener in listeners:
+                listener(usage)
 
     def take(self) -> Usage:
         """What was used since the last time."""
@@ -50,31 +60,15 @@ class Meter:
             taken, self._usage = self._usage, Counter()
         return taken
 
-    def _add(self, usage: Usage) -> None:
-        with self._lock:
-            self._usage.update(usage)
-            self.cost += cost_of(usage, self.prices) if self.prices else 0.0
+    def _record(
+        self, name: str, used: Usage | None, model: str, tokens: tuple[int, int] | None
+    ) -> None:
+        self.add(usage := of_request(name, model, tokens))
+        if used is not None:
+            used.update(usage)
 
 
-def _tokens(component: str, result: Result) -> Usage:
-    """A part that encloses others may hand on their replies, which are counted there."""
-    reply = None if result.inner else result.output.obj
-    if isinstance(reply, Reply) and hasattr(reply, "wire"):
-        model, counts = reply.wire.model, (reply.wire.input_tokens, reply.wire.output_tokens)
-    elif type(reply).__module__.partition(".")[0] in ("openai", "anthropic"):
-        model, counts = str(getattr(reply, "model", "")), _counts(getattr(reply, "usage", None))
-    else:
-        return Counter()
-    if counts[0] is None:
-        return Counter({(component, model, UNCOUNTED): 1})
-    return Counter(
-        {(component, model, INPUT): counts[0], (component, model, OUTPUT): counts[1] or 0}
-    )
-
-
-def _counts(usage: Any) -> tuple[int | None, int | None]:
-    given = fields_of(usage) or {}
-    return (
-        given.get("input_tokens", given.get("prompt_tokens")),
-        given.get("output_tokens", given.get("completion_tokens")),
-    )
+def share_out(used: Usage, results: list[Result]) -> None:
+    """Divides what one call has used among the results of its batch."""
+    for turn, result in enumerate(results):
+        result.used = {key: (count + turn) // len(results) for key, count in used.items()}

@@ -34,7 +34,7 @@ class Runtime:
         self.timeout = timeout
         self.watchdog = watchdog
         self.budget = Budget(watchdog.count)
-        self.meter = Meter()
+        self.meter = Meter({one.name for one in plan.graph.components if one.has_effects})
         self.known_faults: Mapping[bytes, Fault] = {}
         self.resources: dict[str, Any] = {DEVICE: device}
         self.loop = EventLoop()
@@ -50,7 +50,7 @@ class Runtime:
             seed_globals(int.from_bytes(digest(name.removesuffix(BORROWED))[:8]), every_device=True)
             self.watchdog.begin(LOADING)
             try:
-                with self.memory.observer.loading(name):
+                with self.memory.observer.loading(name), self.meter.charging(f"resource {name}"):
                     self.resources[name] = self.loop.opened(pipeline._resources[name](**arguments))
             except (Exception, SystemExit) as error:
                 message = f"Resource '{name}' failed to load: {summarise(error)}"

@@ -30,6 +30,7 @@ from seta.store.usage import as_prices
 from seta.usercode.seeding import globals_restored
 
 _SAMPLES_TRIED = 40
+_STUBBING = "Keep one from running with pipeline.stub."
 
 
 def run(
@@ -227,7 +228,7 @@ def settings_from(
     return Settings(severities=levels, **options), workspace, name
 
 
-def cautions(experiment: Experiment) -> list[str]:
+def cautions(experiment: Experiment, stubbing: str = _STUBBING) -> list[str]:
     """What to tell whoever starts the run, before any model is called."""
 
     def drawn_values() -> Iterator[Any]:
@@ -240,7 +241,7 @@ def cautions(experiment: Experiment) -> list[str]:
     return [
         *idle,
         *search_cautions(experiment),
-        *filter(None, [tools_caution(experiment.plan.graph)]),
+        *filter(None, [tools_caution(experiment.plan.graph, stubbing)]),
     ]
 
 

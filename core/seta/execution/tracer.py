@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -163,7 +164,9 @@ class Tracer:
         clean = pair.recorder.reference.context.sample
         try:
             ready = with_twins(perturbation, pair.twins)
-            result = seeded.apply(ready, clean.obj, severity, self.settings.seed, clean.digest)
+            charged = self.caller.meter.charging(f"perturbation {perturbation.name}")
+            with nullcontext() if perturbation.built_in else charged:
+                result = seeded.apply(ready, clean.obj, severity, self.settings.seed, clean.digest)
             if result.frame and any(one.geometry for one in self.plan.components.values()):
                 require_one_image(clean.obj)
         except (Exception, SystemExit) as error:

@@ -20,6 +20,7 @@ from seta.pipelines.plan import Plan
 from seta.pipelines.stubs import stubbed
 from seta.pipelines.traits import Traits
 from seta.store.settings import Settings
+from seta.store.usage import ONLINE
 from seta.tracing.trace import Job
 from seta.values.files import noting_files
 
@@ -55,6 +56,7 @@ class Worker:
         self._closing = ExitStack()
         self._closing.enter_context(stubbed(plan.pipeline._stubs))
         self._closing.enter_context(noting_files())
+        self._closing.enter_context(self.caller.meter.charging_the_rest())
 
     def close(self) -> None:
         self._perturber.shutdown(cancel_futures=True)
@@ -101,6 +103,8 @@ class Worker:
         count = CallCount(caller.budget.spent - self._reported_calls, caller.model_seconds)
         count.reused = caller.memory.new_counts()
         count.usage, count.notes = caller.meter.take(), frozenset(caller.meter.notes)
+        count.usage.update(self.plan.pipeline._take_spent())
+        count.usage.update((name, "", ONLINE) for name in caller.memory.observer.online())
         self._reported_calls, caller.model_seconds = caller.budget.spent, 0.0
         return count
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from seta.usercode.fields import fields_of
 from seta.usercode.tensors import is_tensor
 from seta.values.fields import with_field
 from seta.values.files import File
+from seta.values.replies import Reply
 
 _Text = str | bytes
 
@@ -25,6 +27,8 @@ class Unsuited(Exception):
 
 
 def emptied(output: Any) -> Any:
+    if isinstance(output, Reply):
+        return replace(output, text=None, tool_calls=[], parsed=None)
     if is_image(output):
         return np.zeros_like(output)
     if isinstance(output, Mapping) and not _lists_in(output):
@@ -33,6 +37,9 @@ def emptied(output: Any) -> Any:
 
 
 def cut_short(output: Any) -> Any:
+    if isinstance(output, Reply):
+        text = output.text and cut_short(output.text)
+        return Reply(text or None, cut_short(output.tool_calls), None, "length")
     return _on_lists(output, lambda items, _: _picked(items, range(len(items) // 2)), text_too=True)
 
 
@@ -70,6 +77,9 @@ def perturbed(
     def fits(value: Any) -> bool:
         return suits(perturbation.modality, kind_of(value).name)
 
+    if isinstance(output, Reply) and perturbation.built_in:
+        text = output.text and perturbed(output.text, perturbation, severity, rng)
+        return output if text == output.text else replace(output, text=text, parsed=None)
     if fits(output):
         return applied(perturbation, output, severity, rng).value
     if type(output) in (list, tuple) and all(map(fits, output)):

@@ -5,27 +5,33 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections import OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from contextlib import suppress
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from seta.inspection.facts import Refusal
 from seta.inspection.sources import Stamps, changed_at
 from seta.pipelines.loading import split_reference
 from seta.store.settings import Settings
+from seta.store.usage import Usage
 from seta.usercode.tracebacks import UsersCodeError
 
 Question = Literal["outline", "parts", "twins", "strips", "trial"]
 _PATIENCE_SECONDS = 600
 _ANSWERS_KEPT = 12
 _LAST_WORDS_BYTES = 2000
+# By pipeline, what its inquiries have used since a run last took that over.
+_spent: defaultdict[str | None, Usage] = defaultdict(Counter)
 
 
 class Inquiry:
-    """Starts at once, and goes on however often the page that asked is drawn again."""
+    """Starts at once, and goes on however often the page that asked is drawn again.
 
-    def __init__(self, question: Question, settings: Settings) -> None:
-        self.question = question
+    One that `is_offline` ends before the user's code opens a connection.
+    """
+
+    def __init__(self, question: Question, settings: Settings, is_offline: bool) -> None:
+        self.question, self._is_offline = question, is_offline
         self._answer: Any = Refusal("The look at the pipeline was cut short. Reload it.")
         self._stamps: Stamps = {}
         self._ended = threading.Event()
@@ -42,6 +48,10 @@ class Inquiry:
             raise UsersCodeError(self._answer.message, self._answer.detail)
         return self._answer
 
+    @property
+    def needs_the_network(self) -> bool:
+        return isinstance(self._answer, Refusal) and self._answer.needs_the_network
+
     def is_outdated(self) -> bool:
         return any(changed_at(file) != at for file, at in self._stamps.items())
 
@@ -56,16 +66,23 @@ class Inquiry:
                     command, stdin=subprocess.PIPE, stdout=answers, stderr=printed, bufsize=0
                 ) as child:
                     assert child.stdin
-                    child.stdin.write(pickle.dumps((self.question, settings)))
+                    child.stdin.write(pickle.dumps((self.question, settings, self._is_offline)))
                     ending = self._await(child)
                 answers.seek(0)
                 printed.seek(max(printed.seek(0, 2) - _LAST_WORDS_BYTES, 0))
                 last_words = printed.read().decode(errors="replace")
                 self._answer = Refusal(f"The pipeline's process {ending}.", last_words)
-                with suppress(EOFError, pickle.UnpicklingError):
-                    self._answer, self._stamps = pickle.load(answers)
+                self._read(answers, settings)
         finally:
             self._ended.set()
+
+    def _read(self, answers: IO[bytes], settings: Settings) -> None:
+        """Usage comes as it arises, so that a child which is ended has still told of it."""
+        with suppress(EOFError, pickle.UnpicklingError):
+            while isinstance(told := pickle.load(answers), Counter):
+                with _lock:
+                    _spent[settings.pipeline].update(told)
+            self._answer, self._stamps = told
 
     def _await(self, child: "subprocess.Popen[bytes]") -> str:
         for _ in range(_PATIENCE_SECONDS * 10):
@@ -81,10 +98,10 @@ _lock = threading.Lock()
 _inquiries: OrderedDict[tuple[object, ...], Inquiry] = OrderedDict()
 
 
-def ask(question: Question, settings: Settings) -> Inquiry:
+def ask(question: Question, settings: Settings, is_offline: bool = False) -> Inquiry:
     """The same inquiry until a file or folder that its answer was made from changes."""
     files = (split_reference(settings.pipeline or "")[0], *settings.sources)
-    key = (question, settings, *(changed_at(file) for file in files if file))
+    key = (question, settings, is_offline, *(changed_at(file) for file in files if file))
     with _lock:
         if key in _inquiries and _inquiries[key].is_outdated():
             del _inquiries[key]
@@ -94,7 +111,7 @@ def ask(question: Question, settings: Settings) -> Inquiry:
         if key not in _inquiries:
             if question == "trial":
                 _end_trials()  # Two sets of models may not fit in memory.
-            _inquiries[key] = Inquiry(question, settings)
+            _inquiries[key] = Inquiry(question, settings, is_offline)
         _inquiries.move_to_end(key)
         while len(_inquiries) > _ANSWERS_KEPT:
             _inquiries.popitem(last=False)[1].abandon()
@@ -103,7 +120,15 @@ def ask(question: Question, settings: Settings) -> Inquiry:
 
 def end_trials() -> None:
     with _lock:
-        _end_trials()
+        ended = _end_trials()
+    for inquiry in ended:
+        inquiry.wait()
+
+
+def take_spent(settings: Settings) -> Usage:
+    """What the ended inquiries into this pipeline have used, for its next run to count."""
+    with _lock:
+        return _spent.pop(settings.pipeline, Counter())
 
 
 def forget() -> None:
@@ -112,7 +137,9 @@ def forget() -> None:
             _inquiries.popitem()[1].abandon()
 
 
-def _end_trials() -> None:
-    for key, inquiry in list(_inquiries.items()):
-        if inquiry.question == "trial" and not inquiry.wait(0):
-            _inquiries.pop(key).abandon()
+def _end_trials() -> list[Inquiry]:
+    keys = [key for key, one in _inquiries.items() if one.question == "trial" and not one.wait(0)]
+    ended = [_inquiries.pop(key) for key in keys]
+    for inquiry in ended:
+        inquiry.abandon()
+    return ended

@@ -2,27 +2,27 @@
 
 import os
 import pickle
+import socket
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
 from seta.data import SampleSet, UnreadableSample
-from seta.discovery.declaring import declare_parts
-from seta.discovery.protocols import without_ids
 from seta.errors import SetaError
 from seta.execution.conditions import own_perturbations
-from seta.execution.discovering import survey_of
+from seta.execution.discovering import find_parts, opened
 from seta.execution.experiment import first_readable, prepare, samples_of
+from seta.execution.metering import Meter, listeners
 from seta.execution.sampling import shuffled
 from seta.inspection.facts import Choice, Data, Found, Matched, Outline, Refusal
 from seta.inspection.sources import Sources
-from seta.inspection.trial import trial
+from seta.inspection.trial import calls_a_service, trial
 from seta.kinds import RECORD, kind_of
-from seta.pipelines.loading import load_pipeline
-from seta.pipelines.plan import Component, make_plan
+from seta.pipelines.plan import make_plan
 from seta.sample import Sample
 from seta.severity import SEVERITIES, parse_severities
 from seta.store.settings import Settings
@@ -37,11 +37,8 @@ _EXAMPLE_BYTES = 2**27
 
 
 def outline(settings: Settings) -> Outline:
-    assert settings.pipeline
-    pipeline = load_pipeline(settings.pipeline)
+    pipeline = opened(settings)
     is_bare = bool(pipeline._bare)
-    if is_bare and settings.parts is not None:
-        declare_parts(pipeline, settings.parts, {})
     plan = make_plan(pipeline)
     own = own_perturbations(pipeline)
     data, problem = None, ""
@@ -69,23 +66,19 @@ def outline(settings: Settings) -> Outline:
         tuple(parse_severities(pipeline.severities or SEVERITIES)),
         int(pipeline.repeats),
         has_samples=pipeline.samples is not None,
-        calls_a_service=any(map(_calls_a_service, plan.components.values())),
+        calls_a_service=calls_a_service(plan)
+        or any(one.declared.retry_on or one.is_tool for one in plan.components.values()),
         is_bare=is_bare,
         data=data,
         problem=problem,
     )
 
 
-def _calls_a_service(component: Component) -> bool:
-    declared = component.declared
-    return bool(declared.retry_on) or component.is_tool or declared.essence is without_ids
-
-
 def parts(settings: Settings) -> Found:
-    assert settings.pipeline
-    pipeline = load_pipeline(settings.pipeline)
-    survey = survey_of(pipeline, samples_of(pipeline, settings))
-    return Found(tuple(map(tuple, survey.parts)), survey.report())
+    pipeline = opened(settings)
+    report = find_parts(pipeline, partial(samples_of, pipeline, settings))
+    assert pipeline._found
+    return Found(tuple(map(tuple, pipeline._found.parts)), report)
 
 
 def twins(settings: Settings) -> list[Matched]:
@@ -163,15 +156,32 @@ def _end_with_the_server(pipe: int) -> None:
     os._exit(1)
 
 
+def _tell(answers: IO[bytes], told: object) -> None:
+    answers.write(pickle.dumps(told))
+    answers.flush()
+
+
+def _end_at_a_connection(answers: IO[bytes], event: str, arguments: tuple[Any, ...]) -> None:
+    """An error would not do, since the user's code may catch it and take another way."""
+    if event == "socket.connect" and arguments[0].family in (socket.AF_INET, socket.AF_INET6):
+        refusal = Refusal("It calls a service.", needs_the_network=True)
+        _tell(answers, (refusal, _sources.stamps()))
+        os._exit(0)
+
+
 def main() -> None:
-    question, settings = pickle.load(sys.stdin.buffer)
+    question, settings, is_offline = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_the_server, args=(os.dup(0),), daemon=True).start()
     # Users' code must neither print into the answer nor wait for a keyboard.
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         _sources.listen()
-        pickle.dump((_answer(question, settings), _sources.stamps()), answers)
+        listeners.append(partial(_tell, answers))
+        if is_offline:
+            sys.addaudithook(partial(_end_at_a_connection, answers))
+        with Meter().charging_the_rest():
+            _tell(answers, (_answer(question, settings), _sources.stamps()))
     os._exit(0)
 
 

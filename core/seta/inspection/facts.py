@@ -78,10 +78,11 @@ class Found:
 
 @dataclass(frozen=True)
 class Cost:
-    """`money` is 0 unless the trial's calls had prices."""
+    """`requests` are to models behind a service. `money` is for those that have a price."""
 
     calls: float
     seconds: float
+    requests: float = 0.0
     tokens: float = 0.0
     money: float = 0.0
 
@@ -96,9 +97,13 @@ class Trial:
     replay: Cost
     rarest: float
     pairs_timed: int
+    # A clause for each use that `money` leaves out.
+    unknown_costs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Refusal:
     message: str
     detail: str = ""
+    # It was to be answered offline, and the user's code was about to connect.
+    needs_the_network: bool = False

@@ -1,30 +1,72 @@
 """Timing a few real traces, and scaling them to a run."""
 
+import math
 import os
+import sys
 import time
 from collections import Counter
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
+from types import ModuleType
+from typing import Any
 
 from seta.data import UnreadableSample
+from seta.discovery.owners import routes_from
 from seta.errors import SetaError
 from seta.execution.experiment import Experiment, first_readable, prepare
 from seta.execution.sampling import QUOTA, SCREENING_FACTOR, shuffled
-from seta.execution.tasks import Assignment, CallCount, Event, Reach, Task
+from seta.execution.tasks import Assignment, CallCount, Event, Reach, Task, TaskDone
 from seta.execution.watchdog import Alarm
 from seta.execution.work import Worker
 from seta.inspection.facts import Cost, Trial
 from seta.perturbations import seeded
 from seta.perturbations.base import count_conditions
+from seta.pipelines.plan import Plan
 from seta.store.records import SCORED, PairRecord, SampleRecord
 from seta.store.settings import Settings
-from seta.store.usage import INPUT, OUTPUT, REPLAY, Prices, Usage, cost_of
+from seta.store.usage import (
+    EFFECTS,
+    INPUT,
+    OUTPUT,
+    REPLAY,
+    REQUESTS,
+    Prices,
+    Usage,
+    cost_of,
+    unpriced,
+    unseen,
+)
 from seta.usercode.tracebacks import UsersCodeError
 
 # A phase ends once it has had its time and its fewest samples, or else at its longest.
 _PHASE_SECONDS, _LONGEST_SECONDS = 1.5, 10
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 40
 _CONDITIONS_A_SAMPLE = 3
+# The part of `max_cost` that each phase may use.
+_SHARE_OF_COST = 0.1
+_CLIENTS = frozenset({"openai", "anthropic", "dspy"})
+
+
+def calls_a_service(plan: Plan) -> bool:
+    """Whether it has a chat that was found, or its code can reach a client of a model's service."""
+    pipeline = plan.pipeline
+    if any(one.is_sampled for one in pipeline._declarations.values()):
+        return True
+    roots = [
+        *(one.function for one in pipeline._declarations.values()),
+        *pipeline._resources.values(),
+    ]
+    reached = (value for root in roots for value, _ in routes_from(root))
+    return not _CLIENTS.isdisjoint(sys.modules) and not _CLIENTS.isdisjoint(
+        map(_package_of, reached)
+    )
+
+
+def _package_of(value: Any) -> str:
+    if type(value) is ModuleType:
+        return value.__name__.partition(".")[0]
+    kind = value if issubclass(type(value), type) else type(value)
+    return str(kind.__module__).partition(".")[0]
 
 
 def trial(settings: Settings) -> Trial:
@@ -49,6 +91,8 @@ def trial(settings: Settings) -> Trial:
     if not pairs:
         if faulty := next((one for one in records if one.reason), None):
             raise UsersCodeError(f"No trial pair was scored. {faulty.reason}", faulty.traceback)
+        if any(isinstance(one, TaskDone) and one.budget_spent for one in events):
+            raise SetaError("One pair would take too much of max_cost.")
         raise SetaError("No sample could be read for a trial. Check the data.")
     each = len(pairs) / sum(isinstance(one, SampleRecord) for one in records)
     replay = Cost(
@@ -56,12 +100,8 @@ def trial(settings: Settings) -> Trial:
         sum(one.replay_seconds for one in pairs) / len(pairs),
         *_used(events, settings.prices, len(pairs), REPLAY),
     )
-    pair = Cost(
-        max((whole.calls - clean.calls) / each - replay.calls, 0),
-        max((whole.seconds - clean.seconds) / each - replay.seconds, 0),
-        max((whole.tokens - clean.tokens) / each - replay.tokens, 0),
-        max((whole.money - clean.money) / each - replay.money, 0),
-    )
+    figures = zip(astuple(whole), astuple(clean), astuple(replay), strict=True)
+    pair = Cost(*(max((both - own) / each - replayed, 0) for both, own, replayed in figures))
     reaches = [one.components for one in screened if isinstance(one, Reach)]
     counts = Counter(name for reach in reaches for name in reach)
     routed = [
@@ -70,7 +110,9 @@ def trial(settings: Settings) -> Trial:
         if component.when or component.for_each
     ]
     rarest = min(routed, default=len(reaches)) / len(reaches)
-    return Trial(start_seconds, clean, pair, replay, rarest, len(pairs))
+    usage = _usage(events)
+    unknown = *unpriced(usage, settings.prices), *unseen(usage).values()
+    return Trial(start_seconds, clean, pair, replay, rarest, len(pairs), unknown)
 
 
 def estimate(measured: Trial, settings: Settings, available: int) -> Cost:
@@ -90,6 +132,7 @@ def estimate(measured: Trial, settings: Settings, available: int) -> Cost:
     return Cost(
         sum(cost.calls * times for cost, times in parts),
         measured.start_seconds + sum(cost.seconds * times for cost, times in parts) / workers,
+        sum(cost.requests * times for cost, times in parts),
         sum(cost.tokens * times for cost, times in parts),
         sum(cost.money * times for cost, times in parts),
     )
@@ -101,7 +144,8 @@ def _timed(
     """The mean cost of a sample under that many conditions, which take turns."""
     order = shuffled(len(experiment.conditions), 0)
     events: list[Event] = []
-    began, traced = time.perf_counter(), 0
+    began, traced, settings = time.perf_counter(), 0, experiment.settings
+    money = (settings.max_cost or math.inf) * _SHARE_OF_COST
     for index in shuffled(len(experiment.samples), 0)[:most]:
         turns = range(traced * conditions, (traced + 1) * conditions)
         due = sorted({order[turn % len(order)] for turn in turns})
@@ -110,10 +154,13 @@ def _timed(
             continue
         with suppress(UnreadableSample):
             sample, twins = experiment.sample(index), experiment.twins_of(index, due)
-            events += worker.work(Task([Assignment(index, sample, due, twins=twins)]))
+            events += worker.work(Task([Assignment(index, sample, due, twins=twins)], money=money))
             traced += 1
-        allowed = _PHASE_SECONDS if traced >= _FEWEST_SAMPLES else _LONGEST_SECONDS
-        if traced and time.perf_counter() - began > allowed:
+        usage = _usage(events)
+        money = (settings.max_cost or math.inf) * _SHARE_OF_COST - cost_of(usage, settings.prices)
+        is_dear = any(what in (REQUESTS, EFFECTS) for _, _, what in usage)
+        allowed = _LONGEST_SECONDS if traced < _FEWEST_SAMPLES else _PHASE_SECONDS * (not is_dear)
+        if money <= 0 or (traced and time.perf_counter() - began > allowed):
             break
     calls = sum(event.calls for event in events if isinstance(event, CallCount))
     traced = max(traced, 1)
@@ -121,8 +168,15 @@ def _timed(
     return Cost(calls / traced, (time.perf_counter() - began) / traced, *used), events
 
 
-def _used(events: list[Event], prices: Prices, among: int, prefix: str = "") -> tuple[float, float]:
-    """The mean of their tokens, and of what those cost."""
-    usage: Usage = sum((one.usage for one in events if isinstance(one, CallCount)), Counter())
-    tokens = sum(n for key, n in usage.items() if key[2] in (prefix + INPUT, prefix + OUTPUT))
-    return tokens / among, cost_of(usage, prices, prefix) / among
+def _usage(events: list[Event]) -> Usage:
+    return sum((one.usage for one in events if isinstance(one, CallCount)), Counter())
+
+
+def _used(events: list[Event], prices: Prices, among: int, prefix: str = "") -> list[float]:
+    """The mean of their requests, of their tokens, and of what those cost."""
+    usage = _usage(events)
+    requests, read, written = (
+        sum(count for key, count in usage.items() if key[2] == prefix + measure)
+        for measure in (REQUESTS, INPUT, OUTPUT)
+    )
+    return [total / among for total in (requests, read + written, cost_of(usage, prices, prefix))]

@@ -32,7 +32,7 @@ def paraphrase(
         rewrite: A function from a text to a text, or an OpenAI or Anthropic client. Not async.
         store: A folder that keeps each rewording, so that all runs and workers get the same one.
             Another `model`, or other source code of the function, makes new ones.
-        model: The client's model. Its calls are not in `Run.usage`.
+        model: The client's model.
         name: What runs call it.
 
     Raises:

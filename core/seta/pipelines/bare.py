@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from seta.errors import SetaError
-from seta.pipelines.component import Function
+from seta.pipelines.component import Bare, Function
 from seta.pipelines.definition import META, Pipeline
 from seta.pipelines.signatures import parameters
 
@@ -35,7 +35,7 @@ def bare_pipeline(function: Function, relations: Any = None, **options: Any) -> 
         options.setdefault("fields", required)
     pipeline = Pipeline(options.pop("name", name), source, **options)
     pipeline.main(function if is_direct else main, name=name, relations=relations)
-    pipeline._bare = function
+    pipeline._bare = Bare(function)
     return pipeline
 
 

@@ -1,9 +1,10 @@
 """A component as its author declared it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 from seta.errors import SetaError
 from seta.pipelines.stand_ins import StandIn
@@ -46,6 +47,11 @@ class Declaration:
     stand_in: StandIn | None = None
     # A chat service's: two replies to one request are two draws, and prove no hidden input.
     is_sampled: bool = False
+    # By discovery, so that its function is known only at each call.
+    is_found: bool = False
+    # What does its work, where that is needed to put it into another version.
+    found_code: Function | None = None
+    stand_in_kind: type[StandIn] = StandIn
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,29 @@ class Replacement:
     function: Function
     version: str | float | None = None
     origin: Any = None
+
+
+@dataclass(frozen=True)
+class Bare:
+    """A function whose parts are yet to be found, with what `seta.discover` was told of them."""
+
+    function: Function
+    samples: Sequence[Any] = ()
+    relations: Mapping[str, Any] = field(default_factory=dict)
+    version: str | float | None = None
+    run_tools: bool = False
+
+
+class Found(Protocol):
+    """The parts that were found in a function. Called with a pipeline, it hooks them."""
+
+    @property
+    def function(self) -> Function: ...
+    @property
+    def parts(self) -> tuple[tuple[str, ...], ...]: ...
+    def __call__(
+        self, pipeline: Any, report: Callable[[str], None]
+    ) -> AbstractContextManager[None]: ...
 
 
 class Attribute(NamedTuple):

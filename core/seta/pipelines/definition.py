@@ -2,16 +2,18 @@
 
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from typing import Any, TypedDict, TypeVar, Unpack, cast, overload
 
 from seta.errors import SetaError
 from seta.pipelines.attributes import check_attribute
 from seta.pipelines.component import (
     Attribute,
+    Bare,
     Declaration,
     Errors,
+    Found,
     Function,
     Replacement,
     declare,
@@ -101,8 +103,10 @@ class Pipeline:
         # By component, the framework's object for a tool.
         self._tools: dict[str, Any] = {}
         # The function whose parts are yet to be found, and then the hooks for those parts.
-        self._bare: Function | None = None
-        self._found: Callable[[Any], AbstractContextManager[None]] | None = None
+        self._bare: Bare | None = None
+        self._found: Found | None = None
+        # What loading it, finding its parts and an estimate have used, until a run counts it.
+        self._spent: Counter[tuple[str, str, str]] = Counter()
         # The other versions whose watched parts its borrowed code may call.
         self._other_names: tuple[str, ...] = ()
         # For each name: what it was declared as, and during which run of a notebook's cell.
@@ -113,7 +117,12 @@ class Pipeline:
 
     def __getstate__(self) -> dict[str, Any]:
         # Workers are sent their samples and perturbations; the defaults may be large.
-        return vars(self) | {"samples": None, "load": None, "perturbations": None}
+        return vars(self) | {
+            "samples": None,
+            "load": None,
+            "perturbations": None,
+            "_spent": Counter(),
+        }
 
     @overload
     def resource(
@@ -471,9 +480,17 @@ class Pipeline:
         if unknown := sorted(set(options) - set(Options.__annotations__)):
             raise SetaError(f"Component '{name}' has no option {unknown[0]}=. Check its spelling.")
         declared = declare(function, name, relations, **options, **more)
+        if name in self._declarations and self._declarations[name].is_found:
+            del self._declarations[name]  # The user's own word comes before what was found.
+            self._tools.pop(name, None)
         self._claim(name, "Component")
         self._declarations[name] = declared
         return declared
+
+    def _take_spent(self) -> Counter[tuple[str, str, str]]:
+        spent = self._spent.copy()
+        self._spent.clear()  # Its copies share it.
+        return spent
 
     def _claim(self, name: str, what: str) -> None:
         taken = (

@@ -74,7 +74,8 @@ def _replace(mixed: Pipeline, change: Replacement) -> None:
 
 def _stand_in(mixed: Pipeline, declared: Declaration, change: Replacement) -> StandIn:
     is_async = inspect.iscoroutinefunction
-    if is_async(change.function) and not (declared.attribute or is_async(declared.function)):
+    may_be_async = declared.attribute or declared.is_found or is_async(declared.function)
+    if is_async(change.function) and not may_be_async:
         raise SetaError(f"'{declared.name}' is not async, so its replacement cannot be.")
     owner = change.origin or mixed
     wanted = parameters(f"The replacement of '{declared.name}'", change.function)
@@ -83,7 +84,7 @@ def _stand_in(mixed: Pipeline, declared: Declaration, change: Replacement) -> St
         for name, _ in wanted
         if name in owner._resources
     }
-    return StandIn(change.function, resources)
+    return declared.stand_in_kind(change.function, resources)
 
 
 def _borrowed(mixed: Pipeline, origin: Pipeline, function: Function) -> Function:
@@ -124,7 +125,7 @@ def _clean(mixed: Pipeline, change: Cleaning) -> None:
         return _clean_the_sample(mixed, cleaner)
     declared = declarations[name]
     if declared.form == "watched":
-        stand_in = declared.stand_in or StandIn()
+        stand_in = declared.stand_in or declared.stand_in_kind()
         stand_in = replace(stand_in, cleaners=(*stand_in.cleaners, cleaner))
         declarations[name] = replace(declared, stand_in=stand_in)
     else:

@@ -5,7 +5,7 @@ reference passes a watched attribute. So a stub takes the place of the function'
 """
 
 import inspect
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from types import FunctionType, MethodType
@@ -71,17 +71,12 @@ def stubbed(stubs: Iterable[Stub]) -> Iterator[None]:
     with ExitStack() as stack:
         for stub in stubs:
             for function, only in stub.functions:
-                stack.enter_context(_with_other_code(function, only, stub))
+                stack.enter_context(diverted(function, _answering(function, only, stub)))
         yield
 
 
-@contextmanager
-def _with_other_code(function: FunctionType, only: Any, stub: Stub) -> Iterator[None]:
-    code, defaults, own = function.__code__, function.__kwdefaults__, dict(vars(function))
-    real = FunctionType(
-        code, function.__globals__, None, function.__defaults__, function.__closure__
-    )
-    real.__kwdefaults__ = defaults
+def _answering(function: FunctionType, only: Any, stub: Stub) -> Callable[..., Any]:
+    real = copy_of(function)
 
     def answer(*args: Any, **kwargs: Any) -> Any:
         if only is not None and args[0] is not only:
@@ -89,6 +84,25 @@ def _with_other_code(function: FunctionType, only: Any, stub: Stub) -> Iterator[
         if callable(stub.returns):
             return stub.returns(*args[stub.is_method :], **kwargs)
         return isolated(stub.returns)
+
+    return answer
+
+
+def copy_of(function: FunctionType) -> FunctionType:
+    """One that keeps the code while the function is diverted."""
+    parts = function.__name__, function.__defaults__, function.__closure__
+    real = FunctionType(function.__code__, function.__globals__, *parts)
+    real.__kwdefaults__, vars(real)["__signature__"] = (
+        function.__kwdefaults__,
+        signature_of(function),
+    )
+    return real
+
+
+@contextmanager
+def diverted(function: FunctionType, answer: Callable[..., Any]) -> Iterator[None]:
+    """Has `answer` take each call of the function, by whichever reference it is made."""
+    code, defaults, own = function.__code__, function.__kwdefaults__, dict(vars(function))
 
     async def answer_later(*args: Any, **kwargs: Any) -> Any:
         result = answer(*args, **kwargs)

@@ -11,7 +11,12 @@ def has_effects(pipeline: Pipeline, name: str) -> bool:
     declared = pipeline._declarations[name]
     if declared.role != "tool" or declared.stand_in or not pipeline._stubs:
         return declared.role == "tool"
-    target: Any = declared.function
+    return not is_stubbed(code_behind(pipeline, name), pipeline._stubs)
+
+
+def code_behind(pipeline: Pipeline, name: str) -> Any:
+    """The function, or the framework's object for a tool, that does a component's work."""
+    declared = pipeline._declarations[name]
     if declared.attribute:
-        target = getattr(declared.attribute.owner, declared.attribute.name, None)
-    return not is_stubbed(pipeline._tools.get(name, target), pipeline._stubs)
+        return getattr(declared.attribute.owner, declared.attribute.name, None)
+    return pipeline._tools.get(name, None if declared.is_found else declared.function)

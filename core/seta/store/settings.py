@@ -74,6 +74,8 @@ class Settings:
     fixes: tuple[str, ...] = ()
     # Of a bare function, the parts that were found; None until it has been run to find them.
     parts: tuple[tuple[str, ...], ...] | None = None
+    # Each is "NAME" or "NAME=RESULT", of a tool or a function that must not really run.
+    stubs: tuple[str, ...] = ()
     # (model, price of a million input tokens, price of a million output tokens)
     prices: tuple[tuple[str, NonNegativeFloat, NonNegativeFloat], ...] = ()
     max_cost: PositiveFloat | None = None

@@ -13,11 +13,20 @@ Usage = Counter[tuple[str, str, str]]
 Prices = tuple[tuple[str, float, float], ...]
 
 CALLS, INPUT, OUTPUT = "calls", "input_tokens", "output_tokens"
-# Replies of a chat service that gave no count of their tokens.
-UNCOUNTED = "uncounted"
+# A model's replies, and those of them that gave no count of their tokens.
+REQUESTS, UNCOUNTED = "requests", "uncounted"
+# The calls of a tool that no stub stood in for.
+EFFECTS = "effects"
+# Not 0 for a component that has sent something over the network.
+ONLINE = "online"
 # Before a measure: the part of it that replay used.
 REPLAY = "replay_"
 _DATE = re.compile(r"-\d{4}-?\d\d-?\d\d$")
+
+
+def of_request(name: str, model: str, tokens: tuple[int, int] | None) -> Usage:
+    counts = {UNCOUNTED: 1} if tokens is None else {INPUT: tokens[0], OUTPUT: tokens[1]}
+    return Counter({(name, model, what): n for what, n in (counts | {REQUESTS: 1}).items()})
 
 
 def stored_usage(meta: Mapping[str, Any]) -> Usage:
@@ -63,3 +72,13 @@ def unpriced(usage: Iterable[tuple[str, str, str]], prices: Prices) -> list[str]
         if what == UNCOUNTED or (what == INPUT and not price_of(model, prices))
     )
     return list(dict.fromkeys(reasons))
+
+
+def unseen(usage: Usage) -> dict[str, str]:
+    """A clause for each component that calls a service, but by no client that is known."""
+    seen = {name for name, _, what in usage if what == REQUESTS}
+    return {
+        name: f"'{name}' calls a service whose use cannot be seen"
+        for name, _, what in usage
+        if what == ONLINE and name not in seen
+    }

@@ -15,6 +15,7 @@ from seta.tracing.plain.shadow import same_results
 from seta.tracing.skipping import outline
 from seta.tracing.trace import Call, Intervention, Job, Subject, Trace, Unscored
 from seta.tracing.volatile import VolatileFields, compared_fields
+from seta.values.leaves import leaves
 
 
 def traced(context: Context, subject: Subject, *interventions: Intervention) -> Job[Context]:
@@ -29,9 +30,12 @@ def traced(context: Context, subject: Subject, *interventions: Intervention) -> 
 def disagree(first: Context, again: Context, volatile: VolatileFields) -> Job[bool]:
     """Whether `again` would fail, if it were a perturbed trace. Notes the volatile fields."""
     plan = first.plan
+    chats = (first.clean[name] for name, one in plan.components.items() if one.declared.is_sampled)
+    replies = (call.result.output.obj for stage in chats for call in stage.calls.values())
+    said = {leaf.strip() for one in replies for _, leaf in leaves(one, "") if isinstance(leaf, str)}
     for component in plan.components.values():
         if calls := _paired(first.clean, again.clean, component):
-            volatile.compare(component, calls)
+            volatile.compare(component, calls, said)
         if any(_wobbles(component, *pair) for pair in calls):
             component.traits.add(WOBBLES)
     if _first_to_differ(first, again, set()) is None:

@@ -94,8 +94,8 @@ class Result:
     shown: dict[str, Value]
     inner: tuple["Invocation", ...] = ()
     delivery: Delivery = Delivery()
-    # By a real call of this run, and not by an earlier run or an intervention.
-    was_made: bool = False
+    # Its requests and tokens. None unless a real call of this run gave it.
+    used: dict[tuple[str, str, str], int] | None = None
     # A fault was put in the place of what the component gave.
     is_injected: bool = False
 

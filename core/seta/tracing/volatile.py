@@ -4,7 +4,7 @@ They identify nothing, so they are left out wherever two calls are asked to be t
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from numbers import Number
 from typing import Any
@@ -66,8 +66,13 @@ class VolatileFields:
     def __init__(self) -> None:
         self._seen_equal: set[tuple[Component, str]] = set()
 
-    def compare(self, component: Component, calls: list[tuple[Call, Call]]) -> None:
-        """Notes the fields that differ in `calls`, which pairs two traces of one sample."""
+    def compare(
+        self, component: Component, calls: list[tuple[Call, Call]], said: Collection[str]
+    ) -> None:
+        """Notes the fields that differ in `calls`, which pairs two traces of one sample.
+
+        A field that holds what a chat has `said` in the first is a random answer, and no id.
+        """
         before, after = (
             _by_path(entry for pair in calls for entry in _values(pair[side])) for side in (0, 1)
         )
@@ -79,8 +84,12 @@ class VolatileFields:
                 self._seen_equal.add((component, path))
                 if _trait("varies", path) in component.traits:
                     component.traits.add(_trait("repeats", path))
-            elif (component, path) not in self._seen_equal:
+            elif (component, path) not in self._seen_equal and not _is_said(old, said):
                 component.traits.update([_trait("holds", name), _trait("varies", path)])
+
+
+def _is_said(found: list[Any], said: Collection[str]) -> bool:
+    return any(isinstance(leaf, str) and leaf.strip() in said for leaf in found)
 
 
 def _values(call: Call) -> list[tuple[str, Value]]:

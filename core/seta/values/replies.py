@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 
 
 class Wire(NamedTuple):
-    """A reply as it was sent, and the model that was asked for it."""
+    """A reply as it was sent. The body is decoded."""
 
-    model: str
+    protocol: str
     headers: dict[str, str]
     body: bytes
-    input_tokens: int | None
-    output_tokens: int | None
 
 
 class _Sent:

@@ -3,9 +3,11 @@
 Storing turns a tensor into an array and a dataclass into its fields. `types_of` notes what is lost.
 """
 
+import base64
 import dataclasses
 import enum
 import sys
+import zlib
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -15,16 +17,15 @@ import numpy as np
 from seta.boxes.detection import Detection
 from seta.kinds import KINDS
 from seta.usercode.fields import fields_of
+from seta.usercode.redaction import redacted
 from seta.usercode.tensors import is_tensor
 from seta.values.files import File
 from seta.values.recognition import is_pil_image
-from seta.values.replies import Reply
+from seta.values.replies import Reply, Wire
 
 # Finds a class by its module and its qualified name, among those that are loaded.
 Classes = Callable[[str, str], Any]
 _WHOLE = (type(None), bool, int, float, str, bytes, np.ndarray)
-# These hold more than their fields.
-_INCOMPLETE = (File, Reply)
 
 
 class NotRestorable(Exception):
@@ -51,7 +52,10 @@ def types_of(value: Any) -> Any:
         return None
     if isinstance(value, enum.Enum):
         return ["enum", kind.__module__, kind.__qualname__]
-    if _is_record(kind) and kind not in _INCOMPLETE and (fields := fields_of(value)) is not None:
+    if kind is Reply and hasattr(value, "wire"):
+        return ["reply", *_packed(value.wire)]
+    # A file holds more than its fields.
+    if _is_record(kind) and kind is not File and (fields := fields_of(value)) is not None:
         return ["record", kind.__module__, kind.__qualname__, [*map(types_of, fields.values())]]
     raise NotRestorable
 
@@ -78,6 +82,10 @@ def restored(stored: Any, types: Any, classes: Classes) -> Any:
             from PIL import Image
 
             return Image.fromarray(stored)
+        case ["reply", protocol, content_type, body]:
+            reply, sent = Reply(**stored), zlib.decompress(base64.b85decode(body))
+            reply.wire = Wire(protocol, {"content-type": content_type}, sent)
+            return reply
         case ["enum", module, name] if issubclass(kind := classes(module, name), enum.Enum):
             return kind[stored]
         case ["record", module, name, parts] if _is_record(kind := classes(module, name)):
@@ -91,6 +99,14 @@ def loaded_class(module: str, name: str) -> Any:
     for part in name.split("."):
         found = vars(found)[part]
     return found
+
+
+def _packed(wire: Wire) -> list[str]:
+    """A client may read more of a reply than what it says. The headers name an account."""
+    if redacted(text := wire.body.decode(errors="replace")) != text:
+        raise NotRestorable
+    body = base64.b85encode(zlib.compress(wire.body)).decode()
+    return [wire.protocol, wire.headers.get("content-type", ""), body]
 
 
 def _is_record(kind: type) -> bool:

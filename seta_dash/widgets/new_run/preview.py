@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from seta import SetaError, perturb
-from seta.analysis import counted
+from seta.analysis import counted, roughly
 from seta.inspection import Choice, Data, Inquiry, Matched, Outline, Question, estimate
 from seta.kinds import RECORD
 from seta.perturbations import SEVERITIES, count_conditions, idle_perturbations, resolve
@@ -31,13 +31,21 @@ _NOTES = 8
 
 
 def answer(question: Question, settings: Settings, waiting: str) -> Any:
-    inquiry = actions.inspect(question, settings)
+    return _ended(actions.inspect(question, settings), waiting).answer()
+
+
+def _ended(inquiry: Inquiry, waiting: str) -> Inquiry:
     if not inquiry.wait(0):
         with st.spinner(waiting, show_time=True):
             while not inquiry.wait(0.2):
                 # Reading the state lets Streamlit drop this draw for a newer one.
                 st.session_state.get("new:waiting")
-    return inquiry.answer()
+    return inquiry
+
+
+def _ask_first(label: str, key: str, settings: Settings, why: str) -> None:
+    st.button(label, on_click=st.session_state.update, args=({key: settings},))
+    st.caption(why)
 
 
 def show_pipeline(graph: Graph) -> None:
@@ -121,7 +129,12 @@ def show_strip(
             strip = _built_in_strip(clean, choice.name, levels)
         else:
             asked = replace(settings, perturbations=(choice.name,), severities=levels)
-            encoded = answer("strips", asked, "Running your perturbation…")[which]
+            is_offline = st.session_state.get("new:previewed") != asked
+            inquiry = actions.inspect("strips", asked, is_offline)
+            if _ended(inquiry, "Running your perturbation…").needs_the_network:
+                _ask_first("Preview it", "new:previewed", asked, "This calls a service.")
+                return
+            encoded = inquiry.answer()[which]
             strip = _previews([decode(one) for one in (clean, *encoded)])
         if len(strip) == 1:
             st.caption("This sample has no twin. Choose another.")
@@ -198,16 +211,15 @@ def show_cost(
     )
     pairs.caption(f"{counted(samples, 'sample')} × {factors}")
     with rest:
-        if ask_first and st.session_state.get("new:timed") != timed:
-            st.button(
-                "Estimate calls and time",
-                on_click=st.session_state.update,
-                args=({"new:timed": timed},),
-            )
-            cost = "calls its service" if outline.calls_a_service else "may download the models"
-            st.caption(f"This runs a few pairs, and {cost}.")
+        is_offline = st.session_state.get("new:timed") != timed
+        inquiry = None if ask_first and is_offline else actions.inspect("trial", timed, is_offline)
+        if inquiry is None or inquiry.needs_the_network:
+            is_service = inquiry or outline.calls_a_service
+            cost = "calls its service" if is_service else "may download the models"
+            has_tools = any(one.has_effects for one in outline.graph.components)
+            why = f"This runs a few pairs, and {'really runs its tools' if has_tools else cost}."
+            _ask_first("Estimate calls and time", "new:timed", timed, why)
             return
-        inquiry = actions.inspect("trial", timed)
         if not inquiry.wait(0):
             _await(inquiry)
             return
@@ -215,12 +227,14 @@ def show_cost(
             trial = inquiry.answer()
             cost_of_run = estimate(trial, replace(settings, concurrency=1), count)
             calls, time = st.columns(2)
-            calls.metric("Model calls", f"about {float(f'{cost_of_run.calls:.2g}'):,.0f}")
+            calls.metric("Model calls", f"about {roughly(round(cost_of_run.calls))}")
             time.metric("Time", f"about {duration(cost_of_run.seconds)}")
             if cost_of_run.tokens:
-                calls.metric("Tokens", f"about {float(f'{cost_of_run.tokens:.2g}'):,.0f}")
+                calls.metric("Tokens", f"about {roughly(cost_of_run.tokens)}")
             if cost_of_run.money:
-                time.metric("Cost", f"about {float(f'{cost_of_run.money:.2g}'):,g}")
+                time.metric("Cost", f"about {roughly(cost_of_run.money)}")
+            for clause in trial.unknown_costs:
+                st.caption(escape(f"The cost is not wholly known, since {clause}."))
             st.caption(
                 f"Scaled from {counted(trial.pairs_timed, 'trial pair')} under the pipeline's "
                 "default perturbations. Harsher ones need more replay."

@@ -55,7 +55,9 @@ class Versions:
         # Borrowed code would call its own version of a watched part, unless that is replaced too.
         kept = [base._declarations[name] for name in self.changed if name not in borrowed]
         changes += [
-            _replacement(one) for one in kept if one.form == "watched" and not one.attribute
+            _replacement(one)
+            for one in kept
+            if one.form == "watched" and not (one.attribute or one.is_found)
         ]
         mixed = replaced(base, changes)
         for name in mixed._declarations.keys() & set(borrowed):
@@ -94,12 +96,14 @@ class Versions:
                 "working folder in both. Open it by Path(__file__).parent."
             )
         # What cannot be looked into may differ, and the mixes will show whether it matters.
-        functions = [plan.components[name].declared.function for plan in plans]
-        return bool(before.opaque) and functions[0] is not functions[1]
+        both = [plan.components[name].declared for plan in plans]
+        functions = [one.found_code or one.function for one in both]
+        return bool(before.opaque) and functions[0] != functions[1]
 
     def _digest(self, plan: Plan, name: str) -> CodeDigest:
         declared = plan.pipeline._declarations[name]
         roots = [*code_of_component(plan, name), *(getattr(declared, key) for key in CALLING)]
+        roots.append(declared.found_code)
         if plan.graph.components[plan.graph.index(name)].output:
             roots.append(declared.correct)
         if name == self.main:
@@ -118,6 +122,8 @@ def _label_check(plan: Plan, name: str) -> str:
 
 def _is_movable(declared: Declaration) -> bool:
     """A method that is watched on its class goes with the main function, which has the objects."""
+    if declared.is_found:
+        return declared.found_code is not None
     return not (declared.attribute and isinstance(declared.attribute.owner, type))
 
 
@@ -160,7 +166,7 @@ def _with_common_outputs(old: Pipeline, new: Pipeline) -> list[Pipeline]:
 
 def _replacement(declared: Declaration, origin: Pipeline | None = None) -> Replacement:
     function = _calling(declared.attribute) if declared.attribute else declared.function
-    return Replacement(declared.name, function, declared.version, origin)
+    return Replacement(declared.name, declared.found_code or function, declared.version, origin)
 
 
 def _calling(attribute: Attribute) -> Function:

@@ -2,8 +2,10 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,12 @@ from seta.analysis.explaining.explanation import UNPERTURBED, ExplainedChange, s
 from seta.analysis.explaining.search import MixSearch, Played, least_runs
 from seta.analysis.held_back import held_back_note, held_back_rows, maybe_trained_on, rows_without
 from seta.analysis.phrasing import counted, listed
+from seta.analysis.usage import tools_caution
 from seta.errors import SetaError
-from seta.execution.experiment import prepare
+from seta.execution.discovering import deferring_discovery
+from seta.execution.experiment import prepare, samples_of
 from seta.execution.explaining.differences import Versions
+from seta.execution.explaining.found import with_movable_parts
 from seta.execution.explaining.mixes import Mixes, Watch
 from seta.execution.progress import notebook_progress
 from seta.execution.starting import settings_from
@@ -119,10 +124,12 @@ def explained(
     if not (perturbations or settings.recorded):
         perturbations = [Perturbation(UNPERTURBED, _as_it_is, severity=1)]
     with (
+        deferring_discovery(),
         loaded_versions(old, new) as pipelines,
         tempfile.TemporaryDirectory(prefix="seta-") as scratch,
     ):
-        versions = Versions(*pipelines)
+        data = partial(samples_of, pipelines[1], settings, samples)
+        versions = Versions(*with_movable_parts(pipelines, data))
         if not isinstance(max_runs, int) or max_runs < least_runs(len(versions.changed)):
             raise SetaError(
                 f"{counted(len(versions.changed), 'component')} changed, which takes "
@@ -130,6 +137,8 @@ def explained(
                 "Raise max_runs."
             )
         experiment = prepare(settings, versions.new, samples, perturbations or None)
+        if caution := tools_caution(experiment.plan.graph, "Stub any such in both versions."):
+            warnings.warn(caution, stacklevel=3)
         mixes = Mixes(
             versions, experiment, name or versions.new.name, workspace, Path(scratch), watch
         )

@@ -157,7 +157,6 @@ class MainRun:
             later = self._calls[turn:]
             inner = tuple(one for one in later if one.place[: len(call.place)] == call.place)
             real.own = result = real.result(inner)
-            runtime.meter.note(component.name, result)
             call.encloses = bool(inner)
             if stored_as and not (inner or result.delivery.altered or result.delivery.left):
                 runtime.memory.keep(component, stored_as, subject, result)

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from seta.execution.plain.left_work import LeftWork
 from seta.execution.retries import Retries
 from seta.execution.runtime import Runtime
 from seta.pipelines.component import Function
+from seta.store.usage import Usage
 from seta.tracing.shown_values import collecting
 from seta.tracing.trace import NOTHING, Delivery, Invocation, Result, Value
 from seta.values.alteration import changes
@@ -59,6 +61,7 @@ class RealCall:
     own: Result | None = None
     _owner_before: dict[str, bytes] = field(default_factory=dict)
     _shown: dict[str, Any] = field(default_factory=dict)
+    _used: Usage = field(default_factory=Counter)
     _began: float = 0.0
     _seconds: float = 0.0
 
@@ -110,7 +113,8 @@ class RealCall:
             delivery = replace(delivery, passed_on=self.arguments.passed_on(output))
         shown = {name: Value(one) for name, one in self._shown.items()}
         delivery = replace(delivery, altered=altered, left=left)
-        return Result(value, fault, max(self._seconds, 0.0), shown, inner, delivery)
+        seconds = max(self._seconds, 0.0)
+        return Result(value, fault, seconds, shown, inner, delivery, dict(self._used))
 
     async def _finish(self, pending: Any, inside: CallSequence, retries: Retries) -> None:
         with self._making(inside):
@@ -160,7 +164,10 @@ class RealCall:
         runtime, name = self.runtime, self.call.component.name
         with entered(inside), collecting(self._shown), runtime.memory.observer.calling(name):
             try:
-                with runtime.device.used_by(name, self.seed, runtime.concurrency.is_active):
+                with (
+                    runtime.device.used_by(name, self.seed, runtime.concurrency.is_active),
+                    runtime.meter.charging(name, self._used),
+                ):
                     yield
             except (Exception, SystemExit, TimedOut) as error:
                 self.delivery = replace(self.delivery, error=error)

@@ -98,7 +98,7 @@ class Watcher:
             for name, (owner, attribute, _) in self._attributes.items():
                 hooks.enter_context(watching(owner, attribute, pipeline, name))
             if found := self._plan.pipeline._found:
-                hooks.enter_context(found(self._runtime.meter.note_unwatched))
+                hooks.enter_context(found(self._plan.pipeline, self._runtime.meter.notes.add))
             if self._attributes and "torch" in sys.modules:
                 hooks.enter_context(_without_fused_attention())
             hooks.enter_context(following_thread_pools())

@@ -43,6 +43,7 @@ class _Seen:
     outside: str = ""
     has_weights: bool = False
     has_news: bool = False
+    is_online: bool = False
 
     def note_outside(self, what: str) -> None:
         if what and not self.outside:
@@ -126,6 +127,12 @@ class Observer:
     def add(self, name: str, outside: str) -> None:
         self._seen[name].note_outside(outside)
 
+    def online(self) -> list[str]:
+        """The components that have sent anything over the network."""
+        return [
+            name for name, one in [*self._seen.items()] if one.is_online and not one.is_resource
+        ]
+
     def reads(self, name: str) -> Reads:
         seen = self._seen[name]
         seen.files |= {path: file_digest(path) for path, one in [*seen.files.items()] if not one}
@@ -162,8 +169,10 @@ def _noting(send: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(send)
     def noted(connection: socket.socket, *arguments: Any, **named: Any) -> Any:
         if _running and connection.family in (socket.AF_INET, socket.AF_INET6):
-            for seen in _concerned():
+            for seen in (concerned := _concerned()):
                 seen.note_outside("calls a service")
+            if concerned and not any(one.is_online for one in concerned):
+                concerned[-1].is_online = True
         return send(connection, *arguments, **named)
 
     return noted

@@ -10,14 +10,14 @@ from typing import Any
 
 import cloudpickle
 
-from seta.discovery.declaring import declare_parts
 from seta.errors import SetaError
+from seta.execution.discovering import opened
 from seta.execution.experiment import Experiment
 from seta.execution.watchdog import Watchdog
 from seta.execution.work import Worker
 from seta.faults.injection import injection_of
 from seta.pipelines.fixes import with_fixes
-from seta.pipelines.loading import load_pipeline, split_reference
+from seta.pipelines.loading import split_reference
 from seta.pipelines.plan import make_plan
 from seta.pipelines.thresholds import with_thresholds
 from seta.store.settings import Settings
@@ -37,10 +37,7 @@ class PackedPipeline:
     by_value: tuple[str, ...]
 
     def unpack(self, watchdog: Watchdog) -> Worker:
-        loaded = load_pipeline(self.reference) if self.reference else None
-        if loaded and loaded._bare:
-            declare_parts(loaded, self.settings.parts or (), {})
-        loaded = loaded and with_fixes(loaded, self.settings.fixes)
+        loaded = with_fixes(opened(self.settings), self.settings.fixes) if self.reference else None
         try:
             pipeline, conditions = cloudpickle.loads(self.contents)
         except Exception as error:
