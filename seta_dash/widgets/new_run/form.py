@@ -124,7 +124,7 @@ def pick_size(settings: Settings, outline: Outline, count: int, like: Settings |
                 "Find limits",
                 key="find_limits",
                 value=bool(start.find_limits),
-                help="Adds levels, down to tenths, where answers start to change.",
+                help="Adds levels where answers start to change. The estimate leaves them out.",
             )
             limit_percent = kept(
                 st.number_input,
