@@ -83,6 +83,8 @@ def heat_figure(
         [cells | pointing(list(marks))],
         29 * len(rows) + (90 if slanted else 40),
         least_width=130 + 7 * len(titles) * max(7, *map(len, titles)),
+        # Plotly would keep 64 pixels for a single row, and cut off the titles for them.
+        minreducedheight=29,
         barmode="overlay",
         xaxis=named_axis(titles, dark, side="top", range=[-0.5, len(columns) - 0.5]),
         yaxis=named_axis([shortened(row, 32) for row in rows], dark, range=[len(rows) - 0.5, -0.5]),
