@@ -60,7 +60,7 @@ def asks_for_groups(selection: Selection) -> bool:
     """With no `list`, an address with filters is a link to some pairs."""
     if param("list") == "groups":
         return selection.to_params().keys() <= set(_OF_GROUPS)
-    return address().keys().isdisjoint((*FILTERS, "list", "order", "page"))
+    return not any(map(param, (*FILTERS, "list", "order", "page")))
 
 
 def show_view_switch(selection: Selection, shown: str) -> None:
