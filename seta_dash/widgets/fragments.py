@@ -2,7 +2,7 @@
 
 Streamlit draws a fragment at the place that it had in the last whole draw. If the browser has no
 such place, the whole app goes blank with "Bad delta path index". Each function here closes one way
-for that to happen, and `tests/browser/test_polling.py` holds them.
+for that to happen.
 """
 
 from collections.abc import Callable

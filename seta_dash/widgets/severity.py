@@ -18,7 +18,13 @@ from seta_dash.panels.glossary import HELP
 from seta_dash.reports import limits as wording
 from seta_dash.widgets.blame import note_stretches
 from seta_dash.widgets.controls import bound, pick_percentage, pick_perturbations, switch
-from seta_dash.widgets.linked_numbers import lacks_replay, show_cell_table, show_linked
+from seta_dash.widgets.linked_numbers import (
+    counted_part,
+    lacks_pairs,
+    lacks_replay,
+    show_cell_table,
+    show_linked,
+)
 from seta_dash.widgets.loaded_runs import cached
 from seta_dash.widgets.navigation import param, set_params
 from seta_dash.widgets.text import empty_state, escape
@@ -88,6 +94,8 @@ def show_failure_rates(results: Results, failure: str) -> None:
 def show_components(results: Results, failure: str) -> None:
     with st.container(horizontal=True):
         chosen, unit = pick_perturbations(results), switch("Rate", "unit", _UNITS)
+    if lacks_pairs(results, chosen):
+        return
     st.caption(_UNIT_NOTES[unit])
     marks, colours = _pooled(results, failure, unit, chosen), component_colours(results.table.graph)
     # Pooled perturbations have no one unit.
@@ -103,20 +111,25 @@ def show_components(results: Results, failure: str) -> None:
             unit,
         )
     else:
-        empty_state("No pair has been scored under these perturbations.", "Choose others, or wait.")
+        empty_state("No component was judged under these perturbations.", "Choose others.")
     if unjudged := [info.name for info in results.table.graph.components if not info.judged]:
         st.caption(f"Without relations, so with no curve: {escape(listed(unjudged))}.")
 
 
 def show_shares(results: Results, failure: str) -> None:
     chosen = pick_perturbations(results)
+    if lacks_pairs(results, chosen):
+        return
     colours = blame_colours(results.table.graph, results.suspects)
 
     def show(measure: Measure) -> None:
         if marks := _pooled(results, failure, measure, chosen):
             show_linked(results, f"{measure}-parts", lambda _: stack_figure(marks, colours), chosen)
         else:
-            empty_state("Nothing failed here.", "Choose other perturbations, or higher severities.")
+            empty_state(
+                f"Nothing failed{counted_part(results, chosen) or ' here'}.",
+                "Choose other perturbations, or higher severities.",
+            )
 
     left, right = st.columns(2, gap="medium")
     with left:
@@ -141,7 +154,8 @@ def show_crossings(results: Results, failure: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         level, unit = pick_percentage("Rate to reach", "level", 25), switch("Rate", "unit", _UNITS)
     st.caption(
-        f"The first tested severity at which the rate {unit} reaches {level}%. A dash is never."
+        f"The first tested severity at which the rate {unit} reaches {level}%. A dash is never"
+        f"{counted_part(results)}."
     )
 
     def draw(dark: bool) -> Any:

@@ -36,7 +36,9 @@ main(auto_envvar_prefix="STREAMLIT")
 """
 # Each round waits for polls, and then clicks alone or in a burst. Gives how deep each title lay.
 CLICK = """async ([selector, label, rounds, clicks]) => {
-    const pause = (ms) => new Promise((done) => setTimeout(done, ms));
+    const end = Date.now() + 600_000;
+    const pause = (ms) => new Promise((done, fail) =>
+        Date.now() < end ? setTimeout(done, ms) : fail(Error("No poll, or nothing to click")));
     const depth = (node) => node ? 1 + depth(node.parentElement) : 0;
     const depths = new Set(), isBlank = () => !document.querySelector('[data-testid="stMain"]');
     const watch = new MutationObserver(() =>

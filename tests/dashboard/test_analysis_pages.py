@@ -185,11 +185,13 @@ def test_weighted_rates_beside_raw_counts_say_so(drawn):
         assert "**weighted**" not in words(drawn("full", page))
 
 
-@pytest.mark.parametrize("page", ["routing", "fault_tree"])
-def test_nothing_is_claimed_of_a_perturbation_that_the_weights_leave_out(drawn, page):
-    said = words(drawn("full", page, weights="smudge=1", perturbation="shake"))
+@pytest.mark.parametrize(
+    ("page", "tab"), [("routing", ""), ("fault_tree", ""), ("severity", ""), ("severity", "shares")]
+)
+def test_nothing_is_claimed_of_a_perturbation_that_the_weights_leave_out(drawn, page, tab):
+    said = words(drawn("full", page, weights="smudge=1", perturbation="shake", curves=tab))
     assert "The weights leave these conditions out" in said
-    assert "No route changed" not in said and "No measured event" not in said
+    assert not any(one in said for one in ("No route changed", "No measured", "Nothing failed"))
 
 
 def test_a_claim_that_nothing_happened_says_how_many_pairs_count(drawn):
