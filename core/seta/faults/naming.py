@@ -4,6 +4,7 @@ import builtins
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 from seta.errors import SetaError, suggest
@@ -93,9 +94,10 @@ class FaultResolver:
             if not (isinstance(effect, str) and "There is no perturbation" in str(error)):
                 raise
             known = [*FAULTS, *(one.name for one in self._own), *registry.built_in(self._backend)]
+            hint = suggest(effect, get_close_matches(effect, known) or FAULTS)
             raise SetaError(
-                f"There is no fault '{effect}'. {suggest(effect, known):.200} The faults are "
-                f"{', '.join(FAULTS)}, and any perturbation that suits the output."
+                f"There is no fault '{effect}'. {hint} Any perturbation that suits the output "
+                "is a fault too."
             ) from None
         # A function of the user's decides itself which outputs it suits.
         return perturbation if perturbation.built_in else replace(perturbation, modality="any")
