@@ -1,4 +1,7 @@
-"""EasyOCR's detector and recogniser as two components. Untested: see docs/reference/recipes.md."""
+"""EasyOCR's detector and recogniser as two components. Untested.
+
+`readtext` would hide both in one. EasyOCR gives a level box as (x0, x1, y0, y1).
+"""
 
 import numpy as np
 from PIL import Image

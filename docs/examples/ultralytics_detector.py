@@ -1,4 +1,7 @@
-"""An Ultralytics detector as a component. Untested with trained weights."""
+"""An Ultralytics detector as a component. Untested with trained weights.
+
+It is given a Pillow image, since it reads an array as BGR.
+"""
 
 from PIL import Image
 
