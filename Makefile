@@ -6,9 +6,17 @@ BIN := .venv/bin
 run: .venv/.installed
 	$(BIN)/seta ui
 
+# Files that take a few seconds each, from every layer.
+QUICK := tests/data tests/manual tests/relations tests/test_engine_exports.py \
+	$(patsubst %,tests/analysis/test_%.py,page_figures selection) \
+	$(patsubst %,tests/dashboard/test_%.py,access charts config definitions_of_failure panels) \
+	$(patsubst %,tests/engine/test_%.py,calls definition frames plain_code tracing worked_cases) \
+	$(patsubst %,tests/faulttree/test_%.py,exchange solver synthesis) \
+	$(patsubst %,tests/perturbations/test_%.py,effects fields_and_chains registry video) \
+	tests/faults/test_injection.py tests/sharing/test_exports.py tests/store/test_formats.py
+
 quick: bytecode
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile \
-		--ignore tests/browser -m "not (cluster or hub or training)" $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not hub" $(QUICK) $(ARGS)
 
 test: bytecode
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)

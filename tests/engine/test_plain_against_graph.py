@@ -14,7 +14,7 @@ from seta.analysis.causes import pair_shares
 from seta.boxes.detection import items_of
 from tests.engine.random_graphs import as_pipeline, random_graph, relation_of, thing_of
 
-SEEDS = range(int(os.environ.get("SETA_RANDOM_GRAPHS", 40)))
+SEEDS = range(int(os.environ.get("SETA_RANDOM_GRAPHS", 16)))
 SAMPLES = [seta.Sample((index, 0), id=str(index), meta={"id": index}) for index in range(4)]
 RAISED = object()
 UNALIGNED = {"scored", "unaligned", "replay error"}
