@@ -6,10 +6,22 @@ The service is the tests' local one. Run it from the repository's root with `PYT
 import os
 import tempfile
 import warnings
+from pathlib import Path
 
 import seta
+from seta.execution import prepare
+from seta.inspection import estimate
+from seta.inspection.trial import trial
+from seta.store import Settings
 from tests.discovery.service import serving
 from tests.discovery.shop import QUESTIONS, agent
+
+FILE = """
+from tests.discovery.shop import QUESTIONS, agent
+
+pipeline = agent("topic")
+pipeline.samples, pipeline.perturbations = QUESTIONS, ["keyboard_typos"]
+"""
 
 
 def main() -> None:
@@ -18,13 +30,16 @@ def main() -> None:
         os.environ.update(
             OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY="-", NO_PROXY="127.0.0.1"
         )
-        for severities in ("1-5", "5"):
+        (file := Path(folder, "shop_agent.py")).write_text(FILE)
+        for severities in ((1, 2, 3, 4, 5), (5,)):
+            settings = prepare(Settings(pipeline=str(file), severities=severities)).settings
+            expected = estimate(trial(settings), settings, len(QUESTIONS)).requests
             server.requests.clear()
-            run = seta.run(
-                agent("topic"), QUESTIONS, ["keyboard_typos"], severities, workspace=folder
-            )
+            pipeline = agent("topic")
+            run = seta.run(pipeline, QUESTIONS, ["keyboard_typos"], severities, workspace=folder)
             pairs = len(run.pairs())
-            print(f"{pairs} pairs; {len(server.requests)} requests; {run.advice().headline}")
+            print(f"{pairs} pairs; {len(server.requests)} requests; {expected:.0f} were estimated")
+            print(run.advice().headline)
             print((run.usage()[["calls", "replay_calls"]] / pairs).round(2))
 
 

@@ -99,6 +99,8 @@ class Trial:
     pairs_timed: int
     # A clause for each use that `money` leaves out.
     unknown_costs: tuple[str, ...] = ()
+    # About how many clean traces the checks of a run's first pairs take, which the trial skips.
+    check_traces: int = 0
 
 
 @dataclass(frozen=True)

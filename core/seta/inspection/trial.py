@@ -44,6 +44,8 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 40
 _CONDITIONS_A_SAMPLE = 3
 # The part of `max_cost` that each phase may use.
 _SHARE_OF_COST = 0.1
+# A run looks for hidden state in its first 8 failing pairs, with about two traces for each.
+_HIDDEN_STATE_TRACES = 16
 _CLIENTS = frozenset({"openai", "anthropic", "dspy"})
 
 
@@ -112,7 +114,8 @@ def trial(settings: Settings) -> Trial:
     rarest = min(routed, default=len(reaches)) / len(reaches)
     usage = _usage(events)
     unknown = *unpriced(usage, settings.prices), *unseen(usage).values()
-    return Trial(start_seconds, clean, pair, replay, rarest, len(pairs), unknown)
+    checks = _HIDDEN_STATE_TRACES if graph.main and settings.replay else 0
+    return Trial(start_seconds, clean, pair, replay, rarest, len(pairs), unknown, checks)
 
 
 def estimate(measured: Trial, settings: Settings, available: int) -> Cost:
@@ -125,6 +128,7 @@ def estimate(measured: Trial, settings: Settings, available: int) -> Cost:
         screened = min(max(enough, samples), samples * SCREENING_FACTOR, available)
     parts = (
         (measured.clean, screened + samples * (settings.repeats or 1)),
+        (measured.clean, min(measured.check_traces, 2 * pairs) * settings.replay),
         (measured.pair, pairs),
         (measured.replay, pairs * settings.replay),
     )
@@ -146,6 +150,7 @@ def _timed(
     events: list[Event] = []
     began, traced, settings = time.perf_counter(), 0, experiment.settings
     money = (settings.max_cost or math.inf) * _SHARE_OF_COST
+    trusted = frozenset(experiment.plan.components)
     for index in shuffled(len(experiment.samples), 0)[:most]:
         turns = range(traced * conditions, (traced + 1) * conditions)
         due = sorted({order[turn % len(order)] for turn in turns})
@@ -154,7 +159,9 @@ def _timed(
             continue
         with suppress(UnreadableSample):
             sample, twins = experiment.sample(index), experiment.twins_of(index, due)
-            events += worker.work(Task([Assignment(index, sample, due, twins=twins)], money=money))
+            events += worker.work(
+                Task([Assignment(index, sample, due, twins=twins)], money=money, reused=trusted)
+            )
             traced += 1
         usage = _usage(events)
         money = (settings.max_cost or math.inf) * _SHARE_OF_COST - cost_of(usage, settings.prices)
