@@ -51,9 +51,10 @@ def _estimated(experiment: Experiment) -> str:
     figures += [f"{roughly(whole.requests)} requests to models"] * bool(whole.requests)
     figures += [f"{roughly(whole.tokens)} tokens"] * bool(whole.tokens)
     figures += [f"a cost of {roughly(whole.money)}"] * bool(whole.money)
+    amount, unit = (whole.seconds, "s") if whole.seconds < 90 else (whole.seconds / 60, "min")
     lines = [
         f"Estimate, from {counted(trial.pairs_timed, 'pair')}: about {', '.join(figures)} "
-        f"and {roughly(whole.seconds / 60)} minutes.",
+        f"and {roughly(amount)} {unit}.",
         *(f"Its cost leaves some out, since {clause}." for clause in trial.unknown_costs),
     ]
     if settings.inject or settings.reuse:

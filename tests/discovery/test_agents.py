@@ -178,6 +178,13 @@ def test_the_report_counts_what_the_tool_counts(service, run_tools):
         service.requests.clear()
 
 
+def test_a_tool_that_only_a_later_sample_is_offered_is_reported(service):
+    ask, _ = mailer(openai.OpenAI())
+    pipeline = seta.discover(lambda text: text == "a" or ask(text), "a")
+    run = seta.run(pipeline, TEXTS[:1], ["keyboard_typos"], [5], replay=False)
+    assert "The tool 'notify' was first offered" in str(read_header(run.path).meta["notes"])
+
+
 def test_code_that_needs_a_tools_result_is_surveyed_as_far_as_it_gets(service, capsys):
     ask, functions = mailer(openai.OpenAI())
     seta.discover(lambda text: (ask(text), int(functions["notify"](text))), TEXTS[0])

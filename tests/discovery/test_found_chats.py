@@ -176,3 +176,20 @@ def test_a_change_is_put_down_to_the_chat_or_to_the_code_that_made_it(
     effects = dict(found.effects().effect)
     assert found.components == (culprit,) and effects.pop(culprit) == pytest.approx(-1)
     assert "greet" in effects and not any(effects.values())
+
+
+@pytest.mark.filterwarnings("ignore:These tools")
+def test_a_change_is_put_down_to_a_tool_that_was_found(service):
+    def agent(search):
+        def ask(text):
+            offered = [{"type": "function", "function": {"name": "search"}}]
+            reply = client.chat.completions.create(
+                model="strict", messages=turns("Help.", text), tools=offered
+            )
+            return search(reply.choices[0].message.tool_calls[0].function.arguments)
+
+        return seta.discover(ask, "refund")
+
+    client = openai.OpenAI()
+    old, new = agent(lambda words: words.lower()), agent(lambda words: words.upper())
+    assert seta.explain_change(old, new, TEXTS[:8]).components == ("search",)

@@ -13,7 +13,7 @@ from seta.discovery.clients import ServiceUnavailable
 from seta.discovery.libraries import CHAT, PROCESS, TOOL
 from seta.discovery.lookout import Lookout
 from seta.discovery.parts import Part, Sighting, part_for
-from seta.discovery.protocols import without_ids
+from seta.discovery.protocols import offered_tools, without_ids
 from seta.errors import SetaError, suggest
 from seta.pipelines.component import Function
 from seta.pipelines.definition import Pipeline
@@ -21,6 +21,7 @@ from seta.pipelines.interception import through_recorder
 from seta.pipelines.stubs import Stub, functions_of
 from seta.pipelines.tools import code_behind
 
+_UNLISTED = "It may have really run, uncounted: give seta.discover such a sample in more=."
 _OF_A_CHAT = {
     "essence": without_ids,
     "is_sampled": True,
@@ -47,6 +48,11 @@ class FoundParts:
         hooked = [part for part in self.parts if pipeline._declarations[part.name].is_found]
 
         def meet(sighting: Sighting, _: str, call: ModelCall) -> Any:
+            for name in offered_tools(call.kwargs) if sighting.library.kind == CHAT else ():
+                tool = self.lookout.own_tool(name)
+                is_known = name in pipeline._declarations or part_for(tool, self.parts)
+                if not is_known and self.lookout.function_named(name):
+                    report(f"The tool '{name}' was first offered on a later sample. {_UNLISTED}")
             if (part := part_for(sighting, self.parts)) is None:
                 report(unwatched(sighting))
             elif part in hooked:

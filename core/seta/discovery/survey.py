@@ -60,6 +60,8 @@ class Survey:
         self._calls: Counter[str] = Counter()
         self._seconds: dict[str, float] = {}
         self._total = self._accounted = 0.0
+        # The same two, of the calls that imported nothing.
+        self._warm: list[tuple[float, float]] = []
         self._known: list[Part] = []
 
     def observe(self, run: Callable[[], Any]) -> None:
@@ -74,9 +76,11 @@ class Survey:
                 self._lookout.watching(self._meet, self._own_tools),
                 self._hooks,
             ):
-                began = self._now()
+                began, accounted, modules = self._now(), self._accounted, len(sys.modules)
                 run()
-                self._total += self._now() - began
+                self._total += (seconds := self._now() - began)
+            if len(sys.modules) == modules:
+                self._warm.append((seconds, self._accounted - accounted))
             if len(self._lookout.places()) == places:
                 break
         for _, tool in self._lookout.tools():
@@ -113,7 +117,10 @@ class Survey:
         return named(watchable, self._taken)
 
     def report(self) -> str:
-        parts, rest = self.parts, max(1 - self._accounted / self._total, 0.0)
+        total, accounted = map(
+            sum, zip(*self._warm or [(self._total, self._accounted)], strict=True)
+        )
+        parts, rest = self.parts, max(1 - accounted / total, 0.0)
         width = max((len(part.name) for part in parts), default=0)
         lines = [f"Found {counted(len(parts), 'part')} (name, share of the time, kind):"]
         for name, kind, address, *_ in parts:
@@ -122,7 +129,7 @@ class Survey:
             lines.append(f"  {name:<{width}}  {share:>10}  {kind}, {calls}")
         if not parts:
             lines = ["Found no model of a library that SETA knows. Mark yours with pipeline.watch."]
-        elif rest > _UNACCOUNTED and rest * self._total > _SHORTEST:
+        elif rest > _UNACCOUNTED and rest * total > _SHORTEST:
             lines.append(
                 f"Nothing accounts for {percent(rest)} of the time. Unless that went on loading, "
                 "it may be a model of another library: mark that with pipeline.watch_attribute."
