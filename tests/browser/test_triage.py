@@ -136,7 +136,7 @@ def test_a_tagged_pair_is_kept_found_and_downloaded(page, visit, choose, run):
 
     visit(page, run, "list=pairs")
     choose(page, "Tag", "look_again")
-    expect(page.get_by_role("radio", name="All")).to_be_checked()
+    expect(page.get_by_role("radio", name="All", checked=True)).to_be_visible()
     with page.expect_download() as download:
         button(page, "Download").click()
     names = zipfile.ZipFile(download.value.path()).namelist()
