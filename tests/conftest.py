@@ -17,3 +17,9 @@ def real_data():
         return folder / name
 
     return find
+
+
+@pytest.fixture
+def untimed_tasks(monkeypatch):
+    """Sizes tasks without the clock, so that a seeded generator's draws fall on the same calls."""
+    monkeypatch.setattr("seta.execution.task_packer._TASK_SECONDS", 1e6)

@@ -12,6 +12,8 @@ import seta
 from seta import relations
 from seta.handover import export_run
 
+pytestmark = pytest.mark.usefixtures("untimed_tasks")
+
 EQUAL = [relations.equal()]
 
 

@@ -81,8 +81,7 @@ def stretch_from(table: Table, source: int) -> Stretch | None:
     last = _last_first(table, relays)[0] if relays else source
     if not turning and is_known and (relays or not seeing):
         # Whatever the main function reads of an output that changes wholly, it is handed a change.
-        is_whole = _part(table, table.changed(Change.WHOLLY)[:, last], _passing(table, last))
-        has_main = table.graph.main and is_whole >= _MOST
+        has_main = table.graph.main and _changes_wholly(table, last)
         turning = [table.graph.index(str(table.graph.main)) if has_main else last]
     if turning in ([], [source]):
         return None
@@ -148,16 +147,22 @@ def _violates(table: Table, component: int) -> Array:
 def _is_blind(table: Table, source: int, reader: int, rows: Array) -> bool:
     """Whether it sees the sample only through other components.
 
-    One that is handed the sample, as in a graph's state, may never read it. Unless a relation
-    faults `source`, it counts as blind if the sample alone never moves it.
+    One that is handed the sample, as in a graph's state, may never read it. If the sample alone
+    never moves it, it counts as blind to a `source` that changes wholly.
     """
     others = (1 << len(table.graph.components)) - 1 - (1 << reader)
     is_moved = table.worlds.failing(others, 1 << reader)[table.game].any()
-    if not (is_moved or table.graph.components[source].has_relations):
+    if not is_moved and _changes_wholly(table, source):
         return True
     if not table.graph.main:
         return not table.graph.components[reader].reads_sample
     return _part(table, table.changed(Change.BY_SAMPLE)[:, reader], rows) <= _SELDOM
+
+
+def _changes_wholly(table: Table, component: int) -> bool:
+    """Whether it has no relation, and where the answer holds mostly keeps no field as it was."""
+    wholly = table.changed(Change.WHOLLY)[:, component]
+    return _part(table, wholly, _passing(table, component)) >= _MOST
 
 
 def _has_same_arguments(table: Table, reader: int) -> Array:
