@@ -5,10 +5,10 @@ import streamlit as st
 from seta_dash.widgets.blame import note_origins
 from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.navigation import param
+from seta_dash.widgets.triage.caveats import note_chance
 from seta_dash.widgets.triage.filters import asks_for_groups, pairs_in_view, selected_pairs
 from seta_dash.widgets.triage.grid import show_grid
 from seta_dash.widgets.triage.groups import groups_of, show_groups
-from seta_dash.widgets.triage.notes import note_chance
 from seta_dash.widgets.triage.pair import show_pair
 from seta_dash.widgets.triage.remarks import show_remark_message
 

@@ -1,4 +1,4 @@
-"""How much SETA accepts. Each limit lies well above real use; docs/reference/data.md lists them."""
+"""The largest inputs that SETA accepts, well above real use; docs/reference/data.md lists them."""
 
 _MIB = 1024**2
 _GIB = 1024**3

@@ -26,7 +26,7 @@ _EVIDENCE_COLOURS = {"measured": "#0072B2", "override": "#E69F00", "entropy": "#
 
 
 @dataclass(frozen=True)
-class Check:
+class ConditionCheck:
     """One condition. `observed` has its perturbation as series and its severity as place."""
 
     observed: Mark
@@ -34,7 +34,7 @@ class Check:
     inside: bool
 
 
-def checks(calibration: Calibration) -> list[Check]:
+def checks(calibration: Calibration) -> list[ConditionCheck]:
     """Each perturbation's severities together, in rising order."""
     rows = calibration.by_condition().to_dict("records")
     order = list(dict.fromkeys(row["perturbation"] for row in rows))
@@ -48,18 +48,18 @@ def checks(calibration: Calibration) -> list[Check]:
             (row["observed_low"], row["observed_high"]),
             note=f"The tree predicts {row['predicted']:.1%}, {where} that interval",
         )
-        found.append(Check(observed, row["predicted"], row["inside"]))
+        found.append(ConditionCheck(observed, row["predicted"], row["inside"]))
     return found
 
 
-def verdict_of(calibration: Calibration, found: Sequence[Check]) -> list[str]:
+def verdict_of(calibration: Calibration, found: Sequence[ConditionCheck]) -> list[str]:
     if len(found) == 1:
         return calibration.verdict
     inside = f"{sum(check.inside for check in found)} of {len(found)} conditions"
     return [*calibration.verdict, f"The prediction lies in the observed interval in {inside}."]
 
 
-def check_figure(found: Sequence[Check], *, dark: bool = False) -> go.Figure:
+def check_figure(found: Sequence[ConditionCheck], *, dark: bool = False) -> go.Figure:
     marks = [check.observed for check in found]
     names = list(dict.fromkeys(mark.series for mark in marks))
     x = [place + names.index(mark.series) for place, mark in enumerate(marks)]

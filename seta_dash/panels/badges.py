@@ -62,11 +62,11 @@ def verdict_badge(brief: Brief) -> Markup:
     if brief.ending:
         text, tone, hint = _ENDINGS[brief.ending]
         return badge(text + f" at {brief.stopped_at}" * bool(brief.stopped_at), tone, hint)
-    if brief.failed and not brief.faults:
+    if brief.failed and not brief.violations:
         return badge("✕ turned wrong", "bad", "The answer is wrong, with every component in spec.")
-    if not brief.faults and brief.condition.perturbation == UNPERTURBED:
+    if not brief.violations and brief.condition.perturbation == UNPERTURBED:
         return badge("clean only", "", "This run compares two versions, and perturbed nothing.")
-    if not brief.faults:
+    if not brief.violations:
         return badge("✓ passed", "good", "Every component is in spec.")
     if not brief.masked and not brief.failed:
         return badge(

@@ -8,14 +8,10 @@ from markupsafe import Markup
 
 from seta.analysis import (
     Brief,
-    Fault,
     PairDetail,
-    Results,
     Seen,
-    brief_of,
-    clean_sample,
+    Violation,
     listed,
-    load_pair,
 )
 from seta.pipelines import Graph
 from seta.values import Unstored
@@ -29,11 +25,10 @@ from seta_dash.panels.badges import (
 )
 from seta_dash.panels.kinds import view_of
 from seta_dash.panels.markup import Content, joined, note, sides, tag
-from seta_dash.panels.samples import seen_by_models
 from seta_dash.panels.values import as_text
 
 _PREVIEW_CHARACTERS = 200
-_MOST_FAULTS = 2
+_MOST_VIOLATIONS = 2
 WAITING = tag("div", "absent waiting", "Loading…", data_pending=True)
 
 
@@ -42,14 +37,6 @@ class Preview:
     clean: Markup
     perturbed: Markup
     notice: str = ""
-
-
-def pair_card(results: Results, pair: int, failure: str) -> Markup:
-    """For a page that has `markup.stylesheet()`, inside an element of class "seta"."""
-    header = results.header
-    detail = load_pair(header, pair)
-    preview = preview_of(detail, clean_sample(header, detail.sample), seen_by_models(header, pair))
-    return card(brief_of(results, pair, failure), results.table.graph, preview)
 
 
 def preview_of(detail: PairDetail, clean: Seen, perturbed: Seen, *, exact: bool = False) -> Preview:
@@ -78,8 +65,8 @@ def card(
     """The component `focus` is listed first. No `preview` leaves a `data-pending` placeholder."""
     condition = brief.condition.perturbation
     condition += f" {brief.condition.severity}" if brief.condition.has_severity else ""
-    faults = sorted(brief.faults, key=lambda fault: fault.component != focus)
-    others = [fault.component for fault in faults[_MOST_FAULTS:]]
+    violations = sorted(brief.violations, key=lambda violation: violation.component != focus)
+    others = [violation.component for violation in violations[_MOST_VIOLATIONS:]]
     return _linked(
         "card",
         brief,
@@ -93,7 +80,7 @@ def card(
             tag("span", "muted name", sample_title(brief.sample_name)),
             verdict_badge(brief),
         ),
-        (fault_line(fault, graph, 1) for fault in faults[:_MOST_FAULTS]),
+        (violation_line(violation, graph, 1) for violation in violations[:_MOST_VIOLATIONS]),
         note(f"Also {listed(others, most=4)}.") if others else None,
         tag("div", "head", remark_badges(tags, comment)) if tags or comment else None,
     )
@@ -102,7 +89,7 @@ def card(
 def severity_tile(
     brief: Brief, preview: Preview | None, href: str | None, *, chosen: bool
 ) -> Markup:
-    faults = [fault.component for fault in brief.faults]
+    violations = [violation.component for violation in brief.violations]
     return _linked(
         "card tile chosen" if chosen else "card tile",
         brief,
@@ -115,20 +102,20 @@ def severity_tile(
             tag("strong", "", f"Severity {brief.condition.severity}"),
             verdict_badge(brief),
         ),
-        note(listed(faults, most=4)) if faults else None,
+        note(listed(violations, most=4)) if violations else None,
     )
 
 
-def fault_line(fault: Fault, graph: Graph, most_reasons: int | None = None) -> Markup:
-    reasons = fault.reasons[:most_reasons]
-    rest = len(fault.reasons) - len(reasons)
+def violation_line(violation: Violation, graph: Graph, most_reasons: int | None = None) -> Markup:
+    reasons = violation.reasons[:most_reasons]
+    rest = len(violation.reasons) - len(reasons)
     return tag(
         "div",
         "fault",
-        component_name(graph, fault.component),
-        origin_badge(fault.origin) or (first_badge(graph) if fault.is_first else None),
+        component_name(graph, violation.component),
+        origin_badge(violation.origin) or (first_badge(graph) if violation.is_first else None),
         tag("span", "muted", "; ".join(reasons), f" (+{rest})" if rest else None),
-        title="; ".join(fault.reasons),
+        title="; ".join(violation.reasons),
     )
 
 

@@ -8,22 +8,22 @@ from seta.analysis import Brief, PairDetail, Results
 from seta.store import SCORED
 from seta_dash.panels.badges import badge, sample_title, verdict_badge
 from seta_dash.panels.calls import error_view
-from seta_dash.panels.cards import fault_line, remark_badges
+from seta_dash.panels.cards import remark_badges, violation_line
 from seta_dash.panels.glossary import HELP
 from seta_dash.panels.markup import note, tag
 from seta_dash.panels.text_diff import shortened
 from seta_dash.panels.values import as_text
 
-_MOST_FAULTS = 3
+_MOST_VIOLATIONS = 3
 
 
 def heading(
     detail: PairDetail, results: Results, brief: Brief | None, tags: Sequence[str], comment: str
 ) -> Markup:
     """An unscored pair has no `brief`."""
-    sample, faults = results.samples[detail.sample], brief.faults if brief else ()
+    sample, violations = results.samples[detail.sample], brief.violations if brief else ()
     label = sample.label if isinstance(sample.label, str) else as_text(sample.label, 80)
-    unscored, rest = detail.status != SCORED, len(faults) - _MOST_FAULTS
+    unscored, rest = detail.status != SCORED, len(violations) - _MOST_VIOLATIONS
     return tag(
         "div",
         "heading",
@@ -38,7 +38,7 @@ def heading(
             if sample.label is None
             else tag("span", "muted", "label: ", shortened(label, 160)),
         ),
-        (fault_line(fault, results.table.graph) for fault in faults[:_MOST_FAULTS]),
+        (violation_line(one, results.table.graph) for one in violations[:_MOST_VIOLATIONS]),
         note(f"And {rest} more in the trace below.") if rest > 0 else None,
         note("The perturbation left this sample as it was.") if brief and brief.unchanged else None,
         error_view(detail.reason, detail.traceback) if unscored else None,

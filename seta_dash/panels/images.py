@@ -22,7 +22,7 @@ is_viewable = KINDS["image"].is_usable
 
 
 @dataclass(frozen=True)
-class Difference:
+class PixelDifference:
     """`pixels` holds the largest change of each pixel's channels, multiplied by `gain`."""
 
     pixels: Pixels
@@ -83,10 +83,12 @@ def image_view(
     )
 
 
-def difference(clean: Pixels, perturbed: Pixels) -> Difference:
+def difference(clean: Pixels, perturbed: Pixels) -> PixelDifference:
     change = np.maximum(clean, perturbed) - np.minimum(clean, perturbed)
     peak = np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2])
     largest = int(peak.max())
     gain = 255 // max(largest, 1)
     changed = np.count_nonzero(peak) / peak.size
-    return Difference(peak * np.uint8(gain), gain, float(changed), float(change.mean()), largest)
+    return PixelDifference(
+        peak * np.uint8(gain), gain, float(changed), float(change.mean()), largest
+    )

@@ -13,7 +13,7 @@ from seta_dash.charts.marks import ink
 from seta_dash.charts.pipeline import pipeline_figure
 from seta_dash.charts.severity import severity_figure
 from seta_dash.charts.what_if import fix_order
-from seta_dash.reports.limits import limited
+from seta_dash.reports.limits import failure_of_limits
 
 _MOST_BARS = 8
 
@@ -40,7 +40,7 @@ def charts(results: Results, failure: str) -> dict[str, str]:
         cells = measures.by_perturbation(table, failure, "per pair")
         figures["heat"] = heat_figure(cells, [measures.PIPELINE, *graph.names])
     if len(table) and len({one.severity for one in results.with_added_levels.table.conditions}) > 1:
-        limits = limits_of(results, failure=limited(failure), blame=False)
+        limits = limits_of(results, failure=failure_of_limits(failure), blame=False)
         figures["severity"] = severity_figure(results, failure, limits)
     if results.fault_effects:
         figures["faults"] = fault_grid(results, "silent")

@@ -18,7 +18,7 @@ from seta.analysis import (
 from seta.store import SET_ASIDE
 from seta_dash.reports.contents import framed
 from seta_dash.reports.groups import TOP_GROUPS
-from seta_dash.reports.limits import limited
+from seta_dash.reports.limits import failure_of_limits
 
 
 def summary(results: Results, asked: str | None) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def summary(results: Results, asked: str | None) -> dict[str, Any]:
         "failure_groups": [groups.row(one) for one in groups.groups[:TOP_GROUPS]],
         "limits": {
             one.perturbation: {"max_failure_rate": one.max_rate} | one.as_row()
-            for one in (limits_of(results, failure=limited(asked)) if len(table) else ())
+            for one in (limits_of(results, failure=failure_of_limits(asked)) if len(table) else ())
         },
         "added_pairs": header.added_pairs,
         "fault_effects": [one.as_row() for one in results.fault_effects],

@@ -8,8 +8,8 @@ from seta_dash.reports.sheet import Sheet
 _NONE_SHOWN = "none shown"
 
 
-def limited(failure: str | None) -> str:
-    """Limits are on the final answer, whatever else the figures count."""
+def failure_of_limits(failure: str | None) -> str:
+    """What fails a pair for a limit: the final answer, whatever the other figures count."""
     return "wrong" if failure == "wrong" else "output"
 
 
@@ -47,7 +47,7 @@ def section(results: Results, failure: str | None) -> tuple[str, list[str]]:
     """The note and the lines, both empty for a run with no pair under a perturbation."""
     if not len(results.table):
         return "", []
-    limits = limits_of(results, failure=limited(failure))
+    limits = limits_of(results, failure=failure_of_limits(failure))
     return note(results, limits, failure), lines(limits)
 
 

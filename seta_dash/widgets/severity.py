@@ -39,7 +39,7 @@ _UNIT_NOTES = {
 
 def show_limits(results: Results, failure: str) -> list[Limit]:
     st.subheader("Limits", anchor=False)
-    max_rate, judged = _pick_rate(results), wording.limited(failure)
+    max_rate, judged = _pick_rate(results), wording.failure_of_limits(failure)
     limits = cached(
         results.as_stored,
         ("limits", judged, max_rate),

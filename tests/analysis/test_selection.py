@@ -195,7 +195,7 @@ def test_origins_need_replay(tmp_path):
         seta.run(yard(), photos(2), ["contrast"], [5], workspace=tmp_path, replay=False)
     )
     assert chosen(plain, origin="first")
-    assert {fault.origin for fault in brief_of(plain, 0, "any").faults} == {None}
+    assert {violation.origin for violation in brief_of(plain, 0, "any").violations} == {None}
     with pytest.raises(seta.SetaError, match="without replay"):
         chosen(plain, origin="own")
 
@@ -215,11 +215,11 @@ def test_changed_outputs_come_first_and_passing_pairs_last(results):
 
 def test_a_brief_blames_as_the_trace_does(results, calls):
     for pair, trace in calls.query("status != 'ok'").groupby("pair"):
-        faults = brief_of(results, pair, "any").faults
-        assert {fault.component for fault in faults} == set(trace.component)
-        own = {fault.component for fault in faults if fault.origin == "own"}
+        violations = brief_of(results, pair, "any").violations
+        assert {violation.component for violation in violations} == set(trace.component)
+        own = {violation.component for violation in violations if violation.origin == "own"}
         assert own == set(trace.query("origin == 'own'").component)
-        assert all(fault.reasons for fault in faults)
+        assert all(violation.reasons for violation in violations)
 
 
 def test_siblings_share_sample_and_perturbation(results):

@@ -17,12 +17,13 @@ from PIL import Image
 import seta
 from seta import Audio, Detection, relations
 from seta.analysis.triage.detail import clean_sample, load_pair, perturbed_sample
+from seta.analysis.triage.summaries import brief_of
 from seta.geometry import Frame
 from seta.store.workspace import set_remark
 from seta.values.encoding import Fields, Unstored, decode, encode
 from seta_dash.panels import comparison, images, masks, objects, text_diff
 from seta_dash.panels.calls import call_view
-from seta_dash.panels.cards import pair_card
+from seta_dash.panels.cards import card, preview_of
 from seta_dash.panels.kinds import audio
 from seta_dash.panels.overlays import objects_of
 from seta_dash.panels.scene import scene
@@ -56,6 +57,15 @@ def views(results, pair):
         call_view(call, detail, graph, (seen[0].value, seen[1].value)) for call in detail.calls
     ]
     return detail, scene(detail, *seen), calls
+
+
+def pair_card(results, pair):
+    header = results.header
+    detail = load_pair(header, pair)
+    preview = preview_of(
+        detail, clean_sample(header, detail.sample), perturbed_sample(header, pair)
+    )
+    return card(brief_of(results, pair, "any"), results.table.graph, preview)
 
 
 @pytest.fixture(scope="module")
@@ -169,7 +179,7 @@ def test_users_text_is_never_markup(results):
             whole,
             *calls,
             outline(detail, results.table.graph),
-            pair_card(results, pair, "any"),
+            pair_card(results, pair),
         ):
             page = Page(html)
             assert "b" not in {tag for tag, _ in page.tags}
@@ -266,7 +276,7 @@ def test_a_sample_that_cannot_be_made_again_comes_with_its_notice(tmp_path):
     results = results_of(
         seta.run(yard(), photos(1), [darken], [1], workspace=tmp_path, example_megabytes=0)
     )
-    for html in (views(results, 0)[1], pair_card(results, 0, "any")):
+    for html in (views(results, 0)[1], pair_card(results, 0)):
         assert "'darken' is your own code" in Page(html).text
 
 

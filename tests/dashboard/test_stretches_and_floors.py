@@ -85,8 +85,8 @@ def test_no_chart_of_blame_names_a_relay_alone_and_each_mark_opens_its_pairs(kin
 def test_a_card_leads_with_where_the_answer_turns_and_calls_no_error_the_relays_own(relayed):
     results = results_of(relayed)
     mended = selected_rows(Selection(hardened=["resize"], effect="repaired"), results, "output")
-    faults = brief_of(results, int(results.table.ids[mended][0]), "output").faults
-    assert [(one.component, one.origin) for one in faults] == [
+    violations = brief_of(results, int(results.table.ids[mended][0]), "output").violations
+    assert [(one.component, one.origin) for one in violations] == [
         ("classify", "stretch"),
         ("resize", "stretch"),
         ("answer", "inherited"),

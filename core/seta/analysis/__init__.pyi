@@ -78,9 +78,7 @@ from .scores import scores as scores
 from .suspects import Suspect as Suspect
 from .suspects import components_of as components_of
 from .suspects import holding as holding
-from .suspects import stretch_names as stretch_names
 from .suspects import suspects_of as suspects_of
-from .table import FAILURES as FAILURES
 from .table import Array as Array
 from .table import Table as Table
 from .thresholds import Onset as Onset
@@ -106,7 +104,7 @@ from .triage.selection import Selection as Selection
 from .triage.slices import Search as Search
 from .triage.slices import find_slices as find_slices
 from .triage.summaries import Brief as Brief
-from .triage.summaries import Fault as Fault
+from .triage.summaries import Violation as Violation
 from .triage.summaries import across_severities as across_severities
 from .triage.summaries import brief_of as brief_of
 from .triage.summaries import is_stored as is_stored

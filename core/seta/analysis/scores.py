@@ -22,7 +22,6 @@ class Score:
 
     activations: int
     violations: int
-    violating_samples: int
     fc: float
     alpha: Estimate
     low_confidence: bool
@@ -71,7 +70,6 @@ def scores(table: Table, failure: str, violated: Array | None = None) -> dict[st
         name: Score(
             int(activations[i]),
             int(violations[i]),
-            int(samples[i]),
             float(fcs[i]),
             alphas[i],
             bool(thin[i]),

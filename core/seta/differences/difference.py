@@ -12,7 +12,7 @@ _LARGEST_NAMED_BYTES = 2**14
 
 
 class Kind(StrEnum):
-    """Runs store these values. The comments say what `before` and `after` hold."""
+    """The kind of a difference, as runs store it. Comments say what `before` and `after` hold."""
 
     LABEL = "label"  # both labels
     NUMBER = "number"  # nothing, and "higher" or "lower"
@@ -44,7 +44,7 @@ class Kind(StrEnum):
 
 
 class Difference(NamedTuple):
-    """`item` is the place of the object that it is about among the clean output's, or -1."""
+    """One change. `item` is the place of its object among the clean output's, or -1."""
 
     kind: Kind
     before: str = ""

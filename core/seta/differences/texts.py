@@ -28,8 +28,8 @@ def text_differences(clean: str, perturbed: str) -> list[Difference]:
     words = (_WORD.findall(text)[:_MOST_ALIGNED] for text in (clean, perturbed))
     edits = [
         (" ".join(old).replace(" - ", "-"), " ".join(new).replace(" - ", "-"))
-        for stretch in _edits(*words)
-        for old, new in _word_by_word(*stretch)
+        for edit in _edits(*words)
+        for old, new in _word_by_word(*edit)
     ]
     # Within a word that became another altogether, the characters say nothing.
     edits += [
@@ -48,7 +48,7 @@ def text_differences(clean: str, perturbed: str) -> list[Difference]:
 def _word_by_word(
     old: Sequence[str], new: Sequence[str]
 ) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
-    """A short stretch stays whole, as "latte" does that became "lot a"."""
+    """An edit, word by word. A short one stays whole, as "latte" does that became "lot a"."""
     if len(old) == len(new):
         yield from (([a], [b]) for a, b in zip(old, new, strict=True))
     elif old and new and max(len(old), len(new)) <= _MOST_WORDS:
@@ -61,7 +61,7 @@ def _word_by_word(
 def _edits(
     clean: Sequence[str], perturbed: Sequence[str]
 ) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
-    """What lies between the stretches that are equal."""
+    """What lies between the blocks that are equal."""
     old = new = 0
     blocks = Levenshtein.matching_blocks(Levenshtein.opcodes(clean, perturbed), clean, perturbed)
     for start, other_start, size in blocks:

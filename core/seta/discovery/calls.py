@@ -13,8 +13,9 @@ def _raise(error: Exception) -> NoReturn:
 
 @dataclass(frozen=True)
 class ModelCall:
-    """`model` is the object that its owner knows, if there is one; `label` is the library's name.
+    """One call that a hook has met.
 
+    `model` is the object that its owner knows, if there is one; `label` is the library's name.
     `hand_back` turns what the component gave into what the library's caller expects, and `recover`
     does so with its error.
     """

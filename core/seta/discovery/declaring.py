@@ -1,9 +1,7 @@
 """Making components of the parts that were found."""
 
-import json
-import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +16,6 @@ from seta.errors import SetaError, suggest
 from seta.pipelines.component import Function
 from seta.pipelines.definition import Pipeline
 from seta.pipelines.interception import through_recorder
-from seta.pipelines.stubs import Stub, functions_of
-from seta.pipelines.tools import code_behind
 
 _UNLISTED = "It may have really run, uncounted: give seta.discover such a sample in more=."
 _OF_A_CHAT = {
@@ -75,7 +71,7 @@ def unwatched(sighting: Sighting) -> str:
 
 
 def declare_parts(pipeline: Pipeline, stored: Sequence[Sequence[str]]) -> None:
-    """`pipeline` is that of a bare function."""
+    """Adds a component for each found part to the pipeline of a bare function."""
     bare = pipeline._bare
     assert bare
     parts, lookout = tuple(Part(*one) for one in stored), Lookout(bare.function)
@@ -94,41 +90,6 @@ def declare_parts(pipeline: Pipeline, stored: Sequence[Sequence[str]]) -> None:
         elif found := part.function and lookout.function_named(part.function):
             pipeline._tools[part.name] = found[0]
     pipeline._found, pipeline._bare = FoundParts(parts, lookout), None
-
-
-def stub_by_name(pipeline: Pipeline, stubs: Iterable[str]) -> None:
-    """Each is "NAME" or "NAME=RESULT". A result that is JSON is given as its value."""
-    for name, has_result, text in (one.partition("=") for one in stubs):
-        result = text if has_result else "Done."
-        with suppress(ValueError):
-            result = json.loads(result)
-        if not (functions := functions_of(_code_named(pipeline, name.strip()))):
-            tools = [one.name for one in pipeline._declarations.values() if one.role == TOOL]
-            raise SetaError(
-                f"There is no tool or Python function '{name}' to stub. Name one that the pipeline "
-                "calls, or give its module too, as in smtplib.SMTP.sendmail. "
-                + suggest(name, tools)
-                * bool(tools)
-            )
-        pipeline._stubs += (Stub(functions, result, is_method=False),)
-
-
-def _code_named(pipeline: Pipeline, name: str) -> Any:
-    if name in pipeline._declarations:
-        return code_behind(pipeline, name)
-    holder = pipeline._bare or pipeline._found
-    roots = [holder] if holder else pipeline._declarations.values()
-    for lookout in (Lookout(one.function) for one in roots):
-        if tools := [tool for tool, sighting in lookout.tools() if name in sighting.names]:
-            return tools[0]
-        if found := lookout.function_named(name):
-            return found[0]
-    # Nothing is imported: a stored run must not choose which code runs.
-    package, *path = name.split(".")
-    target = sys.modules.get(package)
-    for attribute in path:
-        target = getattr(target, attribute, None)
-    return target
 
 
 def _described(part: Part) -> Function:

@@ -9,8 +9,9 @@ from seta.discovery.libraries import Library
 
 
 class Part(NamedTuple):
-    """Of a chat, `address` covers the whole system prompt, and `opening` only how that begins.
+    """A found part, as a run's settings store it.
 
+    Of a chat, `address` covers the whole system prompt, and `opening` only how that begins.
     `function` is the name under which a chat is offered a tool that no framework holds.
     """
 
@@ -34,7 +35,7 @@ class Sighting:
 
 
 def part_for(sighting: Sighting, parts: Sequence[Part]) -> Part | None:
-    """A system prompt may go on with a date or with passages, so its opening may have to do."""
+    """The part that was met. A prompt may go on with a date or passages, so its opening will do."""
     if same := [part for part in parts if part.address == sighting.address]:
         return same[0]
     alike = [part for part in parts if part.opening and part.opening == sighting.opening]

@@ -30,8 +30,9 @@ HELD_BACK = "This tool is not available just now."
 
 
 class Survey:
-    """`taken` are the names that no part may have. Tools are held back unless it `runs_tools`.
+    """What a function called on some samples.
 
+    `taken` are the names that no part may have. Tools are held back unless it `runs_tools`.
     `made` has the calls of each part, by its address, if it `keeps_calls`.
     """
 

@@ -10,8 +10,9 @@ from typing import Any
 
 from seta.analysis.phrasing import counted, listed
 from seta.data import SampleSet, UnreadableSample
-from seta.discovery.declaring import declare_parts, stub_by_name
+from seta.discovery.declaring import declare_parts
 from seta.discovery.parts import Part
+from seta.discovery.stubbing import stub_by_name
 from seta.discovery.survey import Survey
 from seta.errors import SetaError
 from seta.execution.event_loop import EventLoop
@@ -90,7 +91,7 @@ def deferring_discovery() -> Iterator[None]:
         _is_deferred.reset(token)
 
 
-def opened(settings: Settings) -> Pipeline:
+def open_pipeline(settings: Settings) -> Pipeline:
     """The pipeline that the settings name, with their stubs and any parts that they hold."""
     assert settings.pipeline
     meter = Meter()

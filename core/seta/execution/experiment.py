@@ -13,7 +13,7 @@ from seta.data.sources import source_of
 from seta.data.twins import Twins
 from seta.errors import SetaError
 from seta.execution.conditions import Conditions, plan_conditions
-from seta.execution.discovering import find_parts, opened
+from seta.execution.discovering import find_parts, open_pipeline
 from seta.execution.injected import with_faults
 from seta.faults.injection import injection_of, of_the_sample
 from seta.kinds import kind_of
@@ -144,7 +144,7 @@ def prepare(
             raise SetaError(
                 "This run was started from Python. Resume it there: seta.resume(run, pipeline)."
             )
-        pipeline = opened(settings)
+        pipeline = open_pipeline(settings)
     findings = ""
     if pipeline._bare:
         findings = find_parts(pipeline, lambda: samples_of(pipeline, settings, samples))

@@ -15,8 +15,9 @@ listeners: list[Callable[[Usage], None]] = []
 
 
 class Meter:
-    """`tools` are the components with effects. `cost` is since the task began.
+    """Adds up calls, requests and tokens.
 
+    `tools` are the components with effects. `cost` is since the task began.
     `notes` tell of models that no component watches.
     """
 

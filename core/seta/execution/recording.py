@@ -9,7 +9,7 @@ from typing import Any
 
 from seta.boxes.detection import as_detection
 from seta.execution.answers import judged_answers
-from seta.execution.differing import JudgedParts, stored_differences
+from seta.execution.stored_differences import JudgedParts, stored_differences
 from seta.execution.value_refs import References
 from seta.execution.verdicts import First, change_of, failure_class, first_violation, routes
 from seta.games.trees import Game

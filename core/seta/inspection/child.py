@@ -14,7 +14,7 @@ from typing import IO, Any
 from seta.data import SampleSet, UnreadableSample
 from seta.errors import SetaError
 from seta.execution.conditions import own_perturbations
-from seta.execution.discovering import find_parts, opened
+from seta.execution.discovering import find_parts, open_pipeline
 from seta.execution.experiment import first_readable, prepare, samples_of
 from seta.execution.metering import Meter, listeners
 from seta.execution.sampling import shuffled
@@ -37,7 +37,7 @@ _EXAMPLE_BYTES = 2**27
 
 
 def outline(settings: Settings) -> Outline:
-    pipeline = opened(settings)
+    pipeline = open_pipeline(settings)
     is_bare = bool(pipeline._bare)
     plan = make_plan(pipeline)
     own = own_perturbations(pipeline)
@@ -75,7 +75,7 @@ def outline(settings: Settings) -> Outline:
 
 
 def parts(settings: Settings) -> Found:
-    pipeline = opened(settings)
+    pipeline = open_pipeline(settings)
     report = find_parts(pipeline, partial(samples_of, pipeline, settings))
     assert pipeline._found
     return Found(tuple(map(tuple, pipeline._found.parts)), report)

@@ -22,4 +22,3 @@ from .settings import USUAL_LIMIT_RATE as USUAL_LIMIT_RATE
 from .settings import Settings as Settings
 from .workspace import create as create
 from .workspace import list_runs as list_runs
-from .writer import writing as writing

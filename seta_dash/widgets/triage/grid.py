@@ -12,6 +12,7 @@ from seta_dash.widgets.downloads import download
 from seta_dash.widgets.gallery import show_examples
 from seta_dash.widgets.navigation import failure, param, set_params
 from seta_dash.widgets.text import empty_state
+from seta_dash.widgets.triage.caveats import note_tagged
 from seta_dash.widgets.triage.filters import (
     link_params,
     show_active_filters,
@@ -20,7 +21,6 @@ from seta_dash.widgets.triage.filters import (
     show_outcome,
     show_view_switch,
 )
-from seta_dash.widgets.triage.notes import note_tagged
 from seta_dash.widgets.triage.remarks import show_tag_all
 
 PAGE_SIZE = 12

@@ -1,1 +1,1 @@
-"""One run against another, or against limits."""
+"""One run against another."""

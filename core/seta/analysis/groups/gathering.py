@@ -32,7 +32,9 @@ _ALWAYS_NAMED = {
 
 @dataclass(frozen=True)
 class Group:
-    """`rows` are its pairs in the table, and `turned` those of them whose answer it helped to turn.
+    """A failure group.
+
+    `rows` are its pairs in the table, and `turned` those of them whose answer it helped to turn.
 
     `rate` is its weighted share of all pairs, and `share` that of `turned` in the turned answers.
     """
@@ -58,7 +60,7 @@ def turned_answers(failure: str) -> str:
 def find_groups(
     table: Table, errors: Errors, suspects: Sequence[Suspect], failure: str
 ) -> list[Group]:
-    """Of the failed pairs. Those that turn the most answers lead, and then the commonest."""
+    """The groups of the failed pairs. Those that turn the most answers lead, then the commonest."""
     errors = errors.among(table, table.failed(failure))
     if not len(errors):
         return []

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from seta.analysis.causes import pair_shares
-from seta.analysis.groups.older_runs import differences_from_outputs
+from seta.analysis.groups.from_outputs import differences_from_outputs
 from seta.analysis.suspects import Suspect, membership
 from seta.analysis.table import Array, Table
 from seta.differences.difference import Kind

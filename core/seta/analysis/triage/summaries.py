@@ -15,7 +15,7 @@ from seta.store.records import Condition, Count
 
 
 @dataclass(frozen=True)
-class Fault:
+class Violation:
     """A component that is out of spec.
 
     `origin` is "stretch" if it is in one, or else "own" if any of its violating calls is.
@@ -29,7 +29,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class Brief:
-    """`faults` starts with those to blame. `masked`: the outputs are in spec in spite of them."""
+    """A pair in a few words. `violations` starts with those to blame, and may be `masked`."""
 
     id: int
     sample: int
@@ -38,7 +38,7 @@ class Brief:
     failed: bool
     masked: bool
     unchanged: bool
-    faults: tuple[Fault, ...]
+    violations: tuple[Violation, ...]
     # With an injected fault: how the pair ended, and the component at which the fault stopped.
     ending: str | None = None
     stopped_at: str | None = None
@@ -59,17 +59,17 @@ def brief_of(results: Results, pair: int, failure: str) -> Brief:
     if row is None:
         raise SetaError(f"This run has not scored a pair {pair}. Choose one from its list.")
     one = results.table.select(np.array([row]))
-    # A change in a component with no relations is worth a line only where it may explain a fault.
+    # A change in a component with no relations is worth a line only beside a violation.
     shown = one.differs[0] & one.violated[0].any()
     # Each stretch from where the answer turns, so that a card with room for two shows that one.
     within = [*stretch_names(results.suspects)]
-    faults = [_fault(one, int(index), within) for index in np.flatnonzero(shown)]
+    violations = [_violation(one, int(index), within) for index in np.flatnonzero(shown)]
     sample = int(one.sample[0])
 
-    def rank(fault: Fault) -> tuple[int, int]:
-        if fault.origin == "stretch":
-            return 1, within.index(fault.component)
-        return 0 if fault.origin == "own" else 2, not fault.is_first
+    def rank(violation: Violation) -> tuple[int, int]:
+        if violation.origin == "stretch":
+            return 1, within.index(violation.component)
+        return 0 if violation.origin == "own" else 2, not violation.is_first
 
     condition, ending, stopped_at = one.conditions[one.condition[0]], None, None
     if condition.fault:
@@ -81,8 +81,8 @@ def brief_of(results: Results, pair: int, failure: str) -> Brief:
         results.samples[sample].name,
         condition,
         failed=bool(one.failed(failure)[0]),
-        masked=bool(faults) and not one.failed("output")[0],
-        faults=tuple(sorted(faults, key=rank)),
+        masked=bool(violations) and not one.failed("output")[0],
+        violations=tuple(sorted(violations, key=rank)),
         unchanged=bool(one.unchanged[0]) and not ending,
         ending=ending,
         stopped_at=stopped_at,
@@ -109,7 +109,7 @@ def is_stored(header: Header, pair: int) -> bool:
         return stored.has_perturbed_sample(pair)
 
 
-def _fault(one: Table, index: int, within: list[str]) -> Fault:
+def _violation(one: Table, index: int, within: list[str]) -> Violation:
     name, tally = one.graph.names[index], one.tally[0, index].tolist()
     events = {"raised": Count.RAISED, "missing": Count.MISSING, "extra": Count.EXTRA}
     told = {word: f"{counted(tally[c], 'call')} {word}" for word, c in events.items() if tally[c]}
@@ -123,7 +123,7 @@ def _fault(one: Table, index: int, within: list[str]) -> Fault:
         reasons = ["changed"] * bool(reasons)
     origin = "own" if tally[Count.VIOLATING] > tally[Count.INHERITED] else "inherited"
     origin = "stretch" if name in within else origin
-    return Fault(
+    return Violation(
         name,
         origin if one.replayed else None,
         bool(one.first[0] == index) and not one.conditions[one.condition[0]].fault,

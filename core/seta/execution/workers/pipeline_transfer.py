@@ -11,7 +11,7 @@ from typing import Any
 import cloudpickle
 
 from seta.errors import SetaError
-from seta.execution.discovering import opened
+from seta.execution.discovering import open_pipeline
 from seta.execution.experiment import Experiment
 from seta.execution.watchdog import Watchdog
 from seta.execution.work import Worker
@@ -37,7 +37,11 @@ class PackedPipeline:
     by_value: tuple[str, ...]
 
     def unpack(self, watchdog: Watchdog) -> Worker:
-        loaded = with_fixes(opened(self.settings), self.settings.fixes) if self.reference else None
+        loaded = (
+            with_fixes(open_pipeline(self.settings), self.settings.fixes)
+            if self.reference
+            else None
+        )
         try:
             pipeline, conditions = cloudpickle.loads(self.contents)
         except Exception as error:

@@ -1,4 +1,4 @@
-"""Where the pairs on show are not simply those that the other pages count."""
+"""Triage's caveats, for when it lists other pairs than those that the other pages count."""
 
 import numpy as np
 import streamlit as st

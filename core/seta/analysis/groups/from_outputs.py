@@ -1,4 +1,4 @@
-"""The differences of pairs that were stored without them: in formats 1 and 2, or with no data."""
+"""Works out the differences that a run did not store: one of format 1 or 2, or with no data."""
 
 import json
 from collections import defaultdict
