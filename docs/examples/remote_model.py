@@ -1,7 +1,8 @@
 """Two calls to a chat API: one finds a customer's problem, the other drafts a reply.
 
-It needs httpx and the `samples` extra. A 429 or a 5xx is retried; any other error, such as a 400,
-is the component's failure. The thresholds are a starting point: read some pairs on either side.
+It needs httpx, the `samples` extra, and the variables CHAT_API_URL, CHAT_MODEL and CHAT_API_KEY.
+A 429 or a 5xx is retried; any other error, such as a 400, is the component's failure. The
+thresholds are a starting point: read some pairs on either side.
 """
 
 import os
