@@ -119,6 +119,47 @@ def test_a_planted_slice_is_where_the_top_group_concentrates(tmp_path):
     assert list(weak.slices()["slice"]) == ["camera is north"]
 
 
+@pytest.mark.parametrize(
+    ("at_risk", "broken", "other", "relation"),
+    [
+        ({"80": 0.9, "30": 0.1}, {"80": 0.1, "30": 0.9}, {"80": 0.2, "30": 0.8}, "same_label"),
+        ("a large dark latte to go", "a large latte to go", "a large latte to go", "equal"),
+        (["Ada", "Bob"], ["Ada"], ["Ada", "Cy"], "same_set"),
+        ({"milk": "oat", "roast": "dark"}, {"milk": "oat"}, {"milk": "oat"}, "equal"),
+        ([Detection((0, 0, 9, 9), "car")], [], [Detection((0, 0, 9, 9), "bus")], "detections"),
+    ],
+)
+def test_a_group_concentrates_only_among_the_samples_that_could_have_it(
+    tmp_path, at_risk, broken, other, relation
+):
+    pipeline = seta.Pipeline("risk", source="x")
+
+    @pipeline.component(relations=[getattr(relations, relation)()])
+    def part(x):
+        return other if int(x) % 2 else broken if x != int(x) and int(x) % 3 else at_risk
+
+    # The even samples are all blue, but it is the night that makes them fail.
+    samples = [seta.Sample(n, meta={"blue": n % 2 == 0, "night": n % 3 > 0}) for n in range(72)]
+    run = seta.run(pipeline, samples, [fog], [1], workspace=tmp_path)
+    assert run.failure_groups().slices[0] == ("night is True",)
+
+
+def test_a_confusion_does_not_concentrate_in_the_size_that_its_label_has(tmp_path):
+    pipeline = seta.Pipeline("sizes", source="x")
+
+    @pipeline.component(relations=[relations.detections()])
+    def detector(x):
+        small = 10 + int(x) % 5
+        return [Detection((0, 0, small, small), "sign"), Detection((50, 50, 90, 90), "sign")]
+
+    @pipeline.component(for_each="detector", relations=[relations.equal()])
+    def reader(x, detector):
+        return 80 if detector.box[0] == 0 and x == int(x) else 30
+
+    top = seta.run(pipeline, range(40), [fog], [1], workspace=tmp_path).failure_groups().iloc[0]
+    assert (top.title, top.slices) == ("reader reads 80 as 30", ())
+
+
 def test_each_group_and_each_cell_opens_exactly_its_pairs(run):
     results = results_of(run)
     found = FailureGroups(results, "any")
@@ -319,6 +360,14 @@ def test_calls_that_were_never_made_do_not_make_the_other_items_look_weak(tmp_pa
     pipeline = fanning_out(lambda x, size: size < 22, lambda x, size: dice(x, size).random() < 0.5)
     slices = seta.run(pipeline, range(150), [fog], [1], workspace=tmp_path).slices()
     assert set(slices.component) == {"detector"} and "box size under 2" in slices.slice[0]
+
+
+def test_a_reader_does_not_look_weak_wherever_the_detector_still_calls_it(tmp_path):
+    pipeline = fanning_out(lambda x, size: int(x) % 2 and x % 1 > 0.5, lambda x, size: True)
+    samples = [seta.Sample(n, meta={"near": n % 2 == 0}) for n in range(40)]
+    groups = ran(pipeline, samples, tmp_path).failure_groups()
+    [found] = groups[groups.component == "reader"].itertuples()
+    assert (found.slices, found.conditions) == ((), ())
 
 
 def test_errors_that_fall_on_whole_samples_by_chance_concentrate_nowhere(tmp_path):

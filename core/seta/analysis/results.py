@@ -22,6 +22,7 @@ from seta.analysis.clean_errors import CleanErrors, clean_errors
 from seta.analysis.faults.advice import advise_on_faults, fault_findings, silent_ones
 from seta.analysis.faults.effects import Effect, effects, parted_weights
 from seta.analysis.faults.pairs import FaultPairs, load_fault_pairs
+from seta.analysis.groups.at_risk import CleanOutputs
 from seta.analysis.groups.gathering import find_groups
 from seta.analysis.groups.own_errors import OwnErrors, load_own_errors
 from seta.analysis.raising import CleanRaises, RaisingPart, clean_raises
@@ -113,6 +114,11 @@ class Results:
     def items(self) -> dict[int, Items]:
         whole = self.as_stored
         return load_items(self.header, self.table.graph) if whole is self else whole.items
+
+    @cached_property
+    def clean_outputs(self) -> CleanOutputs:
+        whole = self.as_stored
+        return CleanOutputs(self.header, self.table.graph) if whole is self else whole.clean_outputs
 
     @cached_property
     def fault_pairs(self) -> FaultPairs:

@@ -3,7 +3,7 @@
 import re
 from ast import literal_eval
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Set
+from collections.abc import Callable, Container, Hashable, Mapping, Set
 from contextlib import suppress
 from enum import Enum
 from typing import Any
@@ -17,13 +17,18 @@ from seta.geometry import Frame
 from seta.pipelines.graph import DEADLINE, ROUTING, VALID
 from seta.relations.base import Checks, Criterion
 from seta.relations.discrete import as_text
-from seta.relations.labels import changed_labels
+from seta.relations.labels import changed_labels, labels_in
 from seta.relations.objects import detections_in, object_changes
 from seta.relations.rankings import ranked
 from seta.relations.reading import hashable, numeric_array, plain, same, scores_by_label
 from seta.usercode.fields import fields_of
 from seta.values.encoding import Unstored
 
+# The kinds whose `before` is a piece of the clean output.
+NAMED_IN_CLEAN = {
+    *(Kind.LABEL, Kind.TEXT, Kind.LOST_OBJECT, Kind.MOVED_OBJECT, Kind.RELABELLED),
+    *(Kind.LOST_MEMBER, Kind.DROPPED, Kind.LOST_FIELD, Kind.CHANGED_FIELD),
+}
 _MOST_OF_A_CALL = 60
 _MOST_LABEL_WORDS = 3
 _NAMING_FIELDS = ("title", "name", "id", "_id", "url", "text", "content", "page_content")
@@ -77,6 +82,26 @@ def output_differences(
         # That other calls follow says no more than that.
         found = [one for one in found if one.kind != Kind.ROUTE]
     return list(dict.fromkeys(found))[:_MOST_OF_A_CALL]
+
+
+def names_in(clean: Any, kind: Kind) -> Container[str]:
+    """What a difference of this kind can have as its `before`. For a text, that is any piece."""
+    clean = plain(clean)
+    # Outputs are users' objects, and one that cannot be read names nothing.
+    with suppress(Exception):
+        match kind:
+            case Kind.LABEL:
+                return set(map(name_of, labels_in(clean)))
+            case Kind.TEXT:
+                return " ".join((as_text(clean) or "").split())
+            case Kind.LOST_OBJECT | Kind.MOVED_OBJECT | Kind.RELABELLED:
+                return {name_of(one.label) for one in detections_in(clean, True) or ()}
+            case Kind.LOST_MEMBER | Kind.DROPPED:
+                return set(map(_item_name, clean.items() if isinstance(clean, Mapping) else clean))
+            case Kind.LOST_FIELD | Kind.CHANGED_FIELD:
+                fields = fields_of(clean) or {}
+                return {name_of(name) for name, one in fields.items() if one is not None}
+    return ()
 
 
 def _of_criterion(

@@ -77,6 +77,15 @@ def changed_labels(clean: Any, perturbed: Any) -> list[tuple[Any, Any]]:
     return [(a, b) for a, b in zip(old, new, strict=True) if not same(a, b)]
 
 
+def labels_in(output: Any) -> list[Any]:
+    """Each label that `same_label` reads in it."""
+    if (choice := _choice(output)) is None:
+        return [None]
+    return _flat(
+        choice.winner.label if choice.winner and _rank_classes(choice, choice) else choice.label
+    )
+
+
 def _flat(label: Any) -> list[Any]:
     label = plain(label)
     if isinstance(label, np.ndarray) and label.ndim > 1:

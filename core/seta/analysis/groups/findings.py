@@ -118,11 +118,17 @@ class FailureGroups:
         if (token := group.pattern.token) not in self._concentrations:
             table, level = self.table, LEVEL / len(self.groups) / 2
             index = table.graph.index(group.pattern.component)
-            # A component errs only where it is called, which is no finding.
-            called = table.count(Count.CLEAN_CALLS)[:, index] > 0
             hit = group.errors.mask(table)
+            # A component errs only where it is called on both sides, which is no finding.
+            calls, missing = (
+                table.count(one)[:, index] for one in (Count.CLEAN_CALLS, Count.MISSING)
+            )
+            called = calls > np.where(hit, 0, missing)
+            # Nor is it one that "dark" is dropped from the longer texts, which alone have it.
+            at_risk = self.results.clean_outputs.at_risk(group.pattern, group.errors)
+            rows = called if at_risk is None else called & np.isin(table.sample, at_risk[:, 0])
             slices = self._slicer.search(
-                hit, called, group.errors, level, _LEAST_RATIO, group.pattern.sides[0]
+                hit, rows, group.errors, level, _LEAST_RATIO, group.pattern.sides[0], at_risk
             ).slices
             self._concentrations[token] = Concentration(
                 _perturbations(table, hit, called, level), slices[:_MOST_PLACES]

@@ -68,7 +68,8 @@ class Items:
 class ItemOutcomes:
     """How often each item was put to the test in the mask `rows`, and how often it had `errors`.
 
-    With a `label` that is a class of the items, only those of that class count.
+    With a `label` that is a class of the items, only those of that class count. With `calls`, rows
+    of (sample, clean call), only theirs do.
     """
 
     def __init__(
@@ -79,10 +80,15 @@ class ItemOutcomes:
         errors: Errors,
         missing: Errors,
         label: str | None,
+        calls: Array | None = None,
     ) -> None:
         self.table, self.items, self._rows = table, items, rows
         of_class = [place for place, name in items.features.get(CLASS, {}).items() if name == label]
         self._counts = np.isin(np.arange(len(items)), of_class) | (not of_class)
+        if calls is not None:
+            self._counts &= np.isin(
+                items.sample << _BITS | items.twin, calls[:, 0] << _BITS | calls[:, 1]
+            )
         self._hit, self._missed = (
             self._entries(one.among(table, rows)) for one in (errors, missing)
         )

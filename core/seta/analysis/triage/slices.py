@@ -121,15 +121,17 @@ class Slicer:
         level: float = LEVEL,
         ratio: float = 1.0,
         label: str | None = None,
+        calls: Array | None = None,
     ) -> Search:
         """Within the mask `rows`: the samples that are `failed`, and the items with `errors`.
 
         A slice must exceed `ratio` times the rate of the rest. If the errors are all those of one
-        `label`, it is no finding that they concentrate there.
+        `label`, it is no finding that they concentrate there. With `calls`, rows of (sample,
+        clean call), only their items count.
         """
         table, items, missing = self.table, self.results.items, self.results.own_errors.missing
         outcomes = {
-            index: ItemOutcomes(table, rows, items[index], errors, missing, label)
+            index: ItemOutcomes(table, rows, items[index], errors, missing, label, calls)
             for index in np.unique(errors.component).tolist()
             if index in items
         }
