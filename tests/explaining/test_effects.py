@@ -255,3 +255,14 @@ def test_bad_requests_are_refused_before_anything_runs(explain, tmp_path):
         with pytest.raises(seta.SetaError, match=message):
             explain(*versions, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_finding_nothing_on_clean_samples_points_to_the_perturbations(tmp_path):
+    old, new = (
+        built("graph", {"a": part}, {"a": []}, labelled=False)
+        for part in (lambda x, given: x % 100, lambda x, given: x)
+    )
+    clean = seta.explain_change(old, new, NUMBERS, workspace=tmp_path)
+    assert "Only clean samples were tried" in str(clean)
+    perturbed = seta.explain_change(old, new, NUMBERS, [later], [1], workspace=tmp_path)
+    assert "What moved the answers: a" in str(perturbed) and "Only clean" not in str(perturbed)

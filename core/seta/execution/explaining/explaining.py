@@ -121,7 +121,7 @@ def explained(
             "Every mix must see the same samples. Give limit in place of until_settled."
         )
     old, new = (one if isinstance(one, Pipeline) else os.fspath(one) for one in both)
-    if not (perturbations or settings.recorded):
+    if is_clean := not (perturbations or settings.recorded):
         perturbations = [Perturbation(UNPERTURBED, _as_it_is, severity=1)]
     with (
         deferring_discovery(),
@@ -144,7 +144,11 @@ def explained(
         )
         search = MixSearch(versions.changed, mixes.play, max_runs, settings.seed)
         found = _explanation(mixes, search.run(~held_back_rows(mixes.old)), held_back)
-    found = replace(found, notes=(*found.notes, *versions.notes, *mixes.notes))
+    notes = [*found.notes, *versions.notes, *mixes.notes]
+    if is_clean and found.changes and found.total.effect.high >= 0:
+        remedy = "To explain a loss of robustness, give perturbations (-p)."
+        notes.insert(0, f"Only clean samples were tried. {remedy}")
+    found = replace(found, notes=tuple(notes))
     store_explanation(found)
     return found
 
