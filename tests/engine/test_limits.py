@@ -32,7 +32,7 @@ COMPONENTS = "streamlit.components.v2.component_manager.BidiComponentManager"
 EQUAL = [relations.equal()]
 DECIBELS = Strength((30, 20, 10, 5, 0), "dB", "signal-to-noise ratio", clean=float("inf"))
 SAMPLES = [(n, 0) for n in range(80)]
-HOLDS = "Holds down to 14 dB; below that, asr gives way. At 13 dB the answer surely fails."
+HOLDS = "Holds down to 14 dB; below that, asr gives way. At 13 dB, 25% of pairs fail."
 
 
 def add_noise(sample, severity, rng):
@@ -104,6 +104,17 @@ def test_runs_with_different_added_levels_compare_on_what_was_asked(plain, searc
     assert (limit.before, limit.after, limit.verdict) == ("down to 14 dB", "down to 29 dB", "worse")
     runs = results_of(searched), results_of(weaker)
     assert "down to 29 dB" in one_page_html(*runs, seta.compare_fixes(runs[0], runs[1:]), None)
+
+
+def test_a_limit_that_falls_between_the_asked_levels_is_not_passed_over(searched, tmp_path):
+    weaker = start(tmp_path, chain(lambda n, level: level > 2.15 and n % 4 == 0), find_limits=True)
+    fell = "Its limit under noise fell: it held down to 14 dB, and now only down to 19 dB."
+    found, verdict = seta.compare(searched, weaker), seta.gate(weaker, baseline=searched)
+    assert found.verdict == "unclear" and fell in str(found)
+    assert verdict.passed and any(one.warns and fell in one.reason for one in verdict.checks)
+    assert "fell" not in str(seta.compare(weaker, searched))
+    with pytest.raises(seta.SetaError, match="holds_to must be a dict"):
+        seta.gate(weaker, holds_to="noise=2")
 
 
 def test_a_search_that_is_stopped_resumes_to_the_same_end(searched, tmp_path):
@@ -208,6 +219,12 @@ def each_on(asr, nlu, nlu_from=2):
 def test_nobody_is_named_on_thin_evidence(pipeline, verdict, gives_way, tmp_path):
     row = start(tmp_path, pipeline(), severities="1-3").limits().loc["noise"]
     assert (row.verdict, row.gives_way) == (verdict, gives_way)
+
+
+def test_one_that_never_takes_the_rate_across_is_not_said_to_give_way(tmp_path):
+    pipeline = chain(lambda n, level: level > 1 and n % 2, lambda n, level: level == 5)
+    row = start(tmp_path, pipeline).limits(max_failure_rate=0.6).loc["noise"]
+    assert (row.severity, row.fails_at_severity, row.gives_way) == (1, 5, None)
 
 
 def test_a_limit_ends_at_the_first_level_that_fails_or_is_unscored(tmp_path):

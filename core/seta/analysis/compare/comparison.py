@@ -144,7 +144,18 @@ def with_limits(
     if found.overall is None or is_unlike or found.is_in_doubt:
         return found
     failure = "wrong" if found.failure == "wrong" else "output"
-    return replace(found, limits=limit_changes(old, new, failure, held_back))
+    limits = limit_changes(old, new, failure, held_back)
+    # A limit can fall between two levels that were asked for, where no pooled figure shows it.
+    fallen = [
+        Caveat(
+            "limits",
+            f"Its limit under {name} fell: it held {one.before}, and now "
+            f"{f'only {one.after}' if one.after else 'at no tested level'}.",
+        )
+        for name, one in limits.items()
+        if one.verdict == "worse" and found.verdict != "worse"
+    ]
+    return replace(found, limits=limits, caveats=(*found.caveats, *fallen))
 
 
 def with_fault_changes(

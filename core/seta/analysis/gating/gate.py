@@ -71,6 +71,10 @@ def gate(
         >>> verdict = seta.gate(run, max_failure_rate=0.2, baseline="release.seta")
         >>> assert verdict.passed, str(verdict)
     """
+    by_name = {"conditions": conditions, "components": components, "holds_to": holds_to}
+    for name, given in by_name.items():
+        if given and not isinstance(given, Mapping):
+            raise SetaError(f"{name} must be a dict from each name to its limit, not {given!r}.")
     conditions, components = conditions or {}, components or {}
     accuracies = {"clean": min_clean_accuracy, "perturbed": min_perturbed_accuracy}
     single = {"max_failure_rate": max_failure_rate, "max_set_aside": max_set_aside}

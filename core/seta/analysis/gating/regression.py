@@ -78,6 +78,9 @@ def regression(
     if len(comparison.perturbations) > 1:
         for name, shift in comparison.perturbations.items():
             yield _no_worse(f"no regression under {name}", shift, comparison)
+    if fallen := [one.text for one in comparison.caveats if one.check == "limits"]:
+        remedy = "To fail on that, use --holds-to."
+        yield Check("limits", True, " ".join([*fallen, remedy]), warns=True)
     if failure is None and len(results.table.graph.judged) > 1:
         yield _no_worse_inside(comparison)
 

@@ -18,7 +18,7 @@ from seta.analysis.limits.levels import (
 )
 from seta.analysis.limits.scale import Scale
 from seta.analysis.limits.weak_point import WeakPoint, weak_point
-from seta.analysis.phrasing import counted, listed, with_interval
+from seta.analysis.phrasing import counted, listed, percent, with_interval
 from seta.analysis.results import Results
 from seta.analysis.table import Array, Table
 from seta.errors import SetaError
@@ -125,7 +125,7 @@ class Limit:
             yield f"Fails{where * self.is_graded}{f': {point.clause}' * (point.name is not None)}."
         yield point.remark if point else ""
         if self.holds and self.fails:
-            yield f"At {fails_at} the answer surely fails."
+            yield f"At {fails_at}, {percent(self.fails.rate.value)} of pairs fail."
         if self.holds and self.down:
             yield f"That may be the limit of a fallback, since {self.down} raises on clean input."
         if self.doubtful and not self.is_idle:
@@ -147,9 +147,10 @@ def checked_rate(results: Results, max_rate: float | None) -> float:
     if max_rate is None:
         return results.header.settings.find_limits or USUAL_LIMIT_RATE
     if not (isinstance(max_rate, Real) and 0 < float(max_rate) < 1):
+        why = " No number of samples can show that a rate is 0." if max_rate == 0 else ""
         raise SetaError(
-            f"A limit's failure rate must lie above 0 and below 1, such as 0.05, not {max_rate!r}. "
-            "No number of samples can show that a rate is 0."
+            "A limit's failure rate must lie above 0 and below 1, such as 0.05 for 5%, "
+            f"not {max_rate!r}.{why}"
         )
     return float(max_rate)
 

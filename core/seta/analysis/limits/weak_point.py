@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seta.analysis.advice.recommendation import advise
-from seta.analysis.limits.levels import level_of
+from seta.analysis.limits.levels import Level, level_of
 from seta.analysis.phrasing import listed
 from seta.analysis.results import Results
 from seta.analysis.suspects import components_of, holding, suspects_of
@@ -49,14 +49,17 @@ def weak_point(
         remark = f"{name} differs first, which may be harmless: replay would tell."
         return WeakPoint(advice.verdict, "it gives way", remark, name, components)
 
-    still_failed = table.failed(failure, map(table.graph.index, components)).astype(np.int8)
-    of_row = np.array([one.severity for one in table.conditions])[table.condition]
-    *milder, last = (
-        level_of(severity, still_failed[rows], table.weight[rows], table.copy_of[rows])
-        for severity, rows in ((one, of_row == one) for one in severities)
-    )
+    *milder, last = _levels(table, severities, failure, components)
     if any(one.rate.value > max_rate for one in milder):
         return _UNDECIDED
+    if milder and last.exceeds(max_rate):
+        *before, _ = _levels(table, severities, failure)
+        # It may lead only by levels that stay within the rate, while another takes it across.
+        if all(one.rate.value <= max_rate for one in before):
+            crossing = table.where(severity=last.severity)
+            leaders = advise(crossing, failure, results.floors(crossing)).components
+            if set(leaders).isdisjoint(components):
+                return _UNDECIDED
     verdict, remarks = advice.verdict, []
     if any(one.is_stretch for one in suspects):
         verdict = "between"
@@ -67,3 +70,14 @@ def weak_point(
         remarks.append("It is not alone: hardened, too many pairs would still fail.")
     verb = "give" if len(suspects) > 1 and advice.verdict != "either" else "gives"
     return WeakPoint(verdict, f"{name} {verb} way", " ".join(remarks), name, components)
+
+
+def _levels(
+    table: Table, severities: Sequence[float], failure: str, hardened: Sequence[str] = ()
+) -> list[Level]:
+    failed = table.failed(failure, map(table.graph.index, hardened)).astype(np.int8)
+    of_row = np.array([one.severity for one in table.conditions])[table.condition]
+    return [
+        level_of(severity, failed[rows], table.weight[rows], table.copy_of[rows])
+        for severity, rows in ((one, of_row == one) for one in severities)
+    ]
