@@ -50,7 +50,9 @@ def test_harmless_wobble_is_not_named_and_a_real_swap_agrees(run):
     assert "embed would lead, but that fix leaves the rate at which the final answer" in str(advice)
     explicit = result.advice("any")
     assert explicit.components == ("embed",)
-    assert "That fix leaves the rate at which the final answer changes at 13%" in str(explicit)
+    assert "The advised fix leaves the rate at which the final answer changes at 13%" in str(
+        explicit
+    )
     assert run(wobbling(classifier=lambda x: round(x[0]))).failure_rate("output").value == 0
     steadied = run(wobbling(embed=lambda x: round(x[1])))
     assert steadied.failure_rate("output") == result.failure_rate("output")

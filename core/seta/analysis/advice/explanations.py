@@ -129,7 +129,7 @@ def final_answer(table: Table, components: Sequence[int]) -> str:
         return "No final answer changed, so this fix does nothing for it."
     if not table.replayed:
         return "Only replay can tell whether fixing it would keep the final answer."
-    return f"That fix {what_if(table, 'output', components)}."
+    return f"The advised fix {what_if(table, 'output', components)}."
 
 
 def noise_floor(table: Table, failure: str) -> str:
