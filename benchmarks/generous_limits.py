@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seta.analysis.limits.levels import FAILED, PASSED, UNKNOWN, held, level_of
+from seta.analysis.operating_limits.levels import FAILED, PASSED, UNKNOWN, held, level_of
 from seta.execution.limit_search import next_level
 from seta.execution.sampling import Screening
 

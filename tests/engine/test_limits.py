@@ -13,7 +13,7 @@ import seta
 from benchmarks.generous_limits import CASES, measure
 from seta import relations
 from seta.analysis import limits_of, load_pair, load_remarks, results_of
-from seta.analysis.limits.levels import FAILED, PASSED, level_of
+from seta.analysis.operating_limits.levels import FAILED, PASSED, level_of
 from seta.handover import import_run
 from seta.pair_filters import selected_rows
 from seta.perturbations import Perturbation, Strength

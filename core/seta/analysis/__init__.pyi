@@ -49,10 +49,10 @@ from .groups.patterns import Pattern as Pattern
 from .health import Findings as Findings
 from .held_back import HELD_BACK_CHOICES as HELD_BACK_CHOICES
 from .held_back import held_back_rows as held_back_rows
-from .limits.levels import least_samples as least_samples
-from .limits.limit import Limit as Limit
-from .limits.limit import checked_rate as checked_rate
-from .limits.limit import limits_of as limits_of
+from .operating_limits.levels import least_samples as least_samples
+from .operating_limits.limit import Limit as Limit
+from .operating_limits.limit import checked_rate as checked_rate
+from .operating_limits.limit import limits_of as limits_of
 from .phrasing import counted as counted
 from .phrasing import duration as duration
 from .phrasing import listed as listed

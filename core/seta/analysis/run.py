@@ -14,8 +14,8 @@ from seta.analysis.clean_errors import attributed
 from seta.analysis.faults.effects import COLUMNS, effects
 from seta.analysis.groups.findings import GROUP_COLUMNS, FailureGroups
 from seta.analysis.health import Finding, Findings
-from seta.analysis.limits.limit import limits_of
 from seta.analysis.metrics import metrics
+from seta.analysis.operating_limits.limit import limits_of
 from seta.analysis.resampling import Estimate, rate
 from seta.analysis.results import Results
 from seta.analysis.rows import attribution_rows, cause_rows, clean_error_rows, rate_rows

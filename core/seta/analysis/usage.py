@@ -19,6 +19,7 @@ from seta.store.usage import (
     Usage,
     cost_of,
     stored_usage,
+    total_of,
     unpriced,
     unseen,
 )
@@ -85,13 +86,13 @@ def usage_rows(header: Header) -> dict[str, dict[str, Any]]:
     others = sorted({name for name, _, what in usage if what == REQUESTS} | hidden.keys())
     for name in dict.fromkeys([*parts, *others]):
         own: Usage = Counter({key: count for key, count in usage.items() if key[0] == name})
-        is_counted = name not in hidden and not _total(own, UNCOUNTED)
+        is_counted = name not in hidden and not total_of(own, UNCOUNTED)
         is_priced = is_counted and not unpriced(own, prices)
         row: dict[str, Any] = {}
         for prefix in ("", REPLAY):
-            row[prefix + CALLS] = _total(own, prefix + (CALLS if name in parts else REQUESTS))
+            row[prefix + CALLS] = total_of(own, prefix + (CALLS if name in parts else REQUESTS))
             for measure in (prefix + INPUT, prefix + OUTPUT):
-                row[measure] = _total(own, measure) if is_counted else math.nan
+                row[measure] = total_of(own, measure) if is_counted else math.nan
             row[f"{prefix}cost"] = float(cost_of(own, prices, prefix)) if is_priced else math.nan
         # A judge is asked once for a question, whether a trace or a replay has it first.
         is_apart = name in header.graph.names
@@ -99,7 +100,3 @@ def usage_rows(header: Header) -> dict[str, dict[str, Any]]:
             k: v if is_apart or not k.startswith(REPLAY) else math.nan for k, v in row.items()
         }
     return rows
-
-
-def _total(usage: Usage, measure: str) -> int:
-    return sum(count for key, count in usage.items() if key[2] == measure)

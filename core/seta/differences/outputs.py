@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from seta.differences.difference import Difference, Kind, name_of
-from seta.differences.parts import part_name
+from seta.differences.picked import part_name
 from seta.differences.texts import text_differences
 from seta.geometry import Frame
 from seta.pipelines.graph import DEADLINE, ROUTING, VALID

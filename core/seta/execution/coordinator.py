@@ -10,7 +10,7 @@ from itertools import chain, pairwise, takewhile
 from pathlib import Path
 
 from seta.analysis.advice.settling import is_settled, looks
-from seta.analysis.limits.levels import least_samples
+from seta.analysis.operating_limits.levels import least_samples
 from seta.analysis.results import Results
 from seta.errors import SetaError
 from seta.execution.changes import Changes, identity, versions

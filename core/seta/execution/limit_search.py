@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from seta.analysis.limits.evidence import levels_by_perturbation
-from seta.analysis.limits.levels import Level, first_exceeding, held, least_samples
+from seta.analysis.operating_limits.evidence import levels_by_perturbation
+from seta.analysis.operating_limits.levels import Level, first_exceeding, held, least_samples
 from seta.analysis.phrasing import counted, listed
 from seta.analysis.results import Results
 from seta.execution.collector import Collector
@@ -66,7 +66,7 @@ def search_cautions(experiment: Experiment) -> list[str]:
 
 
 class AddedLevels:
-    """Those of one run. `asked` is its experiment without them."""
+    """The levels that a search has added to a run. `asked` is its experiment without them."""
 
     def __init__(self, asked: Experiment, collector: Collector, stored: Sequence[Condition]):
         self._asked, self._collector, self._writer = asked, collector, collector.writer

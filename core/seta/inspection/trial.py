@@ -33,6 +33,7 @@ from seta.store.usage import (
     Prices,
     Usage,
     cost_of,
+    total_of,
     unpriced,
     unseen,
 )
@@ -182,8 +183,5 @@ def _usage(events: list[Event]) -> Usage:
 def _used(events: list[Event], prices: Prices, among: int, prefix: str = "") -> list[float]:
     """The mean of their requests, of their tokens, and of what those cost."""
     usage = _usage(events)
-    requests, read, written = (
-        sum(count for key, count in usage.items() if key[2] == prefix + measure)
-        for measure in (REQUESTS, INPUT, OUTPUT)
-    )
+    requests, read, written = (total_of(usage, prefix + one) for one in (REQUESTS, INPUT, OUTPUT))
     return [total / among for total in (requests, read + written, cost_of(usage, prices, prefix))]

@@ -37,6 +37,10 @@ def usage_to_json(usage: Usage) -> list[list[Any]]:
     return [[*key, count] for key, count in usage.items()]
 
 
+def total_of(usage: Usage, measure: str) -> int:
+    return sum(count for (_, _, what), count in usage.items() if what == measure)
+
+
 def as_prices(by_model: Mapping[str, Any]) -> Prices:
     try:
         return tuple((model, one["input"], one["output"]) for model, one in by_model.items())

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from seta.analysis.held_back import maybe_trained_on, rows_without
-from seta.analysis.limits.limit import Limit, limits_of
+from seta.analysis.operating_limits.limit import Limit, limits_of
 from seta.analysis.results import Results
 from seta.store.settings import USUAL_LIMIT_RATE
 

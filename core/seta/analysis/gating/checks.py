@@ -11,7 +11,7 @@ FAILS = {"any": "break a relation", "output": "change the answer", "wrong": "tur
 
 @dataclass(frozen=True)
 class Check:
-    """One that `warns` has passed, and somebody should look all the same."""
+    """One check of a gate. One that `warns` has passed, yet somebody should look."""
 
     name: str
     passed: bool
@@ -72,7 +72,7 @@ def limit_text(limit: float) -> str:
 
 
 def beside(value: float, limit: float, sign: int = 1) -> str:
-    """A rate that only just fails must not read the same as its limit. -1 is for a minimum."""
+    """A rate, in enough digits to show on which side of its limit it is. -1 is for a minimum."""
     digits, holds = 1, is_within(sign * value, sign * limit)
     while digits < 10 and is_within(sign * round(value, digits + 2), sign * limit) != holds:
         digits += 1

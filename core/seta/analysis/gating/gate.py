@@ -8,8 +8,14 @@ from seta.analysis.compare.comparison import RunLike, results_of
 from seta.analysis.faults.effects import parted_weights
 from seta.analysis.gating.checks import FAILS, Check, Verdict, at_most
 from seta.analysis.gating.regression import regression
-from seta.analysis.gating.requirements import accurate, holding, silent_faults
-from seta.analysis.gating.soundness import MAX_SET_ASIDE, finished, idle, left_out, raised_calls
+from seta.analysis.gating.requirements import least_accuracy, limits_reached, silent_faults
+from seta.analysis.gating.soundness import (
+    MAX_SET_ASIDE,
+    finished,
+    left_out,
+    left_unchanged,
+    raised_calls,
+)
 from seta.analysis.held_back import held_back_note, maybe_trained_on, rows_without
 from seta.analysis.raising import MAX_RAISED
 from seta.analysis.resampling import rate, rates
@@ -115,19 +121,21 @@ def gate(
     limited = failure or "any"
     judged = table.under(limited)
     checks += left_out(results, MAX_SET_ASIDE if max_set_aside is None else max_set_aside)
-    checks += idle("perturbed samples", table.unchanged)
+    checks += left_unchanged("perturbed samples", table.unchanged)
     checks += raised_calls(results, MAX_RAISED if max_raised is None else max_raised)
     if weights:
         checks.append(Check("weights", not untested(whole, weights), weights_note(whole, weights)))
     if max_failure_rate is not None:
         measured = rate(judged, judged.failed(limited)) if len(judged) else None
         checks.append(at_most("failure rate", measured, max_failure_rate, FAILS[limited]))
-    checks += [accurate(table, kind, low) for kind, low in accuracies.items() if low is not None]
+    checks += [
+        least_accuracy(table, kind, low) for kind, low in accuracies.items() if low is not None
+    ]
     for name, limit in conditions.items():
         pairs = whole.under(limited)
         rows = conditions_named(pairs, name)[pairs.condition]
         measured = rates(pairs, pairs.failed(limited) & rows, rows)[0] if rows.any() else None
-        untried = idle(f"condition {name}", pairs.unchanged[rows])
+        untried = left_unchanged(f"condition {name}", pairs.unchanged[rows])
         checks += untried or [at_most(f"condition {name}", measured, limit, FAILS[limited])]
     for name, limit in components.items():
         if not table.is_judged[index := table.graph.index(name)]:
@@ -135,7 +143,7 @@ def gate(
         measured = rate(table, table.violated[:, index]) if table.active[:, index].any() else None
         checks.append(at_most(f"component {name}", measured, limit, "have it out of spec"))
     if holds_to:
-        checks += holding(results, whole, holds_to, holds_within, failure or "output")
+        checks += limits_reached(results, whole, holds_to, holds_within, failure or "output")
     if earlier:
         checks += regression(earlier[0], results, failure, weights, held_back, max_clean_changed)
     elif constant := constant_answer(results.with_faults if header.has_only_faults else results):

@@ -8,23 +8,13 @@ from seta.analysis.compare.comparison import Comparison, compare
 from seta.analysis.compare.faults import fault_verdict
 from seta.analysis.compare.losses import ACCURACY_LOSS, RAISING_LOSS, SET_ASIDE_LOSS
 from seta.analysis.compare.verdicts import component_sentence
-from seta.analysis.gating.checks import (
-    FAILS,
-    Check,
-    beside,
-    is_within,
-    limit_text,
-)
+from seta.analysis.gating.checks import FAILS, Check, beside, is_within, limit_text
 from seta.analysis.gating.soundness import finished
 from seta.analysis.held_back import maybe_trained_on, rows_without
 from seta.analysis.phrasing import counted, listed, percent
 from seta.analysis.results import Results
 from seta.analysis.table import Table
-from seta.analysis.weights import (
-    Weights,
-    lacking,
-    weighted,
-)
+from seta.analysis.weights import Weights, lacking, weighted
 from seta.errors import SetaError
 
 # A baseline must hold this share of the run's pairs, and the run this share of the baseline's.
@@ -44,7 +34,7 @@ def regression(
     held_back: bool | None,
     max_clean_changed: float | None,
 ) -> Iterator[Check]:
-    """The tests are one-sided, since only a change for the worse fails."""
+    """The checks against a baseline. They are one-sided, as only a change for the worse fails."""
     if baseline.header.path.resolve() == results.header.path.resolve():
         raise SetaError("The baseline is the run itself. Name an earlier run as the baseline.")
     if not (complete := finished("baseline", baseline)).passed:

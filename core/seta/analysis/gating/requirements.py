@@ -6,14 +6,12 @@ from typing import Any
 from seta.analysis.compare.accuracy import RIGHT, counted_in
 from seta.analysis.faults.effects import effects
 from seta.analysis.gating.checks import FAILS, Check, at_most, beside, is_within
-from seta.analysis.limits.limit import limits_of
+from seta.analysis.operating_limits.limit import limits_of
 from seta.analysis.phrasing import counted, percent
 from seta.analysis.resampling import rates
 from seta.analysis.results import Results
 from seta.analysis.table import Table
-from seta.analysis.weights import (
-    Weights,
-)
+from seta.analysis.weights import Weights
 from seta.severity import read_severity
 from seta.store.records import Count
 
@@ -41,7 +39,7 @@ def silent_faults(results: Results, limit: float, weights: Weights) -> list[Chec
     return checks or [Check("silent faults", False, untested)]
 
 
-def holding(
+def limits_reached(
     results: Results, table: Table, wanted: Mapping[str, Any], max_rate: float | None, failure: str
 ) -> Iterator[Check]:
     """Whether each perturbation's limit reaches what is wanted, on the samples of `table`."""
@@ -61,7 +59,7 @@ def holding(
         yield Check(f"limit under {name}", passed, reason)
 
 
-def accurate(table: Table, kind: str, least: float) -> Check:
+def least_accuracy(table: Table, kind: str, least: float) -> Check:
     name, labelled = f"{kind} accuracy", counted_in(table, Count.LABELLED)
     if not labelled.any():
         return Check(name, False, "No answer was judged. Give labels, and an output correct=.")

@@ -2,13 +2,8 @@
 
 from collections.abc import Iterator
 
-from seta.analysis.gating.checks import (
-    Check,
-    beside,
-    is_within,
-    limit_text,
-)
-from seta.analysis.limits.limit import MOST_UNCHANGED
+from seta.analysis.gating.checks import Check, beside, is_within, limit_text
+from seta.analysis.operating_limits.limit import MOST_UNCHANGED
 from seta.analysis.phrasing import counted, percent
 from seta.analysis.results import Results
 from seta.analysis.table import Array
@@ -27,6 +22,7 @@ def finished(name: str, results: Results) -> Check:
 
 
 def left_out(results: Results, limit: float) -> Iterator[Check]:
+    """The checks of the samples set aside, and of the pairs left unscored."""
     aside = [one.reason for one in results.samples.values() if one.status == SET_ASIDE]
     unscored = [one.reason for one in results.unscored if one.status not in NOT_A_PAIR]
     judged = len(results.table)
@@ -43,7 +39,8 @@ def left_out(results: Results, limit: float) -> Iterator[Check]:
         yield Check(name, passed, seen if passed else f"{seen} The first: {reasons[0]}")
 
 
-def idle(name: str, unchanged: Array) -> list[Check]:
+def left_unchanged(name: str, unchanged: Array) -> list[Check]:
+    """A failed check if nearly all perturbed samples equal the clean ones, and otherwise none."""
     if not len(unchanged) or unchanged.mean() <= MOST_UNCHANGED:
         return []
     seen = f"{percent(unchanged.mean())} of the perturbed samples equal the clean ones"

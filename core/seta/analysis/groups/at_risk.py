@@ -10,7 +10,7 @@ from seta.analysis.groups.patterns import Pattern
 from seta.analysis.table import Array
 from seta.differences.difference import Kind
 from seta.differences.outputs import NAMED_IN_CLEAN, names_in
-from seta.differences.parts import judged_parts
+from seta.differences.picked import judged_parts
 from seta.pipelines.graph import Graph
 from seta.store.header import Header
 from seta.store.reader import NOT_KEPT, read_run

@@ -8,7 +8,7 @@ from typing import Any
 from seta.analysis.table import Table
 from seta.differences.difference import Difference, Kind
 from seta.differences.outputs import error_differences, output_differences
-from seta.differences.parts import judged_parts
+from seta.differences.picked import judged_parts
 from seta.geometry import Frame
 from seta.pipelines.graph import ComponentInfo
 from seta.store.reader import Reader

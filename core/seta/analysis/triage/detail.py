@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seta.analysis.suspects import Suspect, stretch_names
-from seta.differences.parts import judged_parts, part_name
+from seta.differences.picked import judged_parts, part_name
 from seta.errors import SetaError
 from seta.geometry import Frame
 from seta.kinds import kind_of

@@ -15,7 +15,7 @@ from seta.analysis.table import Array, Table
 from seta.analysis.triage.enrichment import FINEST_SCORE, clustered_tail
 from seta.boxes.detection import Detection, as_detection
 from seta.differences.difference import name_of
-from seta.differences.parts import judged_parts
+from seta.differences.picked import judged_parts
 from seta.pipelines.graph import ComponentInfo, Graph
 from seta.relations.base import WITH_BOXES
 from seta.relations.objects import detections_in

@@ -20,9 +20,9 @@ from seta.analysis.usage import tools_caution
 from seta.errors import SetaError
 from seta.execution.discovering import deferring_discovery
 from seta.execution.experiment import prepare, samples_of
-from seta.execution.explaining.differences import Versions
 from seta.execution.explaining.found import with_movable_parts
 from seta.execution.explaining.mixes import Mixes, Watch
+from seta.execution.explaining.versions import Versions
 from seta.execution.progress import notebook_progress
 from seta.execution.starting import settings_from
 from seta.perturbations.base import Perturbation

@@ -14,7 +14,7 @@ from seta.analysis.table import Array
 from seta.errors import SetaError
 from seta.execution.coordinator import OnProgress, carry_out
 from seta.execution.experiment import Experiment, Variation
-from seta.execution.explaining.differences import Versions
+from seta.execution.explaining.versions import Versions
 from seta.execution.fixing.clean_changes import CleanChanges
 from seta.pipelines.plan import Plan, make_plan
 from seta.pipelines.traits import RANDOM, having

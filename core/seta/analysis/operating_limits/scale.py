@@ -12,7 +12,7 @@ from seta.store.records import Condition
 
 @dataclass(frozen=True)
 class Scale:
-    """One perturbation's. Without a unit, or if that does not move one way, it is the severity."""
+    """A perturbation's strength. Without a unit that moves one way, the severity stands for it."""
 
     perturbation: str
     strength: Strength

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from seta.analysis.limits.evidence import levels_by_perturbation
-from seta.analysis.limits.levels import (
+from seta.analysis.operating_limits.evidence import levels_by_perturbation
+from seta.analysis.operating_limits.levels import (
     Level,
     first_exceeding,
     held,
     least_samples,
     samples_to_hold,
 )
-from seta.analysis.limits.scale import Scale
-from seta.analysis.limits.weak_point import WeakPoint, weak_point
+from seta.analysis.operating_limits.scale import Scale
+from seta.analysis.operating_limits.weak_point import WeakPoint, weak_point
 from seta.analysis.phrasing import counted, listed, percent, with_interval
 from seta.analysis.results import Results
 from seta.analysis.table import Array, Table
@@ -30,7 +30,9 @@ MOST_UNCHANGED = 0.9
 
 @dataclass(frozen=True)
 class Limit:
-    """Every tested level up to `holds` is shown to be within `max_rate`, and `fails` is over it.
+    """How strong one perturbation may be.
+
+    Every tested level up to `holds` is shown to be within `max_rate`, and `fails` is over it.
 
     `doubtful` is the first level beyond the limit, unless that is `fails`. A perturbation that is
     not `graded` has only one level to speak of, and one that is `idle` changes next to nothing.
@@ -143,7 +145,7 @@ class Limit:
 
 
 def checked_rate(results: Results, max_rate: float | None) -> float:
-    """That of the run's own search, or else the usual one, if none is given."""
+    """The failure rate for limits: as given, or that of the run's search, or the usual one."""
     if max_rate is None:
         return results.header.settings.find_limits or USUAL_LIMIT_RATE
     if not (isinstance(max_rate, Real) and 0 < float(max_rate) < 1):
@@ -162,7 +164,7 @@ def limits_of(
     among: Array | None = None,
     blame: bool = True,
 ) -> list[Limit]:
-    """One for each perturbation. Weights play no part.
+    """The limit of each perturbation. Weights play no part.
 
     `among` are the only samples to count. Without `blame`, none has a `weak_point`.
     """

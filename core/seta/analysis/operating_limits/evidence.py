@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seta.analysis.limits.levels import FAILED, PASSED, UNKNOWN, Level, level_of
+from seta.analysis.operating_limits.levels import FAILED, PASSED, UNKNOWN, Level, level_of
 from seta.analysis.results import Results
 from seta.analysis.table import Array
 from seta.store.records import FAULT, NOT_A_PAIR, TRACED, condition_of, sample_of
@@ -13,7 +13,7 @@ _NO_PAIR = -1
 def levels_by_perturbation(
     results: Results, failure: str, among: Array | None = None
 ) -> dict[str, list[Level]]:
-    """In rising order, the added ones included. `among` are the only samples to count.
+    """The levels in rising order, added ones included. `among` are the only samples to count.
 
     A pair that is unscored, or not done yet, may have failed: the hard ones are the likeliest lost.
     """

@@ -1,4 +1,4 @@
-"""The parts of a stored output that `of=` picked."""
+"""What each `of=` picked from a stored output."""
 
 from collections.abc import Mapping
 from contextlib import suppress

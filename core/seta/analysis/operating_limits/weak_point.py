@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seta.analysis.advice.recommendation import advise
-from seta.analysis.limits.levels import Level, level_of
+from seta.analysis.operating_limits.levels import Level, level_of
 from seta.analysis.phrasing import listed
 from seta.analysis.results import Results
 from seta.analysis.suspects import components_of, holding, suspects_of
@@ -15,7 +15,7 @@ from seta.analysis.table import Table
 
 @dataclass(frozen=True)
 class WeakPoint:
-    """`verdict` is one of the advice's. `clause` ends "below that, …", and `remark` follows."""
+    """Who gives way, by a `verdict` of the advice. `clause` ends "below that, …"."""
 
     verdict: str
     clause: str
