@@ -162,6 +162,24 @@ def test_a_rare_rule_in_the_environment_ends_reuse_and_a_new_key_does_not(go, mo
     assert "$BLOCKED" in notes(again)
 
 
+def test_an_address_in_the_environment_may_be_mended_only_after_an_outage(go, monkeypatch):
+    def model(x):
+        if os.environ["ADDRESS"] == "down" and x > 25:
+            raise ConnectionError
+        return int(x)
+
+    pipeline = seta.Pipeline("remote", source="x")
+    pipeline.component(relations=[relations.equal()], retry_on=ConnectionError, retries=0)(model)
+    monkeypatch.setenv("ADDRESS", "down")
+    run = go(pipeline)
+    assert "unscored" in set(run.pairs().status)
+    monkeypatch.setenv("ADDRESS", "up")
+    assert set(seta.resume(run, pipeline, SAMPLES, [nudge]).pairs().status) == {"scored"}
+    monkeypatch.setenv("ADDRESS", "elsewhere")
+    with pytest.raises(SetaError, match=r"\$ADDRESS"):
+        seta.resume(run, pipeline, SAMPLES, [nudge], [5])
+
+
 @pytest.mark.parametrize("form", [chain, plain])
 def test_calls_in_flight_are_kept_and_reused(go, form):
     os.environ["PAUSE"] = "0.005"

@@ -171,6 +171,8 @@ def test_any_memory_layout_gives_the_same_result_from_the_same_compiled_code():
     layouts = (frozen, np.asfortranarray(PHOTO), PHOTO[..., ::-1].copy()[..., ::-1])
     for condition in CONDITIONS:
         assert all(np.array_equal(apply(x, *condition), apply(PHOTO, *condition)) for x in layouts)
+    for name in CORRUPTIONS:
+        apply(PHOTO, name, 2.5)
     kernels = {
         value
         for name, module in list(sys.modules.items())

@@ -15,6 +15,7 @@ from seta.execution.experiment import Experiment
 from seta.execution.recording import plain_json
 from seta.execution.reuse.checking import Work, check
 from seta.execution.reuse.dependencies import Dependencies, reads_device, resources_of
+from seta.execution.reuse.observing import VARIABLE
 from seta.execution.reuse.source import Source
 from seta.pipelines.graph import Graph
 from seta.pipelines.loading import source_digest
@@ -72,11 +73,11 @@ class Changes:
         planned = stored.count_samples()[1] * len(experiment.conditions)
         self._has_work = len(stored.finished_pairs()) < planned or experiment.settings.find_limits
         # After an outage, a key or an address may have been mended: calls tell if it matters.
-        had_outage = any(one.status == UNSCORED for one in stored.unscored_pairs())
+        self._had_outage = any(one.status == UNSCORED for one in stored.unscored_pairs())
         self._mended: set[str] = set()
         for what in now.digests:
             names = now.changed_code(self._earlier, what)
-            if names and had_outage and now.bodies[what] == self._earlier.bodies[what]:
+            if names and self._had_outage and now.bodies[what] == self._earlier.bodies[what]:
                 self._mended.add(what)
             elif names:
                 self._note(what, f"changed ({listed(names, most=_MOST_NAMED)})")
@@ -99,7 +100,11 @@ class Changes:
         checks = check(source, self._experiment, source.components - source.random_components, work)
         for name in [name for name in self._now.digests if name not in self._stale]:
             resources = resources_of(plan, plan.components[name]) if name in plan.components else []
-            if files := self._now.changed_files(earlier, [name, *resources], header.revision):
+            files = self._now.changed_files(earlier, [name, *resources], header.revision)
+            if files and self._had_outage and all(one.startswith(VARIABLE) for one in files):
+                self._mended.add(name)
+                files = []
+            if files:
                 self._note(name, f"changed ({listed(files, most=_MOST_NAMED)})")
             elif name in checks and checks[name].is_changed:
                 self._note(name, "gives other results than it did")

@@ -42,7 +42,7 @@ def plateau(values: NDArray[Value], quadrant: NDArray[np.float64]) -> NDArray[Va
     steps = -np.diff(quadrant, axis=1, append=0)
     steps[np.abs(steps) < 1e-9] = 0
     reach = len(quadrant) - 1
-    return _filter(values, reach, reach, "reflect", _plateau, steps.astype(np.float32))
+    return _filter(values, reach, reach, "reflect", _plateau, steps.astype(np.float32, "C"))
 
 
 def weighted_shifts(values: NDArray[Value], taps: Sequence[Tap], border: Border) -> NDArray[Value]:
