@@ -121,6 +121,16 @@ def test_records_that_parts_exchange_keep_their_classes(tmp_path):
     assert found.effects().effect.to_dict() == pytest.approx({"find": -0.5, "check": 0})
 
 
+def test_a_class_with_methods_is_known_to_the_other_version_s_isinstance(tmp_path):
+    code = WITH_RECORDS.replace("made(x), name", "made(min(x, SMALL)), name")
+    code = code.replace("return check if", "return wrap.value() + 0 * SMALL if")
+    for name, small in ("old", 40), ("new", 19):
+        (write(tmp_path / name, 0, code) / "steps.py").write_text(RECORDS.format(small=small))
+    found = seta.explain_change(tmp_path / "old", tmp_path / "new", workspace=tmp_path / "runs")
+    effects = {"wrap": -0.5, "answer": 0, "find": 0, "check": 0}
+    assert found.effects().effect.to_dict() == pytest.approx(effects)
+
+
 def test_what_a_version_stubs_is_never_really_called(tmp_path):
     sending = PIPELINE.replace("def size(x):", "def size(x):\n    steps.send(x)")
     stubbing = sending + 'pipeline.stub(steps, "send", returns=None)'
