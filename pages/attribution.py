@@ -9,6 +9,7 @@ from seta_dash.widgets.attribution.recommendation import (
     show_health,
     show_left_out,
     show_recommendation,
+    show_usage,
 )
 from seta_dash.widgets.attribution.slices import show_slices
 from seta_dash.widgets.controls import show_tabs
@@ -32,6 +33,7 @@ else:
     empty_state("This run scored no pair.", "The reasons are below.")
 show_health(results, definition)
 show_left_out(results)
+show_usage(results)
 if not len(results.table):
     end_page()
 

@@ -10,7 +10,8 @@ from seta_dash.widgets.loaded_runs import current_results
 from seta_dash.widgets.text import show_error
 
 st.title("Fixes", anchor=False)
-header = current_results(whole=True).header
+results = current_results(whole=True)
+header = results.header
 attempt = attempt_on(header.path)
 if attempt.is_live:
     fixes.follow(header)
@@ -20,4 +21,4 @@ if attempt.error:
     show_error(attempt.error)
 if tried := tried_fixes_of(header.path):
     fixes.show_result(tried)
-fixes.show_start(header, again=tried is not None)
+fixes.show_start(results, again=tried is not None)

@@ -233,9 +233,11 @@ def _outputs(call: AlignedCall, detail: PairDetail, samples: tuple[Any, Any]) ->
     parts = [one for one in call.judged if one.criterion.relation not in ("detections", "box_iou")]
     if parts and call.is_judged_in_parts and not call.info.geometry:
         whole = tag("details", "", tag("summary", "", "The whole output"), whole)
+    # Without relations, the function that picks what is compared is not the user's.
+    titles = [f"judged: {one.name}" if one.name else "judged" for one in parts]
     rows = (
-        _row(f"judged: {one.name}" if one.name else "judged", compared(one.clean, one.perturbed))
-        for one in parts
+        _row(title if call.info.judged else "compared", compared(one.clean, one.perturbed))
+        for title, one in zip(titles, parts, strict=True)
     )
     return [*rows, _row("output", whole)]
 

@@ -81,7 +81,7 @@ def card(
             verdict_badge(brief),
         ),
         (violation_line(violation, graph, 1) for violation in violations[:_MOST_VIOLATIONS]),
-        note(f"Also {listed(others, most=4)}.") if others else None,
+        note(f"Also affected: {listed(others, most=4)}.") if others else None,
         tag("div", "head", remark_badges(tags, comment)) if tags or comment else None,
     )
 

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from seta import SetaError
 from seta.analysis import (
+    INJECTED_FAULTS,
     Candidates,
     Comparison,
     PairDetail,
@@ -71,6 +72,7 @@ def one_page_html(
     return template_named("one_page.html").render(
         comparison=comparison,
         verdict=_VERDICTS[comparison.verdict],
+        caution=_caution(comparison),
         has_figures=has_figures,
         rate=_RATES[comparison.failure],
         gains=list(gains(comparison)) if has_figures else [],
@@ -83,6 +85,17 @@ def one_page_html(
         percent=percent,
         counted=counted,
         style=page_style(),
+    )
+
+
+def _caution(comparison: Comparison) -> str:
+    """Why the verdict does not follow from the failure rate."""
+    if comparison.reason != INJECTED_FAULTS:
+        return comparison.headline
+    often = "more" if comparison.verdict == "worse" else "less"
+    return (
+        f"What decides is what happens when a part breaks: the answer now changes with no warning "
+        f"{often} often. The figures for degraded input do not show that."
     )
 
 

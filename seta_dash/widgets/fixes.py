@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from seta.analysis import Trial, TriedFixes
+from seta.analysis import Results, Trial, TriedFixes, has_asked_a_model, tools_caution
 from seta.execution import attempt_on
 from seta.store import Header, list_runs
 from seta_dash.charts.fixes import fixes_figure
@@ -14,6 +14,7 @@ from seta_dash.hosting.access import Role, role
 from seta_dash.reports.fixes import fixes_sheet
 from seta_dash.widgets.figures import is_dark, show_chart
 from seta_dash.widgets.fragments import fragment
+from seta_dash.widgets.loaded_runs import default_advice
 from seta_dash.widgets.navigation import go, page_link
 from seta_dash.widgets.progress import POLL_SECONDS, show_progress
 from seta_dash.widgets.tables import show_text_table
@@ -24,7 +25,8 @@ def my_fix(...):  # the parameters of the component
     ..."""
 
 
-def show_start(header: Header, again: bool) -> None:
+def show_start(results: Results, again: bool) -> None:
+    header = results.header
     if header.settings.fixes:
         empty_state("This run has a fix in place.", "Open the run that it came from.")
         return
@@ -34,8 +36,14 @@ def show_start(header: Header, again: bool) -> None:
             "suit its samples. Each repeats only the calls that it changes. The best is chosen on "
             "one half of the samples, and confirmed on the other. To add a fix of your own:"
         )
-        first = header.graph.names[0] if header.graph else "component"
-        st.code(_EXAMPLE.format(first))
+        st.code(_EXAMPLE.format(_part_to_fix(results)))
+        if header.settings.parts is not None:
+            st.caption(
+                "This run is of a bare function, so that needs Python: `pipeline` is what "
+                "`seta.discover` returns. Stub its tools there too."
+            )
+    if caution := _real_effects(header):
+        st.warning(escape(caution), icon=":material/warning:")
     if header.settings.pipeline is None:
         st.caption("This run was made in Python. Call `seta.try_fixes(pipeline, reuse=run)` there.")
     elif role() is not Role.EDITOR:
@@ -49,6 +57,18 @@ def show_start(header: Header, again: bool) -> None:
         with errors_shown():
             actions.try_fixes(header.path)
             st.rerun()
+
+
+def _part_to_fix(results: Results) -> str:
+    leaders = default_advice(results).leaders
+    return (*leaders, *results.table.graph.names)[0]
+
+
+def _real_effects(header: Header) -> str:
+    """What the trials will pay for, send or save. Empty if this run did none of that."""
+    paying = "Each trial is a run of its own, which calls the models' services again."
+    tools = header.graph and tools_caution(header.graph, "This run's stubs stay in place.")
+    return " ".join(filter(None, [paying * has_asked_a_model(header), tools]))
 
 
 @fragment(every=POLL_SECONDS)

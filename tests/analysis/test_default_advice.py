@@ -69,12 +69,13 @@ def test_a_set_that_would_lead_is_named_whole_even_if_it_is_undecided(run):
     result = run(pipeline, NUMBERS[:5])
     assert (result.advice("any").verdict, result.advice().failure) == ("undecided", "output")
     assert "left and right would lead, but that fix leaves" in str(result.advice())
+    assert "Hardening left and right leaves the rate at which" in str(result.advice("any"))
 
 
 def test_it_stays_the_advice_under_any_where_both_agree_or_no_answer_changed(run):
     agreeing = run(wobbling(embed=lambda x: round(x[1])))
     assert agreeing.advice() == agreeing.advice("any")
-    assert "the final answer changes from 13% to 0%" in str(agreeing.advice())
+    assert str(agreeing.advice()).count("from 13% to 0%") == 1
     harmless = run(wobbling(classifier=lambda x: round(x[0]))).advice()
     assert (harmless.failure, harmless.components) == ("any", ("embed",))
     assert "No final answer changed" in str(harmless)

@@ -220,6 +220,33 @@ def test_the_menu_offers_what_the_run_can_show_and_the_open_page(drawn, tmp_path
     assert "Faults" in menu(app) and "This run injected no fault" in words(app)
 
 
+@pytest.mark.filterwarnings("ignore:These tools")
+def test_the_pages_say_which_tools_ran_and_would_run_again(drawn, runs, monkeypatch, tmp_path):
+    pipeline = seta.Pipeline("agent", source="text")
+
+    @pipeline.watch
+    def greet(text):
+        return "Hello"
+
+    @pipeline.watch(role="tool")
+    def search(text):
+        return "refund" in text
+
+    @pipeline.main
+    def answer(text):
+        return greet(text), search(text)
+
+    texts = [f"refund {number}" for number in range(8)]
+    run = seta.run(pipeline, texts, ["keyboard_typos"], [5], workspace=tmp_path)
+    monkeypatch.setitem(runs, "agent", run.path)
+    monkeypatch.setenv("SETA_WORKSPACE", str(tmp_path))
+
+    assert "Tools really ran" in words(drawn("agent", "attribution"))
+    app = drawn("agent", "fixes")
+    assert "These tools will really run" in app.warning[0].value
+    assert '@pipeline.fix("search")' in app.code[0].value
+
+
 def test_a_refused_resume_names_the_button_and_not_the_flag(drawn, runs):
     set_meta(runs["nothing scored"], message="Start a new run, or resume with --force.", revision=1)
     said = words(drawn("nothing scored", "attribution"))

@@ -65,6 +65,10 @@ def test_the_page_for_a_manager_says_in_plain_words_what_became_of_the_faults(ru
     said = "When retrieve finds nothing, {}% of answers change with no warning, {} before."
     assert said.format(0, "down from 100%") in plain_part(old, new)
     assert said.format(100, "up from 0%") in plain_part(new, old)
+    for sides, often in (((old, new), "less"), ((new, old), "more")):
+        page = plain_part(*sides)
+        assert "empty@retrieve" not in page
+        assert (f"with no warning {often} often" in page) == (old == "both")
 
 
 def test_a_guard_that_never_answers_is_no_gain(runs):

@@ -118,6 +118,20 @@ def test_a_category_becomes_another_category(name, column, tmp_path):
     assert all(new[column] in set(TABLE[column]) - {clean[column]} for clean, new in pairs)
 
 
+def test_by_default_a_category_gets_no_typos_and_a_repeated_sentence_does(tmp_path):
+    pipeline = seta.Pipeline("plans", source="row")
+    pipeline.main(name="price")(lambda row: row["plan"])
+    asked = ["What does my plan cost?", "When does my plan end?"]
+    rows = [
+        {"plan": ("basic", "family plus")[n % 2], "asks": asked[n % 2], "name": f"Client {n}"}
+        for n in range(4)
+    ]
+    run = seta.run(pipeline, rows, severities=[5], replay=False, workspace=tmp_path)
+    used = set(run.pairs().perturbation)
+    assert {name for name in used if name.endswith("@plan")} == {"other_category@plan"}
+    assert {"keyboard_typos@asks", "keyboard_typos@name"} <= used
+
+
 def test_what_is_refused_says_what_to_give(tmp_path):
     with pytest.raises(seta.SetaError, match="fields="):
         seta.load_samples(TABLE[["member", "age"]])

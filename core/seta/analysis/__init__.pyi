@@ -14,6 +14,7 @@ from .compare.changes import Shift as Shift
 from .compare.changes import chance as chance
 from .compare.changes import points as points
 from .compare.changes import signed as signed
+from .compare.comparison import INJECTED_FAULTS as INJECTED_FAULTS
 from .compare.comparison import Comparison as Comparison
 from .compare.comparison import results_of as results_of
 from .compare.examples import changed_examples as changed_examples

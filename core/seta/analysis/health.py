@@ -128,10 +128,11 @@ def evidence(table: Table, failure: str) -> Iterator[Finding]:
         return
     failed, by_name = table.failed(failure), scores(table, failure)
     if is_low_confidence(table, failed):
+        distinct = "distinct " * (table.distinct_samples < len(table.sample_starts))
         yield Finding(
             "too few failures",
-            f"{counted(table.distinct_pairs(failed), 'pair')} failed, "
-            f"over {counted(table.distinct_samples, 'sample')}; "
+            f"{counted(table.distinct_pairs(failed), f'{distinct}pair')} failed, "
+            f"from {counted(table.distinct_samples, f'{distinct}sample')}; "
             f"intervals need {ENOUGH_FAILURES} failed pairs and {ENOUGH_SAMPLES} samples.",
             "Add samples, perturbations or higher severities.",
         )

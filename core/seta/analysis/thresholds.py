@@ -135,7 +135,7 @@ def _onset(
     if count < _FEWEST_CHANGES:
         reach = f"{'down' if criterion.at_least else 'up'} to {sign * gaps.max():.3g}"
         few = f"Only {counted(count, 'answer')}" if count else "No answer"
-        return None, None, f"{few} changed through it, among values {reach}."
+        return None, None, f"{few} changed through this measure alone, among values {reach}."
     starts = float(np.sort(gaps[changed])[int(_OUTLIERS * count)])
     if not (harmless := gaps[gaps < starts]).size:
         return sign * starts, None, "Answers change from the mildest value that the run has."

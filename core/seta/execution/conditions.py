@@ -13,7 +13,7 @@ from seta.errors import SetaError
 from seta.kinds import RECORD, kind_of, size_of
 from seta.perturbations import registry
 from seta.perturbations.base import Perturbation, check_severity
-from seta.perturbations.columns import Column, OfColumn, is_category
+from seta.perturbations.columns import Column, OfColumn, holds_category_names, is_category
 from seta.perturbations.fit import check_defaults
 from seta.perturbations.recordings import Recording, check_twin, recordings_in
 from seta.perturbations.steps import check_fields, leaves, paths_of, rebuilt
@@ -57,7 +57,9 @@ def plan_conditions(
         chosen = []
     else:
         check_defaults(pipeline.name, own, first)
-        chosen = own or registry.resolve(registry.defaults_for(first), backend=backend)
+        chosen = own or registry.resolve(
+            registry.defaults_for(first, category_fields(data, first)), backend=backend
+        )
     known = {one.name: one for one in chosen}
     for name, stored in {one.perturbation: one for one in existing}.items():
         known[name] = _again(stored, known.get(name), backend, [*own, *listed])
@@ -91,6 +93,13 @@ def plan_conditions(
     )
     ready = _ready(known, data, first)
     return tuple((ready[name], severity) for name, severity in pairs), twins, settings
+
+
+def category_fields(data: SampleSet, first: Any) -> tuple[str, ...]:
+    """The fields of a record that hold the names of categories. `first` is a sample's value."""
+    texts = [path for path, part in RECORD.leaves(first).items() if isinstance(part, str)]
+    columns = _columns({""}, data, first)[""] if texts else {}
+    return tuple(path for path in texts if path in columns and holds_category_names(columns[path]))
 
 
 def _again(

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from seta.data import SampleSet, UnreadableSample
 from seta.errors import SetaError
-from seta.execution.conditions import own_perturbations
+from seta.execution.conditions import category_fields, own_perturbations
 from seta.execution.discovering import find_parts, open_pipeline
 from seta.execution.experiment import first_readable, prepare, samples_of
 from seta.execution.metering import Meter, listeners
@@ -57,7 +57,8 @@ def outline(settings: Settings) -> Outline:
             if part is not None
         }
         kind = kind_of(examples[0].value).name
-        data = Data(len(samples), kind, notes, encoded, unreadable, checked, tuple(fields.items()))
+        kinds, categories = tuple(fields.items()), category_fields(samples, examples[0].value)
+        data = Data(len(samples), kind, notes, encoded, unreadable, checked, kinds, categories)
     except SetaError as error:
         problem = str(error)
     return Outline(

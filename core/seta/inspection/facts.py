@@ -31,7 +31,8 @@ class Data:
     """`examples` are the ids and encoded values of the first few readable samples.
 
     `unreadable` has an error for each sample found so, when the first `checked` were tried.
-    `fields` has the dotted path and the kind of each field of a record.
+    `fields` has the dotted path and the kind of each field of a record, and `categories` the
+    paths of those whose texts name a category.
     """
 
     count: int
@@ -41,6 +42,7 @@ class Data:
     unreadable: tuple[str, ...] = ()
     checked: int = 0
     fields: tuple[tuple[str, str], ...] = ()
+    categories: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

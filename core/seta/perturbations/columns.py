@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 _MOST_LEVELS = 20
+_WORDS_IN_A_NAME = 3
 SHARE_OF_CATEGORIES = Strength((10, 20, 35, 60, 100), "% of values", "values replaced")
 SENTENCES = Strength((1, 2, 3, 4, 5), "sentences", "sentences added")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
@@ -93,6 +94,14 @@ class OfColumn:
 
 def is_category(column: Column) -> bool:
     return column.has_levels and kind_of(column.values[0]).name != "number"
+
+
+def holds_category_names(column: Column) -> bool:
+    """Whether it repeats a few short texts. Sentences that repeat are still wording."""
+    are_names = all(
+        isinstance(one, str) and len(one.split()) <= _WORDS_IN_A_NAME for one in column.values
+    )
+    return column.has_levels and len(column.values) > 1 and are_names
 
 
 def other_category(value: Any, severity: float, rng: Generator, column: Column) -> Any:

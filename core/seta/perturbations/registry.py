@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -288,14 +288,15 @@ def as_built_in(condition: Any) -> Perturbation | None:
     return None
 
 
-def defaults_for(value: Any) -> list[str]:
-    """The perturbations to use on samples like this one when none are named."""
-    parts = {f"@{path}": part for path, part in RECORD.leaves(value).items()} or {"": value}
-    found = [
-        name + where
-        for where, part in parts.items()
-        for name in PRESETS.get(kind_of(part).preset, ())
-    ]
+def defaults_for(value: Any, categories: Collection[str] = ()) -> list[str]:
+    """The perturbations to use on samples like this one when none are named.
+
+    `categories` are the fields whose texts name a category, which nobody mistypes.
+    """
+    found = []
+    for path, part in (RECORD.leaves(value) or {"": value}).items():
+        names = ["other_category"] if path in categories else PRESETS.get(kind_of(part).preset, ())
+        found += [f"{name}@{path}" if path else name for name in names]
     if not found:
         raise SetaError(
             f"No built-in perturbation suits {described(value)}. "

@@ -10,12 +10,15 @@ import streamlit as st
 from seta.analysis import Advice, Results, Selection, counted, holding, listed, order_of_fixes
 from seta.store import SET_ASIDE, condition_of, sample_of
 from seta_dash.charts.attribution import failure_rate
+from seta_dash.hosting.access import Role, role
 from seta_dash.panels.glossary import HELP
+from seta_dash.reports.contents import usage
 from seta_dash.widgets.advice import show_follow_up, show_silent_faults
 from seta_dash.widgets.linked_numbers import link_to, show_rate
 from seta_dash.widgets.loaded_runs import cached, default_advice
+from seta_dash.widgets.menu import offered
 from seta_dash.widgets.navigation import page_link
-from seta_dash.widgets.tables import show_table
+from seta_dash.widgets.tables import show_table, show_text_table
 from seta_dash.widgets.text import escape, without_flags
 
 _RATES = {
@@ -34,24 +37,24 @@ def show_recommendation(results: Results, failure: str) -> None:
     advice = default_advice(results)
     if advice.failure != failure:
         advice = cached(results, ("advice", failure), lambda: results.advice(failure))
-    words, figures = st.columns([2.3, 1])
-    with words.container(border=True, key="recommendation", height="stretch", gap="xsmall"):
+    with st.container(border=True, key="recommendation", gap="xsmall"):
         show_silent_faults(advice, results.header.path.stem)
         st.caption("RECOMMENDATION")
         st.header(escape(advice.headline), anchor=False)
         show_follow_up(advice)
         with st.container(horizontal=True):
             _show_next_steps(results.under(failure), failure, advice)
-    with figures:
-        for kind in table.failures:
-            title, meaning = _RATES[kind]
-            mark = cached(results, ("rate", kind), partial(failure_rate, table, kind))
+    for kind, column in zip(table.failures, st.columns(len(table.failures)), strict=True):
+        title, meaning = _RATES[kind]
+        mark = cached(results, ("rate", kind), partial(failure_rate, table, kind))
+        with column:
             show_rate(title, mark, help=meaning, failure=kind)
+    with st.container(horizontal=True, vertical_alignment="center"):
         link_to(Selection(outcome="all"), f"All {counted(len(table), 'pair')}")
         size = f"From {counted(len(table.sample_starts), 'sample')}"
         if table.is_weighted:
             meaning = "Samples that reach rare components were drawn more often, and weigh less."
-            st.caption(f"{size}, weighted", help=meaning)
+            st.caption(f"{size}, weighted", help=meaning, width="content")
         else:
             st.caption(size)
 
@@ -75,7 +78,8 @@ def _show_next_steps(results: Results, failure: str, advice: Advice) -> None:
     elif fix:
         first = Selection(component=fix[0], origin="first")
         link_to(first, f"Pairs where {escape(fix[0])} differs first")
-    if results.table.failed(failure).any() and not results.header.settings.fixes:
+    pages = offered(results.header, (), can_edit=role() is Role.EDITOR)
+    if results.table.failed(failure).any() and "fixes" in pages:
         page_link("fixes", ":primary[**Try fixes**]", icon=":material/science:")
 
 
@@ -95,6 +99,15 @@ def show_health(results: Results, failure: str) -> None:
         if more := lines[_WARNINGS_SHOWN:]:
             with st.expander(counted(len(more), "more warning"), icon=":material/warning:"):
                 st.markdown("\n".join(f"- {line}" for line in more))
+
+
+def show_usage(results: Results) -> None:
+    """What the run's calls to models cost, and which tools really ran."""
+    if sheet := usage(results.header):
+        with st.expander("Real calls, tokens and cost", icon=":material/payments:"):
+            frame = pd.DataFrame(list(sheet.rows), columns=list(sheet.columns))
+            show_text_table(frame, key="usage", clickable=False)
+            st.caption(escape(sheet.note))
 
 
 def show_left_out(results: Results) -> None:

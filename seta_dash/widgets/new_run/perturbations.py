@@ -107,11 +107,12 @@ def _presets(
 ) -> dict[str, tuple[str, ...]]:
     def members(preset: str, fields: Iterable[str]) -> tuple[str, ...]:
         """On each of the fields that all of it suits."""
-        wanted = PRESETS.get(preset, ())
+        wanted = [preset] if preset == "other_category" else PRESETS.get(preset, ())
         suited = (offers[field] for field in fields if offers[field].keys() >= set(wanted))
         return tuple(offer[name].name for offer in suited for name in wanted)
 
     usual = {field: KINDS[kind].preset for field, kind in data.fields if kind in KINDS}
+    usual |= dict.fromkeys(data.categories, "other_category")
     presets = {
         "pipeline's own": tuple(one.name for one in outline.own if one.name in choices),
         "every field": tuple(

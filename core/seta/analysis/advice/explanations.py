@@ -37,7 +37,7 @@ def gains(table: Table, best: Fix) -> tuple[Array, dict[str, float]]:
     return parts, {name: totals[name] for name in ranked if totals[name] > 0}
 
 
-def conditions(table: Table, best: Fix) -> str:
+def conditions(table: Table, best: Fix, subject: str) -> str:
     by_condition, by_name = gains(table, best)
     parts = []
     first, *others = list(by_name)[:3]
@@ -52,7 +52,7 @@ def conditions(table: Table, best: Fix) -> str:
             where = f"already at severity {onset}" if levels[1:] else f"at severity {onset}"
         has_levels = any(c.has_severity for c in table.conditions if c.perturbation == name)
         parts.append(f"{name} ({where})" if has_levels else name)
-    return f"It matters most under {listed(parts)}."
+    return f"{subject} matters most under {listed(parts)}."
 
 
 def loose_relations(table: Table, said: str | None) -> Iterator[str]:
@@ -111,10 +111,14 @@ def what_if(table: Table, failure: str, components: Sequence[int]) -> str:
 
 
 def what_if_only(table: Table, failure: str, components: Sequence[int]) -> str:
-    before, after = (percent(rate(table, table.failed(failure, c)).value) for c in ((), components))
+    before, after = _before_and_after(table, failure, components)
     if before == after:
         return f"leaves {_RATE[failure]} at {before}"
     return f"takes {_RATE[failure]} from {before} to {after}"
+
+
+def _before_and_after(table: Table, failure: str, components: Sequence[int]) -> list[str]:
+    return [percent(rate(table, table.failed(failure, c)).value) for c in ((), components)]
 
 
 def first_to_differ(table: Table, failure: str, components: Sequence[int]) -> str:
@@ -123,13 +127,16 @@ def first_to_differ(table: Table, failure: str, components: Sequence[int]) -> st
     return f"differs first in {first:,} of {counted(int(failed.sum()), 'failed pair')}"
 
 
-def final_answer(table: Table, components: Sequence[int]) -> str:
-    """What the fix does to the final answer."""
+def final_answer(table: Table, failure: str, components: Sequence[int], subject: str) -> str:
+    """What the fix does to the final answer. Empty if that repeats its figures for `failure`."""
     if not table.failed("output").any():
         return "No final answer changed, so this fix does nothing for it."
     if not table.replayed:
         return "Only replay can tell whether fixing it would keep the final answer."
-    return f"The advised fix {what_if(table, 'output', components)}."
+    hardened = with_stretches(table, components)
+    if _before_and_after(table, failure, hardened) == _before_and_after(table, "output", hardened):
+        return ""
+    return f"{subject} {what_if_only(table, 'output', hardened)}."
 
 
 def noise_floor(table: Table, failure: str) -> str:

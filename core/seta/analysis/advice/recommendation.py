@@ -223,9 +223,11 @@ def _reasons(
     yield from said.reasons
     if option:
         yield option.reason
-    if failure != "output" or not table.replayed:
-        yield explanations.final_answer(table, best.components)
-    yield explanations.conditions(table, best)
+    subject = "The advised fix"
+    if said.verdict == "undecided":
+        subject = f"Hardening {listed([name_of(table, index) for index in best.components])}"
+    yield explanations.final_answer(table, failure, best.components, subject)
+    yield explanations.conditions(table, best, subject)
     if not table.replayed:
         yield from explanations.alpha_disagreement(table, failure, best)
         return

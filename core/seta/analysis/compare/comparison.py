@@ -37,6 +37,9 @@ from seta.usercode.notebooks import Displayed
 RunLike = Run | Results | str | os.PathLike[str]
 _VERDICTS = {-1: "better", 0: "unclear", 1: "worse"}
 
+# The `reason` of a verdict that they decided.
+INJECTED_FAULTS = "injected faults"
+
 
 @dataclass(frozen=True)
 class Comparison(Displayed):
@@ -173,7 +176,7 @@ def with_fault_changes(
         decides = found.verdict == "unclear" and not found.reason and verdict != "unclear"
         decides |= verdict == "worse" and found.verdict in ("better", "unclear")
         if decides:
-            found = replace(found, verdict=verdict, reason="injected faults")
+            found = replace(found, verdict=verdict, reason=INJECTED_FAULTS)
         sentences = [headline, found.headline] if decides else [found.headline, headline]
         return replace(found, headline=" ".join(sentences), faults=changes)
     # A guard that refuses clean samples too has no silent failure either.
