@@ -67,7 +67,7 @@ def _part_to_fix(results: Results) -> str:
 def _real_effects(header: Header) -> str:
     """What the trials will pay for, send or save. Empty if this run did none of that."""
     paying = "Each trial is a run of its own, which calls the models' services again."
-    tools = header.graph and tools_caution(header.graph, "This run's stubs stay in place.")
+    tools = tools_caution(header.graph, "This run's stubs stay in place.") if header.graph else ""
     return " ".join(filter(None, [paying * has_asked_a_model(header), tools]))
 
 

@@ -41,6 +41,7 @@ _FAILURES = {
 }
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.8rem 2.2rem 4rem; max-width: 1500px; }
+[data-testid="stMetricLabel"] :is(div, p) { white-space: normal; }
 [data-testid="stSidebarHeader"] { height: 2rem; margin-bottom: 0; }
 [data-testid="stSidebarUserContent"] { padding-bottom: 1rem; }
 .st-key-menu [data-testid="stCaptionContainer"] { margin: 0.3rem 0 0; p { margin: 0; } }
