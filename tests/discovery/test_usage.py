@@ -4,15 +4,17 @@ import math
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
+import anthropic
 import openai
 import pytest
 
 import seta
 from seta.inspection import calls_a_service
+from seta.pipelines.code_digest import code_digest
 from seta.pipelines.plan import make_plan
 from seta.store.header import read_header
 from seta_dash.reports import contents
-from tests.discovery.chats import EACH, PRICES, TEXTS, plain, streamed, turns
+from tests.discovery.chats import EACH, PRICES, TEXTS, anthropic_stream, plain, streamed, turns
 
 ALL_PRICES = dict.fromkeys(("strict", "echo", "vectors", "voice"), PRICES["rules"])
 
@@ -29,6 +31,43 @@ def test_max_cost_stops_a_run_that_can_be_resumed(service):
     run = seta.resume(run, pipeline, TEXTS, max_cost=1)
     assert len(run.pairs()) == 12
     assert run.usage().cost.sum() == pytest.approx(EACH * len(service.requests))
+
+
+@pytest.mark.parametrize("maker", [openai.OpenAI, anthropic.Anthropic])
+def test_a_client_that_was_used_is_the_same_code_as_a_new_one(service, maker):
+    used = maker()
+    (plain if maker is openai.OpenAI else anthropic_stream)(used, "strict", turns("Sort.", "a"))
+    others = maker(), maker(base_url=f"{service.url}/other"), maker(default_headers={"beta": "1"})
+    digests = [code_digest([one]) for one in (used, *others)]
+    assert [one.total == digests[0].total for one in digests[1:]] == [True, False, False]
+    assert digests[0].opaque
+
+
+def test_max_cost_lets_a_fix_be_tried_that_needs_no_new_reply(service):
+    client = openai.OpenAI()
+    pipeline = seta.Pipeline("sorter", source="text")
+
+    @pipeline.watch
+    def sort(text):
+        return plain(client, "strict", turns("Sort.", text))
+
+    @pipeline.watch
+    def shout(label):
+        return label.upper()
+
+    @pipeline.main
+    def answer(text):
+        return shout(sort(text))
+
+    @pipeline.fix("shout")
+    def shout_by_letter(label):
+        return "".join(map(str.upper, label))
+
+    options = {"severities": [5], "prices": ALL_PRICES, "max_cost": 1}
+    tried = seta.try_fixes(
+        pipeline, TEXTS, ["keyboard_typos"], fixes=["shout_by_letter"], **options
+    )
+    assert "max_cost" not in str(tried) and tried.trials[1].samples
 
 
 def test_max_cost_is_not_taken_for_kept_where_the_cost_is_unknown(service):

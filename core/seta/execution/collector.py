@@ -6,6 +6,8 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
 
 from seta.execution.examples import ExampleRoom
 from seta.execution.experiment import Experiment
@@ -16,7 +18,7 @@ from seta.execution.tasks import CallCount, Event, Found, Printed, TaskDone
 from seta.pipelines.traits import Traits, concern_only_replay, notes_on
 from seta.store import records
 from seta.store.answer_spread import AnswerCounts, stored_spreads
-from seta.store.header import CANCELLED, STOPPED, Header
+from seta.store.header import CANCELLED, STOPPED, Header, read_header
 from seta.store.kept_calls import KeptCalls
 from seta.store.records import PairRecord, SampleRecord
 from seta.store.usage import INPUT, Usage, cost_of, stored_usage, unpriced, unseen, usage_to_json
@@ -173,6 +175,14 @@ class Collector:
         """Since the run was last started or resumed."""
         return cost_of(self._new_usage, self.experiment.settings.prices)
 
+    @cached_property
+    def _reuses_replies(self) -> bool:
+        """Whether it may have no tokens only because the run that it reuses has paid for them."""
+        earlier = self.experiment.settings.reuse
+        if not (earlier and Path(earlier).exists()):
+            return False
+        return any(what == INPUT for _, _, what in stored_usage(read_header(Path(earlier)).meta))
+
     def _require_a_cost(self) -> None:
         """A limit on a cost that is not known would limit nothing."""
         settings = self.experiment.settings
@@ -180,7 +190,7 @@ class Collector:
             return
         reasons = unpriced(self._new_usage, settings.prices)
         has_tokens = any(what == INPUT for _, _, what in self._new_usage)
-        if self._samples_tried and self.calls and not has_tokens:
+        if self._samples_tried and self.calls and not (has_tokens or self._reuses_replies):
             reasons.append("no component has given a reply with a count of its tokens")
         if reasons:
             remedy = "Mend that, or limit the run by max_calls."

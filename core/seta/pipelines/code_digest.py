@@ -28,6 +28,7 @@ import cloudpickle
 import numpy as np
 import xxhash
 
+from seta.pipelines.client_settings import client_settings
 from seta.pipelines.definition import Pipeline
 from seta.pipelines.interception import part_behind
 from seta.usercode.modules import imports_within, is_own, own_sources
@@ -243,6 +244,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         try:
             if (stand_in := _stand_in(value)) is not None:
                 return list, (stand_in,)
+            if (settings := client_settings(value)) is not None:
+                self.walk.opaque[self.name] = None  # The service behind it may change unseen.
+                return list, (settings,)
             reduce = self.dispatch_table.get(type(value))
             recipe = reduce(value) if reduce else value.__reduce_ex__(4)
         except Exception:
