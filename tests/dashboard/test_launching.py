@@ -123,7 +123,7 @@ def test_only_old_uploads_that_no_run_reads_are_removed(words, tmp_path):
 def test_a_run_can_start_with_conditions_that_are_no_full_grid(words, tmp_path):
     settings = replace(words, perturbations=("shout", "change_case"), severities=(1, 5))
     wanted = [("shout", 1), ("change_case", 5)]
-    conditions = [Condition(i, *one, "", False, "") for i, one in enumerate(wanted)]
+    conditions = [Condition(i, *one, "", one[0] != "shout") for i, one in enumerate(wanted)]
     header = ended(launching.launch(tmp_path, "again", settings, conditions=conditions))
     assert [(one.perturbation, one.severity) for one in header.conditions] == wanted
     assert header.scored == 80
