@@ -14,6 +14,7 @@ from seta.analysis.held_back import HELD_BACK_CHOICES
 from seta.analysis.replays import passing
 from seta.analysis.results import Results
 from seta.analysis.scores import broken_criteria
+from seta.analysis.suspects import stretch_names
 from seta.analysis.table import Array, Table
 from seta.analysis.thresholds import EVENT_COUNTS, by_owner, limits, rescored
 from seta.analysis.triage.detail import load_remarks
@@ -37,7 +38,7 @@ def selected_rows(selection: Selection, results: Results, failure: str) -> Array
     rows = _outcome(table, violated, selection.outcome, failure)
     differs = violated | (table.differs & ~table.is_judged)
     for mask in (
-        *_by_component(selection, table, differs if selection.component else violated, broken),
+        *_by_component(selection, results, differs if selection.component else violated, broken),
         *_by_sample(selection, results),
         *_by_errors(selection, results),
         *_by_fault(selection, results),
@@ -64,8 +65,9 @@ def _outcome(table: Table, violated: Array, outcome: str, failure: str) -> Array
 
 
 def _by_component(
-    asked: Selection, table: Table, violated: Array, broken: Array
+    asked: Selection, results: Results, violated: Array, broken: Array
 ) -> Iterator[Array]:
+    table = results.table
     if asked.called:
         called = table.graph.index(asked.called)
         yield table.active[:, called]
@@ -75,7 +77,7 @@ def _by_component(
     if not (asked.component or asked.relation or asked.origin or asked.failure_class):
         return
     columns = [table.graph.index(asked.component)] if asked.component else slice(None)
-    cells = _of_origin(table, violated, asked.origin)
+    cells = _of_origin(results, violated, asked.origin)
     if asked.relation:
         known = relation_names(table, asked.component)
         if asked.relation not in known:
@@ -93,7 +95,8 @@ def _by_component(
     yield np.asarray(cells[:, columns].any(axis=1))
 
 
-def _of_origin(table: Table, violated: Array, origin: str | None) -> Array:
+def _of_origin(results: Results, violated: Array, origin: str | None) -> Array:
+    table = results.table
     if origin is None:
         return violated
     if origin == "first":
@@ -104,7 +107,9 @@ def _of_origin(table: Table, violated: Array, origin: str | None) -> Array:
     inherited = table.count(Count.INHERITED)
     if origin == "inherited":
         return violated & (inherited > 0)
-    return violated & (table.count(Count.VIOLATING) > inherited)
+    # Within a stretch, replay cannot tell whose error it is.
+    stands_alone = ~np.isin(table.graph.names, list(stretch_names(results.suspects)))
+    return violated & (table.count(Count.VIOLATING) > inherited) & stands_alone
 
 
 def _by_sample(asked: Selection, results: Results) -> Iterator[Array]:

@@ -5,6 +5,8 @@ import pytest
 
 import seta
 from seta import relations
+from seta.analysis import Selection, results_of
+from seta.pair_filters import selected_rows
 from seta_dash.charts.changes import before_and_after
 from seta_dash.reports import changes
 from tests.dashboard import chains
@@ -34,6 +36,16 @@ def test_a_stretch_of_either_run_has_one_share_and_its_calls_no_origin(tmp_path)
         share = found.stretches[STRETCH].share
         both = sorted([share.before, share.after])
         assert both == pytest.approx([0, rows.share[rows.stretch == STRETCH].sum()])
+
+
+def test_the_filter_for_own_errors_lists_none_of_a_stretch(tmp_path):
+    run = chains.run(chains.relayed(), tmp_path)
+    results, own = results_of(run), run.calls().query("origin == 'own'")
+    for name in (None, "resize", "classify", "other"):
+        rows = selected_rows(Selection(outcome="all", component=name, origin="own"), results, "any")
+        expected = set(own.pair if name is None else own.pair[own.component == name])
+        assert set(results.table.ids[rows]) == expected
+        assert bool(expected) == (name in (None, "other"))
 
 
 def faulty(folder, chance, seed):
