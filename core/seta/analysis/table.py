@@ -77,6 +77,8 @@ class Table:
     retraces: tuple[Retrace, ...] = ()
     # False where the stored games do not say whether a right answer turned wrong.
     replayed_labels: bool = True
+    # The levels that a search added, if their pairs are left out.
+    left_out: tuple[Condition, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -248,7 +250,14 @@ class Table:
 
     def conditions_where(self, perturbation: Any = None, severity: Any = None) -> Array:
         names = _chosen("perturbation", perturbation, [c.perturbation for c in self.conditions])
-        levels = _chosen("severity", severity, [c.severity for c in self.conditions])
+        searched = [c.severity for c in self.left_out if c.perturbation in names]
+        levels = _chosen("severity", severity, [c.severity for c in self.conditions] + searched)
+        own = {c.severity for c in self.conditions if c.perturbation in names}
+        if severity is not None and (added := levels.intersection(searched) - own):
+            raise SetaError(
+                f"Only the search for limits tested severity {min(added)}, and its pairs count in "
+                "no weight, gate or tree. Run with that severity, or gate with --holds-to."
+            )
         wanted = [c.perturbation in names and c.severity in levels for c in self.conditions]
         return np.array(wanted, bool)
 
@@ -294,8 +303,9 @@ def load_table(header: Header, injected: bool = False) -> Table:
                 stored.weights(),
             )
             games, routes, conditions = stored.games(), stored.routes(), stored.conditions()
-            has_added_levels = any(one.added for one in conditions)
+            has_added_levels, left_out = any(one.added for one in conditions), ()
             if not any(one.added for one in header.conditions):
+                left_out = tuple(one for one in conditions if one.added)
                 asked = (one for one in conditions if not one.added)
                 conditions = tuple(one for one in asked if injected or one.family != FAULT)
             copies, retraces = first_copies(stored.sample_digests()), stored.retraces(graph)
@@ -330,6 +340,7 @@ def load_table(header: Header, injected: bool = False) -> Table:
             header.traits,
             tuple(retraces),
             replayed_labels=not replayed or bool((pairs.turned_wrong >= 0).all()),
+            left_out=left_out,
         )
         if has_added_levels:
             table = replace(table, alike=()).select(table.condition < len(conditions))
