@@ -186,10 +186,12 @@ class _Walk:
             maker = None if _is_ours(home) else (home.get("__name__"), code.co_qualname)
             self.add(function.__name__, (maker, list(enclosed.values())))
             return
-        # No module has this copy under its name, so cloudpickle takes it by value.
-        copy = FunctionType(code, home, closure=function.__closure__)
+        # No module has this copy under its name, so cloudpickle takes it by value. Its globals are
+        # blank, as cloudpickle would search all loaded modules for each package among them.
+        copy = FunctionType(code, dict.fromkeys(home, ""), closure=function.__closure__)
         _, by_value = cloudpickle.Pickler(_Sink()).reducer_override(copy)[2]
-        named = _members(home) if "globals" in code.co_names else by_value["__globals__"]
+        read = {name: home[name] for name in by_value["__globals__"]}
+        named = _members(home) if "globals" in code.co_names else read
         defaults = function.__defaults__, function.__kwdefaults__
         self.functions.append(f"{code.co_qualname}()")
         self.add(self.functions[-1], (code, defaults, function.__doc__, _members(vars(function))))

@@ -2,12 +2,14 @@
 
 import ast
 import inspect
+import linecache
 import sys
 import sysconfig
 import textwrap
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 _INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
@@ -33,10 +35,14 @@ def is_own(namespace: Mapping[str, Any], packages: Collection[str] = ()) -> bool
 
 def imports_within(function: Any) -> list[str]:
     """The modules that its own import statements name. None are known without its source."""
+    code = function.__code__
+    # `inspect.getsource` would first go through every loaded module.
+    linecache.checkcache(code.co_filename)
+    lines = linecache.getlines(code.co_filename, function.__globals__)[code.co_firstlineno - 1 :]
     try:
-        source = textwrap.dedent(inspect.getsource(function.__code__))
+        source = textwrap.dedent("".join(inspect.getblock(lines)))
         tree = ast.parse(source if "import " in source else "")
-    except (OSError, SyntaxError):
+    except (SyntaxError, TokenError):
         return []
     return list(_imports(tree, function.__globals__.get("__package__") or ""))
 

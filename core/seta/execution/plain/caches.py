@@ -21,7 +21,8 @@ class Caches:
     """The caches that have been found round a pipeline's parts."""
 
     def __init__(self, pipeline: str) -> None:
-        self._all = [one for one in gc.get_objects() if type(one) is _FUNCTOOLS_CACHE]
+        found = gc.get_referrers(_FUNCTOOLS_CACHE)
+        self._all = [one for one in found if type(one) is _FUNCTOOLS_CACHE]
         self._round_parts = {one for one in self._all if is_watched(one, pipeline)}
         self._callers: set[CodeType] = set()
 
