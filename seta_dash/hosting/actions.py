@@ -97,8 +97,10 @@ def delete(path: Path) -> None:
     uploads.remove_unused(path.parent, now=folders)
 
 
-def remark(path: Path, pair: int, tags: Sequence[str], comment: str) -> None:
-    workspaces.set_remark(_editable(path), pair, tags, comment)
+def remark(
+    path: Path, pair: int, opened: workspaces.Remark, typed: workspaces.Remark
+) -> workspaces.Remark:
+    return workspaces.set_remark(_editable(path), pair, *typed, opened)
 
 
 def tag_pairs(path: Path, pairs: Sequence[int], tag: str, is_given: bool) -> None:

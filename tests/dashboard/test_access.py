@@ -118,7 +118,7 @@ def test_every_action_refuses_whoever_is_not_an_editor(why, project, monkeypatch
         "cancel": (path,),
         "rename": (path, "other"),
         "delete": (path,),
-        "remark": (path, 0, ["tag"], ""),
+        "remark": (path, 0, ([], ""), (["tag"], "")),
         "tag_pairs": (path, [0], "tag", True),
         "try_fixes": (path,),
         "import_run": (io.BytesIO(before),),

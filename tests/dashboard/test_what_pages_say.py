@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,13 @@ import pytest
 
 import seta
 from seta import handover
-from seta.analysis import Selection, load_pair
+from seta.analysis import Selection, load_pair, load_remarks
 from seta.pair_filters import selected_rows
-from seta.store import list_runs
+from seta.store import Settings, list_runs, read_header, workspace
 from seta_dash.charts import what_if
 from seta_dash.panels.calls import call_view
 from seta_dash.reports.selection_archive import selection_archive
 from seta_dash.widgets.run_facts import facts, run_titles
-from seta_dash.widgets.triage.remarks import merged
 from tests.dashboard import depot
 
 
@@ -79,8 +79,19 @@ def test_runs_of_one_name_are_told_apart(results, tmp_path):
         ((["a"], ""), (["a"], "theirs"), (["a"], "theirs")),
     ],
 )
-def test_saving_a_remark_changes_only_what_was_changed_in_the_form(typed, stored, kept):
-    assert merged((["a"], "old"), typed, stored) == kept
+def test_saving_a_remark_changes_only_what_was_changed_in_the_form(typed, stored, kept, tmp_path):
+    path = workspace.create(tmp_path, "remarked", Settings())
+    workspace.set_remark(path, 0, *stored)
+    assert workspace.set_remark(path, 0, *typed, (["a"], "old")) == kept
+    assert load_remarks(read_header(path)).get(0, ([], "")) == kept
+
+
+def test_remarks_that_are_saved_at_the_same_moment_are_all_kept(tmp_path):
+    path, words = workspace.create(tmp_path, "remarked", Settings()), list("abcdefghijkl")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda word: workspace.set_remark(path, 0, [word], word), words))
+    tags, comment = load_remarks(read_header(path))[0]
+    assert sorted(tags) == sorted(comment.split()) == words
 
 
 def test_a_card_names_a_recorded_condition_without_a_severity(tmp_path):

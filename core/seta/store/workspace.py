@@ -15,6 +15,9 @@ from seta.store.records import Condition
 from seta.store.schema import FORMAT_VERSION
 from seta.store.settings import Settings
 
+# A pair's tags and comment.
+Remark = tuple[list[str], str]
+
 
 def new_path(workspace: Path, title: str) -> Path:
     slug = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:40] or "run"
@@ -81,12 +84,26 @@ def set_meta(path: Path, **entries: object) -> None:
         write_meta(connection, **entries)
 
 
-def set_remark(path: Path, pair: int, tags: Sequence[str], comment: str) -> None:
+def set_remark(
+    path: Path, pair: int, tags: list[str], comment: str, opened: Remark = ([], "")
+) -> Remark:
+    """Saves what differs from `opened`, beside what others have saved since. Returns the result."""
     with editing(path) as connection:
+        found = connection.execute("SELECT tags, comment FROM remarks WHERE pair = ?", (int(pair),))
+        stored_tags, stored_comment = found.fetchone() or ("[]", "")
+        tags, comment = _merged(opened, (tags, comment), (json.loads(stored_tags), stored_comment))
         connection.execute("DELETE FROM remarks WHERE pair = ?", (int(pair),))
         if tags or comment:
-            row = (int(pair), json.dumps(list(tags)), storable(comment))
+            row = (int(pair), json.dumps(tags), storable(comment))
             connection.execute("INSERT INTO remarks (pair, tags, comment) VALUES (?, ?, ?)", row)
+    return tags, comment
+
+
+def _merged(opened: Remark, typed: Remark, stored: Remark) -> Remark:
+    added = [tag for tag in typed[0] if tag not in opened[0]]
+    left = [tag for tag in stored[0] if tag in typed[0] or tag not in opened[0]]
+    comments = [one for one in (stored[1], typed[1]) if one != opened[1]] or [opened[1]]
+    return list(dict.fromkeys(left + added)), "\n".join(dict.fromkeys(filter(None, comments)))
 
 
 def set_tag(path: Path, pairs: Sequence[int], tag: str, is_given: bool) -> None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from seta import SetaError
-from seta.analysis import counted, load_remarks
+from seta.analysis import counted
 from seta.store import Header
+from seta.store.workspace import Remark
 from seta_dash.hosting import actions
 from seta_dash.widgets.controls import bound, page_memory
 from seta_dash.widgets.text import errors_shown, escape
 
-Remark = tuple[list[str], str]
 _MESSAGE = "remark:message"
 # Escape closes the popover, and its fields would go without ever having been left.
 _LEAVE_ON_ESCAPE = """<script>
@@ -41,18 +41,18 @@ def show_remark_fields(header: Header, pair: int, remarks: dict[int, Remark]) ->
     draft, new_tag = memory["remark"], f"remark:new:{pair}"
 
     def add_tag() -> None:
-        if typed := st.session_state.get(new_tag, "").strip():
-            st.session_state[new_tag] = ""
+        if typed := _typed(new_tag, ""):
             _save(header, pair, ([], ""), ([typed], ""))
+            st.session_state[new_tag] = ""
 
     def save_comment() -> None:
-        typed = st.session_state.get(draft.key, draft.comment).strip()
+        typed = _typed(draft.key, draft.comment)
         saved = _save(header, pair, ([], draft.comment), ([], typed))
         if saved is not None and saved[1] != typed:
+            memory.pop("remark", None)
             st.session_state[_MESSAGE] = (
                 "This pair was also changed elsewhere. Both changes are kept."
             )
-            memory.pop("remark", None)
         elif saved is not None:
             draft.comment = typed
 
@@ -96,19 +96,14 @@ def show_remark_message() -> None:
         st.toast(escape(message))
 
 
-def merged(opened: Remark, typed: Remark, stored: Remark) -> Remark:
-    """What was changed in the fields since they were `opened`, done to what is `stored` by now."""
-    added = [tag for tag in typed[0] if tag not in opened[0]]
-    left = [tag for tag in stored[0] if tag in typed[0] or tag not in opened[0]]
-    comments = [one for one in (stored[1], typed[1]) if one != opened[1]] or [opened[1]]
-    return list(dict.fromkeys(left + added)), "\n".join(dict.fromkeys(filter(None, comments)))
-
-
 def _save(header: Header, pair: int, opened: Remark, typed: Remark) -> Remark | None:
     try:
-        saved = merged(opened, typed, load_remarks(header).get(pair, ([], "")))
-        actions.remark(header.path, pair, *saved)
+        return actions.remark(header.path, pair, opened, typed)
     except SetaError as error:
         st.session_state[_MESSAGE] = f"Not saved: {typed[1] or ', '.join(typed[0])}. {error}"
         return None
-    return saved
+
+
+def _typed(key: str, default: str) -> str:
+    """A lookup by key would end the callback, with nothing saved, if a click is already waiting."""
+    return str(st.session_state.to_dict().get(key, default)).strip()
