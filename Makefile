@@ -18,8 +18,9 @@ QUICK := tests/data tests/manual tests/relations tests/test_engine_exports.py \
 quick: bytecode
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not hub" $(QUICK) $(ARGS)
 
+# Three workers keep two cores busy, as many tests wait for a browser or a process.
 test: bytecode
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 # The tests start hundreds of processes, which under PYTHONDONTWRITEBYTECODE would each compile it.
 bytecode: .venv/.installed-dev

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -23,3 +24,8 @@ def real_data():
 def untimed_tasks(monkeypatch):
     """Sizes tasks without the clock, so that a seeded generator's draws fall on the same calls."""
     monkeypatch.setattr("seta.execution.task_packer._TASK_SECONDS", 1e6)
+
+
+def pytest_collection_finish():
+    """Collecting imports every framework. Each search of the heap would go through them all."""
+    gc.freeze()

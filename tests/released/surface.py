@@ -8,7 +8,7 @@ import re
 import sys
 import tempfile
 import typing
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from unittest import mock
@@ -101,6 +101,7 @@ def returned(function):
     return classes_in(inspect.signature(function).return_annotation, function.__module__)
 
 
+@cache
 def members(owner):
     """Each public member's parameters (None for a field), and our classes that it gives."""
     found = {}
