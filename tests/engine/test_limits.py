@@ -95,11 +95,11 @@ def test_added_levels_are_in_no_pooled_figure_but_can_be_asked_for(plain, search
 
 
 def test_a_weight_or_a_gate_at_an_added_level_is_refused_with_the_reason(searched):
-    with pytest.raises(seta.SetaError, match="Only the search for limits tested severity 2.7"):
+    with pytest.raises(seta.SetaError, match=r"Only the search for limits tested severity 2.7"):
         searched.failure_rate(weights={"noise:2.7": 1})
-    with pytest.raises(seta.SetaError, match="Only the search .* --holds-to"):
+    with pytest.raises(seta.SetaError, match=r"Only the search .* --holds-to"):
         seta.gate(searched, conditions={"noise:2.7": 0.1})
-    with pytest.raises(seta.SetaError, match="no severity '2.8'"):
+    with pytest.raises(seta.SetaError, match=r"no severity '2.8'"):
         seta.gate(searched, conditions={"noise:2.8": 0.1})
 
 
