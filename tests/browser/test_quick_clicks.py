@@ -202,12 +202,11 @@ def test_a_dialog_holds_only_its_own_run_and_outlasts_a_change_of_status(
     assert len(added()) == 2
 
 
-def test_two_tabs_both_keep_what_they_saved_on_one_pair(visit, idle, page, runs):
+def test_two_tabs_both_keep_what_they_saved_on_one_pair(visit, page, runs):
     address = f"triage?run={runs[0].path.stem}&pair=2"
     tabs = [visit(address, tab) for tab in (page, page.context.new_page())]
     for page, word in zip(tabs, ("first", "second"), strict=True):
         page.get_by_role("button", name="Tag").click()
-        idle(page)  # The popover takes the focus a moment after it opens.
         page.get_by_role("textbox", name="New tag").fill(word)
         page.get_by_role("textbox", name="Comment").fill(f"from the {word}")
     for page, word in zip(tabs, ("first", "second"), strict=True):

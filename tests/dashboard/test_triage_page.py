@@ -13,7 +13,7 @@ from streamlit.testing.v1 import AppTest
 
 import seta
 from seta import relations
-from seta.analysis import Selection, brief_of, load_pair, percent, results_of
+from seta.analysis import Selection, brief_of, load_pair, load_remarks, percent, results_of
 from seta.pair_filters import selected_rows
 from seta.store.workspace import set_remark, set_tag
 from seta_dash.panels.badges import verdict_badge
@@ -78,12 +78,30 @@ def test_a_tagged_pair_is_found_and_has_its_verdict_whatever_the_weights(triage,
 def test_the_link_of_a_download_opens_the_same_pairs(triage, run):
     results = results_of(run).weighted({"fog": 1})
     pairs = results.table.ids[selected_rows(Selection(), results, "any")].tolist()
-    set_remark(run.path, pairs[0], ["wet, dark", "far"], "")
+    opened = load_remarks(results.header).get(pairs[0], ([], ""))
+    set_remark(run.path, pairs[0], ["wet, dark", "far"], "", opened)
     archive = zipfile.ZipFile(io.BytesIO(selection_archive(results, pairs, Selection())))
     link = archive.read("selection.txt").decode().split("/triage?")[1].strip()
     assert len(pairs) < run.pairs().failed.sum()
     assert listed(triage(run, **dict(parse_qsl(link)))) == f"**{len(pairs)} pairs** of 40"
     assert json.loads(pd.read_csv(archive.open("pairs.csv")).tags[0]) == ["wet, dark", "far"]
+
+
+def test_a_run_s_first_tag_does_not_move_the_comment_field(triage, tmp_path):
+    """The browser empties a field that moves, with what is being typed in it."""
+
+    def places(block):
+        for index, child in getattr(block, "children", {}).items():
+            if child.type == "text_area":
+                yield (index,)
+            yield from ((index, *place) for place in places(child))
+
+    run = ran(signs(confused), range(3), tmp_path)
+    [before] = places(triage(run, pair="0").main)
+    set_remark(run.path, 0, ["odd"], "")
+    tagged = triage(run, pair="0")
+    assert "Tags" in [one.label for one in tagged.multiselect]
+    assert list(places(tagged.main)) == [before]
 
 
 def test_a_change_by_chance_is_not_called_the_effect_of_a_fault(triage, tmp_path):

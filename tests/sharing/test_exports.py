@@ -12,8 +12,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 import seta
+from seta.analysis import load_remarks
 from seta.analysis.compare.comparison import compare, results_of
-from seta.store import workspace
+from seta.store import read_header, workspace
 from seta_dash.reports import html
 from seta_dash.reports.contents import reproduction
 from seta_dash.reports.markdown import as_text, comparison_markdown, run_markdown
@@ -80,7 +81,7 @@ def test_markdown_mentions_nobody():
 
 def test_tables_hold_every_pair_and_call_and_no_formula(marked_up, command):
     run, markup = marked_up
-    workspace.set_remark(run.path, 0, ["a"], "=1+1")
+    workspace.set_remark(run.path, 0, ["a"], "=1+1", load_remarks(read_header(run.path))[0])
     assert command("export", run.path, "--csv", "--parquet", "-o", "out")[0] == 0
     pairs, calls = (pd.read_parquet(f"out/{run.path.stem}-{t}.parquet") for t in ("pairs", "calls"))
     assert list(pairs.failed) == list(run.pairs().failed) and len(calls) == len(run.calls())

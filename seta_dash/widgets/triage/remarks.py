@@ -57,9 +57,11 @@ def show_remark_fields(header: Header, pair: int, remarks: dict[int, Remark]) ->
             draft.comment = typed
 
     with st.container(width=340):
+        # Its place is kept, or the first tag would move the fields below and empty them.
+        above = st.container()
         if known := sorted({tag for used, _ in remarks.values() for tag in used}):
             bound(
-                st.multiselect,
+                above.multiselect,
                 "Tags",
                 key=f"remark:tags:{pair}",
                 value=tags,
