@@ -1,6 +1,7 @@
 import gc
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -20,10 +21,11 @@ def real_data():
     return find
 
 
-@pytest.fixture
-def untimed_tasks(monkeypatch):
+@pytest.fixture(scope="session", autouse=True)
+def untimed_tasks():
     """Sizes tasks without the clock, so that a seeded generator's draws fall on the same calls."""
-    monkeypatch.setattr("seta.execution.task_packer._TASK_SECONDS", 1e6)
+    with mock.patch("seta.execution.task_packer._TASK_SECONDS", 1e6):
+        yield
 
 
 def pytest_collection_finish():

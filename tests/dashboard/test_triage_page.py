@@ -96,6 +96,7 @@ def test_a_run_s_first_tag_does_not_move_the_comment_field(triage, tmp_path):
                 yield (index,)
             yield from ((index, *place) for place in places(child))
 
+    (tmp_path / "seta.toml").write_text('[hosting]\nmode = "editor"')
     run = ran(signs(confused), range(3), tmp_path)
     [before] = places(triage(run, pair="0").main)
     set_remark(run.path, 0, ["odd"], "")

@@ -11,7 +11,7 @@ def in_a_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def service(monkeypatch, untimed_tasks):
+def service(monkeypatch):
     with serving() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)

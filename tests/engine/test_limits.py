@@ -25,8 +25,6 @@ from seta_dash.reports.markdown import run_markdown
 from seta_dash.reports.one_page import one_page_html
 from tests.sharing.conftest import command  # noqa: F401
 
-pytestmark = pytest.mark.usefixtures("untimed_tasks")
-
 ROOT = Path(__file__).parents[2]
 COMPONENTS = "streamlit.components.v2.component_manager.BidiComponentManager"
 EQUAL = [relations.equal()]

@@ -12,8 +12,6 @@ import seta
 from seta import relations
 from seta.handover import export_run
 
-pytestmark = pytest.mark.usefixtures("untimed_tasks")
-
 EQUAL = [relations.equal()]
 
 

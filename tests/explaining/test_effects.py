@@ -14,8 +14,6 @@ from seta.analysis.explaining.effects import Effects
 from seta.analysis.explaining.search import MixSearch
 from seta.pair_filters import selected_rows
 
-pytestmark = pytest.mark.usefixtures("untimed_tasks")
-
 NUMBERS = range(40)
 
 
