@@ -87,7 +87,7 @@ def test_the_link_of_a_download_opens_the_same_pairs(triage, run):
     assert json.loads(pd.read_csv(archive.open("pairs.csv")).tags[0]) == ["wet, dark", "far"]
 
 
-def test_a_run_s_first_tag_does_not_move_the_comment_field(triage, tmp_path):
+def test_a_run_s_first_tag_does_not_move_the_comment_field(triage, run, tmp_path):
     """The browser empties a field that moves, with what is being typed in it."""
 
     def places(block):
@@ -97,7 +97,7 @@ def test_a_run_s_first_tag_does_not_move_the_comment_field(triage, tmp_path):
             yield from ((index, *place) for place in places(child))
 
     (tmp_path / "seta.toml").write_text('[hosting]\nmode = "editor"')
-    run = ran(signs(confused), range(3), tmp_path)
+    run = ran(signs(confused), range(3), run.path.parent)
     [before] = places(triage(run, pair="0").main)
     set_remark(run.path, 0, ["odd"], "")
     tagged = triage(run, pair="0")

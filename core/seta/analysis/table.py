@@ -303,7 +303,8 @@ def load_table(header: Header, injected: bool = False) -> Table:
                 stored.weights(),
             )
             games, routes, conditions = stored.games(), stored.routes(), stored.conditions()
-            has_added_levels, left_out = any(one.added for one in conditions), ()
+            has_added_levels = any(one.added for one in conditions)
+            left_out: tuple[Condition, ...] = ()
             if not any(one.added for one in header.conditions):
                 left_out = tuple(one for one in conditions if one.added)
                 asked = (one for one in conditions if not one.added)

@@ -2,8 +2,10 @@
 
 import re
 import tomllib
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -12,6 +14,8 @@ from seta.errors import SetaError
 from seta.formats.validation import first_error
 
 T = TypeVar("T")
+# Building one takes far longer than using it, and a page reads its settings many times.
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 _HINTS = {
     "[“”‘’]": "Retype its curly quotes as straight quotes.",
     r"[\xa0\u200b]": "Retype its spaces: one is an invisible character.",
@@ -34,7 +38,7 @@ def parse_toml(text: str, kind: type[T], name: str, context: Any = None) -> T:
     """`context` goes to the validators of `kind`."""
     lines = text.rstrip().split("\n")
     try:
-        return TypeAdapter(kind).validate_python(tomllib.loads(text), context=context)
+        return cast(T, _adapter(kind).validate_python(tomllib.loads(text), context=context))
     except RecursionError:
         raise SetaError(f"{name} is nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
