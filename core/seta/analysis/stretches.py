@@ -6,7 +6,7 @@ proves nothing about a reader that sees the sample only through the relay.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -61,6 +61,12 @@ def stretches(table: Table) -> list[Stretch]:
 
 def stretch_from(table: Table, source: int) -> Stretch | None:
     """None if what hardening `source` gains is its own."""
+    if source not in table.known_stretches:
+        table.known_stretches[source] = _stretch_from(table, source)
+    return cast(Stretch | None, table.known_stretches[source])
+
+
+def _stretch_from(table: Table, source: int) -> Stretch | None:
     if not table.replayed or not (mended := _mended(table, source)).any():
         return None
     if writers := _writers(table, source, mended):
@@ -140,8 +146,8 @@ def _inherits(table: Table, reader: int, turning: list[int], wrong: dict[int, Ar
 
 def _violates(table: Table, component: int) -> Array:
     """In a call that has a twin."""
-    unaligned = table.count(Count.MISSING) + table.count(Count.EXTRA)
-    return np.asarray(table.count(Count.VIOLATING)[:, component] > unaligned[:, component])
+    tally = table.tally[:, component]
+    return np.asarray(tally[:, Count.VIOLATING] > tally[:, Count.MISSING] + tally[:, Count.EXTRA])
 
 
 def _is_blind(table: Table, source: int, reader: int, rows: Array) -> bool:

@@ -154,6 +154,11 @@ class Table:
     def active(self) -> Array:
         return self.count(Count.CALLS) > 0
 
+    @cached_property
+    def known_stretches(self) -> dict[int, Any]:
+        """By source, as they are found: most figures ask for them."""
+        return {}
+
     def count(self, column: Count) -> Array:
         return self.tally[:, :, column]
 
