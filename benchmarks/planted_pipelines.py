@@ -240,7 +240,7 @@ class Dice:
         self.server, self.seen, self.calls = random.Random(seed), {}, 0
         self.left, self.folder = {}, tempfile.TemporaryDirectory()
         # A graph's components must not share an object, so there it is a job.
-        self.shares_objects = True
+        self.shares_objects = False
         self.difficulty = rng.gamma(2, 0.5, samples).tolist()
         self.items = rng.integers(1, MOST_ITEMS + 1, samples).tolist()
         self.routes = rng.choice(3, (samples, MOST_ITEMS), p=rng.dirichlet([2] * 3)).tolist()
